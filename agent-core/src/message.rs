@@ -1,0 +1,206 @@
+//! The history of a conversation, in no provider's dialect.
+
+use std::fmt;
+use std::sync::Arc;
+
+use serde::{Deserialize, Serialize};
+
+/// One turn of a conversation.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+#[non_exhaustive]
+pub enum Message {
+    /// What a person said, and what they attached.
+    User(Vec<Content>),
+    /// What the model answered, in the order it came.
+    Assistant(Vec<Part>),
+    /// One result for each call of the turn before, in call order.
+    ToolResults(Vec<ToolResult>),
+}
+
+impl Message {
+    /// A user's turn of plain text.
+    pub fn user(text: impl Into<String>) -> Self {
+        Self::User(vec![Content::Text(text.into())])
+    }
+}
+
+/// A piece of a user's turn.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+#[non_exhaustive]
+pub enum Content {
+    /// Plain text.
+    Text(String),
+    /// An image or a document.
+    Media(Media),
+}
+
+/// A piece of the model's turn.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+#[non_exhaustive]
+pub enum Part {
+    /// Text meant for the user.
+    Text(String),
+    /// Reasoning for people to read. What the provider needs back is in a [`Part::Native`].
+    Reasoning(String),
+    /// A call of one of the offered tools.
+    ToolCall(ToolCall),
+    /// A source that a hosted tool consulted.
+    Citation(Citation),
+    /// Something that only one API understands, such as signed reasoning.
+    Native(Native),
+}
+
+/// A call as the model made it.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[non_exhaustive]
+pub struct ToolCall {
+    /// Pairs the call with its result. The run replaces an id that is empty or repeated.
+    pub id: String,
+    /// The tool's name in the catalog.
+    pub name: String,
+    /// The arguments as sent, which need not be valid JSON.
+    pub arguments: String,
+}
+
+impl ToolCall {
+    /// A call of `name` with JSON text for its arguments.
+    pub fn new(id: impl Into<String>, name: impl Into<String>, arguments: impl Into<String>) -> Self {
+        Self { id: id.into(), name: name.into(), arguments: arguments.into() }
+    }
+}
+
+/// What the model is told about the outcome of a call.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[non_exhaustive]
+pub struct ToolResult {
+    /// The id of the call that this answers.
+    pub call_id: String,
+    /// The name of the tool that was called.
+    pub name: String,
+    /// The text that the model reads. It may be empty.
+    pub text: String,
+    /// Whether `text` is one JSON value.
+    pub is_json: bool,
+    /// Whether the call failed. `text` is then a JSON object with an `error` key.
+    pub is_error: bool,
+    /// Images and files that came with the result.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub media: Vec<Media>,
+}
+
+impl ToolResult {
+    /// A successful result of plain text.
+    pub fn new(call: &ToolCall, text: impl Into<String>) -> Self {
+        Self {
+            call_id: call.id.clone(),
+            name: call.name.clone(),
+            text: text.into(),
+            is_json: false,
+            is_error: false,
+            media: Vec::new(),
+        }
+    }
+}
+
+/// A source behind an answer.
+#[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[non_exhaustive]
+pub struct Citation {
+    /// A URL, or the provider's id for a file.
+    pub source: String,
+    /// The title of the page or the name of the file.
+    pub title: Option<String>,
+    /// The passage that was cited.
+    pub quote: Option<String>,
+}
+
+/// Data that is sent back unchanged to the API it came from, and to no other.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[non_exhaustive]
+pub struct Native {
+    /// The API that produced it, such as `anthropic`.
+    pub api: String,
+    /// The API's own JSON.
+    pub data: serde_json::Value,
+}
+
+impl Native {
+    /// Keeps `data` for the API called `api`.
+    pub fn new(api: impl Into<String>, data: serde_json::Value) -> Self {
+        Self { api: api.into(), data }
+    }
+}
+
+/// The bytes of an image or a file. A cheap clone.
+#[derive(Clone, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Media {
+    media_type: String,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    name: Option<String>,
+    #[serde(with = "as_base64")]
+    bytes: Arc<[u8]>,
+}
+
+impl Media {
+    /// Bytes of a media type such as `image/png` or `application/pdf`.
+    pub fn new(media_type: impl Into<String>, bytes: impl Into<Arc<[u8]>>) -> Self {
+        Self { media_type: media_type.into().to_ascii_lowercase(), name: None, bytes: bytes.into() }
+    }
+
+    /// Gives it a file name.
+    #[must_use]
+    pub fn named(mut self, name: impl Into<String>) -> Self {
+        self.name = Some(name.into());
+        self
+    }
+
+    /// The media type, in lower case.
+    pub fn media_type(&self) -> &str {
+        &self.media_type
+    }
+
+    /// The file name, if it has one.
+    pub fn name(&self) -> Option<&str> {
+        self.name.as_deref()
+    }
+
+    /// The content.
+    pub fn bytes(&self) -> &[u8] {
+        &self.bytes
+    }
+
+    /// Whether the media type is that of an image.
+    pub fn is_image(&self) -> bool {
+        self.media_type.starts_with("image/")
+    }
+}
+
+impl fmt::Debug for Media {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.debug_struct("Media")
+            .field("media_type", &self.media_type)
+            .field("name", &self.name)
+            .field("length", &self.bytes.len())
+            .finish()
+    }
+}
+
+mod as_base64 {
+    use std::sync::Arc;
+
+    use base64::display::Base64Display;
+    use base64::prelude::{BASE64_STANDARD, Engine};
+    use serde::{Deserialize, Deserializer, Serializer, de};
+
+    pub(super) fn serialize<S: Serializer>(bytes: &[u8], serializer: S) -> Result<S::Ok, S::Error> {
+        serializer.collect_str(&Base64Display::new(bytes, &BASE64_STANDARD))
+    }
+
+    pub(super) fn deserialize<'de, D: Deserializer<'de>>(deserializer: D) -> Result<Arc<[u8]>, D::Error> {
+        let text = String::deserialize(deserializer)?;
+        BASE64_STANDARD.decode(text).map(Arc::from).map_err(de::Error::custom)
+    }
+}

@@ -1,0 +1,3 @@
+//! JSON Schemas: as published, and as compiled for checking.
+
+pub(crate) mod declaration;

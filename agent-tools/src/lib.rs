@@ -1,0 +1,1 @@
+//! What is built on the tool contract of `agent-core`.

@@ -1,0 +1,1 @@
+//! Holds the examples and the integration tests.
