@@ -1,0 +1,128 @@
+//! Collects what is wrong with some arguments, in words that a model can act on.
+
+use std::borrow::Cow;
+use std::fmt::{self, Write};
+
+use crate::schema::json::{Item, Kind, MAX_DEPTH, Unreadable, quoted};
+
+/// More than a model can fix in one try. The rest are counted.
+const MOST_LISTED: usize = 32;
+/// How many characters of the model's own text one fault repeats.
+const LONGEST_ECHO: usize = 80;
+
+/// `text`, or its start and an ellipsis.
+pub(crate) fn shortened(text: &str, most_chars: usize) -> Cow<'_, str> {
+    match text.char_indices().nth(most_chars) {
+        Some((end, _)) => Cow::Owned(format!("{}…", &text[..end])),
+        None => Cow::Borrowed(text),
+    }
+}
+
+/// The value that came, at a bounded length.
+pub(super) fn echo(item: &Item<'_>) -> String {
+    let shown = shortened(item.text, LONGEST_ECHO);
+    match (&item.kind, &shown) {
+        (Kind::String(text), Cow::Owned(_)) => format!("{shown} ({} characters)", text.chars().count()),
+        (Kind::Array(items), Cow::Owned(_)) => format!("{shown} ({} items)", items.len()),
+        _ => shown.into_owned(),
+    }
+}
+
+/// Where a value is, from the outside in.
+#[derive(Clone, Copy)]
+pub(super) enum Path<'a> {
+    Root,
+    Key(&'a Path<'a>, &'a str),
+    Index(&'a Path<'a>, usize),
+}
+
+impl Path<'_> {
+    fn write(&self, out: &mut String) {
+        match self {
+            Self::Root => {}
+            Self::Key(parent, key) => {
+                parent.write(out);
+                *out += &key_step(key);
+            }
+            Self::Index(parent, index) => {
+                parent.write(out);
+                let _ = write!(out, "[{index}]");
+            }
+        }
+    }
+}
+
+pub(super) fn key_step(key: &str) -> String {
+    let key = shortened(key, LONGEST_ECHO / 2);
+    let is_plain = !key.is_empty() && key.chars().all(|c| c.is_alphanumeric() || matches!(c, '_' | '-'));
+    if is_plain { format!(".{key}") } else { format!("[{}]", quoted(&key)) }
+}
+
+fn line(steps: &str, problem: &str) -> String {
+    match shortened(steps.trim_start_matches('.'), 4 * LONGEST_ECHO) {
+        path if path.is_empty() => problem.to_owned(),
+        path => format!("{path}: {problem}"),
+    }
+}
+
+/// The reasons why arguments were not accepted.
+#[derive(Debug, Default)]
+pub(crate) struct Refusal {
+    listed: Vec<String>,
+    unlisted: usize,
+}
+
+impl Refusal {
+    pub(super) fn only(problem: String) -> Self {
+        Self { listed: vec![problem], unlisted: 0 }
+    }
+
+    pub(super) fn unreadable(why: &Unreadable) -> Self {
+        Self::only(match why {
+            Unreadable::Syntax(error) if error.is_eof() => {
+                format!("not valid JSON: the text is cut off ({error})")
+            }
+            Unreadable::Syntax(error) => format!("not valid JSON: {error}"),
+            Unreadable::TooDeep => format!("nested more than {MAX_DEPTH} levels deep"),
+        })
+    }
+
+    /// The schema was met, but the type's own `Deserialize` had more to ask.
+    pub(super) fn by_type(steps: &str, error: &serde_json::Error) -> Self {
+        let message = error.to_string();
+        let position = format!(" at line {} column {}", error.line(), error.column());
+        Self::only(line(steps, &shortened(message.trim_end_matches(&position), 4 * LONGEST_ECHO)))
+    }
+
+    pub(super) fn add(&mut self, path: &Path<'_>, problem: impl FnOnce() -> String) {
+        if self.listed.len() == MOST_LISTED {
+            self.unlisted += 1;
+            return;
+        }
+        let mut steps = String::new();
+        path.write(&mut steps);
+        let line = line(&steps, &problem());
+        if !self.listed.contains(&line) {
+            self.listed.push(line);
+        }
+    }
+
+    pub(super) fn is_empty(&self) -> bool {
+        self.listed.is_empty()
+    }
+
+    pub(super) fn into_faults(self) -> String {
+        self.listed.join("; ")
+    }
+}
+
+impl fmt::Display for Refusal {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.write_str("The arguments were refused, and the tool did not run. Fix them and call it again.")?;
+        self.listed.iter().try_for_each(|fault| write!(f, "\n- {fault}"))?;
+        if self.unlisted > 0 {
+            write!(f, "\n- and {} more", self.unlisted)?;
+        }
+        Ok(())
+    }
+}

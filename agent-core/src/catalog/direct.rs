@@ -1,0 +1,78 @@
+//! A call that the host makes itself.
+
+use std::fmt;
+use std::sync::Arc;
+
+use super::{Caller, Catalog, unknown_tool};
+use crate::BoxFuture;
+use crate::id::Id;
+use crate::tool::{Approver, Cancel, Decision, PendingCall, Progress, Scope, ToolError, ToolOutput};
+
+/// A call from [`Catalog::call`]. Add what it needs, then await it.
+#[must_use = "a call does nothing until it is awaited"]
+pub struct Call<'a> {
+    catalog: &'a Catalog,
+    name: &'a str,
+    arguments: &'a str,
+    scope: Option<Arc<Scope>>,
+}
+
+impl<'a> Call<'a> {
+    pub(super) fn new(catalog: &'a Catalog, name: &'a str, arguments: &'a str) -> Self {
+        Self { catalog, name, arguments, scope: None }
+    }
+
+    /// Supplies the `#[context]` value of type `T`.
+    pub fn with<T: Send + Sync + 'static>(mut self, value: T) -> Self {
+        self.scope().supply(value);
+        self
+    }
+
+    /// Says whom to ask if the call needs approval. Without it, such a call is `forbidden`.
+    pub fn approve<F, Fut>(mut self, ask: F) -> Self
+    where
+        F: Fn(PendingCall) -> Fut + Send + Sync + 'static,
+        Fut: Future<Output: Into<Decision>> + Send + 'static,
+    {
+        self.scope().approver = Some(Approver::new(ask));
+        self
+    }
+
+    /// Receives what the tool reports through [`ToolContext::progress`](crate::ToolContext::progress).
+    pub fn on_progress(mut self, receive: impl Fn(Progress) + Send + Sync + 'static) -> Self {
+        self.scope().progress = Some(Arc::new(move |_, progress| receive(progress)));
+        self
+    }
+
+    /// Stops the call when `cancel` is thrown. Dropping the call stops it too, but gives no result.
+    pub fn cancel_on(mut self, cancel: &Cancel) -> Self {
+        self.scope().cancel = Some(cancel.clone());
+        self
+    }
+
+    fn scope(&mut self) -> &mut Scope {
+        Arc::make_mut(self.scope.get_or_insert_default())
+    }
+}
+
+impl<'a> IntoFuture for Call<'a> {
+    type Output = Result<ToolOutput, ToolError>;
+    type IntoFuture = BoxFuture<'a, Self::Output>;
+
+    fn into_future(self) -> Self::IntoFuture {
+        let Self { catalog, name, arguments, scope } = self;
+        Box::pin(async move {
+            let names = || catalog.entries().iter().map(|entry| entry.spec.name());
+            let entry = catalog.entry(name).ok_or_else(|| unknown_tool(name, names()))?;
+            entry
+                .call(arguments, &Caller { scope, call_id: None, key: Id::random(), interceptor: None })
+                .await
+        })
+    }
+}
+
+impl fmt::Debug for Call<'_> {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.debug_struct("Call").field("name", &self.name).finish_non_exhaustive()
+    }
+}

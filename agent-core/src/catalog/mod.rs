@@ -1,0 +1,222 @@
+//! A checked set of tools, and the one path by which they are called.
+
+mod attempt;
+mod direct;
+mod entry;
+mod error;
+mod path;
+
+use std::collections::HashMap;
+use std::fmt;
+use std::sync::Arc;
+
+pub(crate) use self::attempt::panicked;
+pub use self::direct::Call;
+pub(crate) use self::entry::Entry;
+pub use self::error::CatalogError;
+pub(crate) use self::path::{Caller, Interceptor};
+use crate::arguments::shortened;
+use crate::tool::{Confirmation, Tool, ToolError, ToolSpec};
+
+/// Tools with distinct names, in a fixed order. A cheap clone, and clones share state.
+///
+/// [`tools!`](crate::tools) makes one that the compiler has checked. The methods here apply the
+/// same rules to what is only known at run time.
+#[derive(Clone, Default)]
+pub struct Catalog(Arc<Inner>);
+
+#[derive(Default)]
+struct Inner {
+    entries: Vec<Arc<Entry>>,
+    positions: HashMap<String, usize>,
+    /// For each tool, the tools that are `after` it.
+    followers: HashMap<String, Vec<String>>,
+    refuses_writers: bool,
+}
+
+impl Catalog {
+    /// A catalog with no tools.
+    pub fn new() -> Self {
+        Self::default()
+    }
+
+    pub(crate) fn from_entries(
+        entries: Vec<Arc<Entry>>,
+        refuses_writers: bool,
+    ) -> Result<Self, CatalogError> {
+        let mut inner = Inner { refuses_writers, ..Inner::default() };
+        for (position, entry) in entries.iter().enumerate() {
+            let name = &entry.spec.name;
+            if inner.positions.insert(name.clone(), position).is_some() {
+                return Err(CatalogError::Duplicate { tool: name.clone() });
+            }
+            if refuses_writers && !entry.spec.is_read_only() {
+                return Err(CatalogError::NotReadOnly { tool: name.clone() });
+            }
+            if let Some(after) = &entry.spec.after {
+                inner.followers.entry(after.clone()).or_default().push(name.clone());
+            }
+        }
+        inner.entries = entries;
+        inner.check_order()?;
+        Ok(Self(Arc::new(inner)))
+    }
+
+    /// This catalog's tools, followed by those of another catalog, a tool, a list of tools or an agent.
+    pub fn merge(&self, more: impl IntoCatalog) -> Result<Self, CatalogError> {
+        let more = more.into_catalog()?;
+        self.rebuilt(self.entries().iter().chain(&more.0).cloned())
+    }
+
+    /// The tools for which `keep` is true. It is an error to drop a tool that another is `after`.
+    pub fn filter(&self, mut keep: impl FnMut(&ToolSpec) -> bool) -> Result<Self, CatalogError> {
+        self.rebuilt(self.entries().iter().filter(|entry| keep(&entry.spec)).cloned())
+    }
+
+    /// The read-only tools, in a catalog that refuses to merge any other.
+    pub fn read_only(&self) -> Result<Self, CatalogError> {
+        Self::from_entries(
+            self.entries().iter().filter(|entry| entry.spec.is_read_only()).cloned().collect(),
+            true,
+        )
+    }
+
+    /// The same tools, named `prefix_name`.
+    pub fn prefixed(&self, prefix: &str) -> Result<Self, CatalogError> {
+        if let Some(reason) = agent_text::name_fault(prefix) {
+            return Err(CatalogError::Prefix { prefix: prefix.to_owned(), reason });
+        }
+        self.rebuilt(self.entries().iter().map(|entry| {
+            let after = entry.spec.after().map(|after| format!("{prefix}_{after}"));
+            Arc::new(entry.placed(format!("{prefix}_{}", entry.spec.name), after))
+        }))
+    }
+
+    /// The same tools, with every call of those for which `gate` is true needing approval.
+    pub fn with_confirmation(&self, mut gate: impl FnMut(&ToolSpec) -> bool) -> Result<Self, CatalogError> {
+        self.rebuilt(self.entries().iter().map(|entry| {
+            let mut entry = entry.clone();
+            if gate(&entry.spec) {
+                Arc::make_mut(&mut entry).spec.confirmation = Confirmation::Always;
+            }
+            entry
+        }))
+    }
+
+    /// What each tool declares, as it is published.
+    pub fn specs(&self) -> impl ExactSizeIterator<Item = &ToolSpec> {
+        self.entries().iter().map(|entry| &entry.spec)
+    }
+
+    /// What the tool called `name` declares.
+    pub fn get(&self, name: &str) -> Option<&ToolSpec> {
+        self.entry(name).map(|entry| &entry.spec)
+    }
+
+    /// The number of tools.
+    pub fn len(&self) -> usize {
+        self.entries().len()
+    }
+
+    /// Whether there are no tools.
+    pub fn is_empty(&self) -> bool {
+        self.entries().is_empty()
+    }
+
+    /// Calls a tool with JSON text, under everything that it declares but `after`. Await the result.
+    pub fn call<'a>(&'a self, name: &'a str, arguments: &'a str) -> Call<'a> {
+        Call::new(self, name, arguments)
+    }
+
+    fn rebuilt(&self, entries: impl Iterator<Item = Arc<Entry>>) -> Result<Self, CatalogError> {
+        Self::from_entries(entries.collect(), self.0.refuses_writers)
+    }
+
+    pub(crate) fn entries(&self) -> &[Arc<Entry>] {
+        &self.0.entries
+    }
+
+    pub(crate) fn entry(&self, name: &str) -> Option<&Arc<Entry>> {
+        self.0.positions.get(name).map(|position| &self.0.entries[*position])
+    }
+
+    pub(crate) fn followers(&self, name: &str) -> &[String] {
+        self.0.followers.get(name).map_or(&[], Vec::as_slice)
+    }
+}
+
+impl Inner {
+    fn check_order(&self) -> Result<(), CatalogError> {
+        // Each tool has at most one `after`, so a walk that meets its own trail is in a circle.
+        let mut reached_from = vec![None; self.entries.len()];
+        for start in 0..self.entries.len() {
+            let mut at = start;
+            while reached_from[at].replace(start).is_none() {
+                let spec = &self.entries[at].spec;
+                let Some(after) = spec.after() else { break };
+                let missing =
+                    || CatalogError::MissingAfter { tool: spec.name.clone(), after: after.to_owned() };
+                at = *self.positions.get(after).ok_or_else(missing)?;
+                if reached_from[at] == Some(start) {
+                    return Err(CatalogError::CircularAfter { tool: spec.name.clone() });
+                }
+            }
+        }
+        Ok(())
+    }
+}
+
+/// The error for a call of a tool that is not among `known`.
+pub(crate) fn unknown_tool<'a>(name: &str, known: impl Iterator<Item = &'a str> + Clone) -> ToolError {
+    const MOST_NAMED: usize = 20;
+    let advice = match (agent_text::nearest(name, known.clone()), known.clone().count()) {
+        (Some(meant), _) => format!(" Did you mean {meant}?"),
+        (None, 1..=MOST_NAMED) => format!(" The tools are {}.", known.collect::<Vec<_>>().join(", ")),
+        (None, _) => String::new(),
+    };
+    ToolError::not_found(format!("There is no tool named {:?}.{advice}", shortened(name, 80)))
+}
+
+impl fmt::Debug for Catalog {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.debug_list().entries(self.specs().map(ToolSpec::name)).finish()
+    }
+}
+
+/// What [`Catalog::merge`] takes: a catalog, a [`Tool`], a `Vec` of tools, or a named agent.
+pub trait IntoCatalog {
+    #[doc(hidden)]
+    fn into_catalog(self) -> Result<Entries, CatalogError>;
+}
+
+/// Not yet a catalog, because an `after` may be met by the tools that these join.
+#[doc(hidden)]
+#[derive(Debug)]
+pub struct Entries(Vec<Arc<Entry>>);
+
+impl IntoCatalog for &Catalog {
+    fn into_catalog(self) -> Result<Entries, CatalogError> {
+        Ok(Entries(self.entries().to_vec()))
+    }
+}
+
+impl IntoCatalog for Catalog {
+    fn into_catalog(self) -> Result<Entries, CatalogError> {
+        (&self).into_catalog()
+    }
+}
+
+impl<T: Tool> IntoCatalog for T {
+    fn into_catalog(self) -> Result<Entries, CatalogError> {
+        vec![self].into_catalog()
+    }
+}
+
+impl<T: Tool> IntoCatalog for Vec<T> {
+    fn into_catalog(self) -> Result<Entries, CatalogError> {
+        self.into_iter()
+            .map(|tool| Entry::new(Arc::new(tool)).map(Arc::new))
+            .collect::<Result<_, _>>()
+            .map(Entries)
+    }
+}

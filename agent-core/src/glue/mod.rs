@@ -1,0 +1,44 @@
+//! What the macros' expansions call. None of it is public API.
+
+#![allow(missing_docs, missing_debug_implementations)]
+
+mod assemble;
+mod check;
+mod define;
+mod layout;
+mod parameter;
+mod registry;
+mod returns;
+mod text;
+
+pub use agent_macros::{tools, toolset};
+pub use std::borrow::ToOwned;
+pub use std::boxed::Box;
+pub use std::string::String;
+pub use std::sync::{Arc, OnceLock};
+pub use std::vec::Vec;
+
+#[cfg(feature = "registry")]
+pub use inventory;
+
+pub use self::assemble::{Assembly, Binding};
+pub use self::check::{Kind, Report, check};
+pub use self::define::{Definition, ToolState, begin, blocking, reviewed, validated, waiting};
+pub use self::layout::{Access, After, Listed, Make, MakeMethod, Meta, Node, Selection};
+pub use self::parameter::{bound, fill, from_text, implied_default, present, slot, trusted};
+#[cfg(feature = "registry")]
+pub use self::registry::Registered;
+pub use self::returns::{never, probe, probe_awaited, probe_return};
+pub use crate::__register as register;
+pub use crate::tool::gate::Gate;
+pub use crate::tool::state::Handle;
+
+/// The traits whose methods an expansion calls, without names that could shadow the user's.
+pub mod methods {
+    pub use super::parameter::{Described as _, NotShown as _, Shown as _};
+    pub use super::returns::{
+        HasNoSchema as _, HasSchema as _, IsCatchAll as _, IsForeign as _, IsJson as _, IsOpaque as _,
+        IsOutput as _, IsPlain as _, IsResult as _, IsText as _, IsToolError as _, IsUnsendable as _,
+    };
+    pub use crate::arguments::slots::Slot as _;
+}

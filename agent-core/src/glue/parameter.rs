@@ -1,0 +1,200 @@
+//! Describes and decodes one parameter.
+
+use agent_text::doc;
+use schemars::JsonSchema;
+use serde::Serialize;
+use serde::de::DeserializeOwned;
+use serde_json::Value;
+
+use super::returns::Probe;
+use crate::arguments::slots::{Slot, Slots};
+use crate::schema::derived::schema_of;
+use crate::schema::parameters::ParameterSpec;
+use crate::tool::{Arguments, Need, ToolContext, ToolError};
+
+#[diagnostic::on_unimplemented(
+    message = "a model cannot send a `{Self}`",
+    label = "a parameter must be `Deserialize + JsonSchema + Send`, and own its data",
+    note = "add `#[derive(serde::Deserialize, schemars::JsonSchema)]` to the type",
+    note = "if the host supplies this value, write `#[context] name: &Type`"
+)]
+pub trait Parameter: DeserializeOwned + JsonSchema + Send + 'static {}
+
+#[diagnostic::do_not_recommend]
+impl<T: DeserializeOwned + JsonSchema + Send + 'static> Parameter for T {}
+
+pub trait Described: Slot {
+    fn describe(self, name: &'static str, binding: &'static str, doc: &str) -> ParameterSpec;
+
+    /// For a parameter with a default, which `null` also asks for.
+    fn or_null(self) -> impl Slot<Value = Option<Self::Value>>;
+}
+
+impl<T: Parameter> Described for Option<T> {
+    fn describe(mut self, name: &'static str, binding: &'static str, doc: &str) -> ParameterSpec {
+        let required = self.given_or_absent().is_none();
+        ParameterSpec {
+            binding,
+            description: doc::of_value(doc),
+            ..ParameterSpec::new(name, schema_of::<T>, required)
+        }
+    }
+
+    #[inline]
+    fn or_null(self) -> impl Slot<Value = Option<T>> {
+        None
+    }
+}
+
+/// The type is opaque so that an unfit `T` is reported here alone, and not again at each use.
+#[inline]
+pub fn slot<T: Parameter>() -> impl Described<Value = T> {
+    None
+}
+
+#[inline]
+pub fn fill(arguments: Arguments<'_>, mut slots: impl Slots) -> Result<(), ToolError> {
+    Ok(arguments.0.fill(&mut slots)?)
+}
+
+#[inline]
+pub fn present<T>(value: Option<T>, name: &str) -> Result<T, ToolError> {
+    value.ok_or_else(|| missing(name))
+}
+
+#[cold]
+fn missing(name: &str) -> ToolError {
+    ToolError::invalid_input(format!("The argument {name} is missing."))
+}
+
+#[diagnostic::on_unimplemented(
+    message = "`{Self}` cannot be a `#[context]` value",
+    label = "it must be `Sized + Send + Sync + 'static`",
+    note = "values are found by their type, so give a plain string or number a struct of its own"
+)]
+pub trait Trusted {
+    fn need() -> Need;
+
+    fn find(ctx: &ToolContext) -> Option<&Self>;
+}
+
+#[diagnostic::do_not_recommend]
+impl<T: Send + Sync + 'static> Trusted for T {
+    fn need() -> Need {
+        Need::of::<T>()
+    }
+
+    fn find(ctx: &ToolContext) -> Option<&Self> {
+        ctx.get()
+    }
+}
+
+pub struct Supplied<T: ?Sized>(Need, fn(&ToolContext) -> Option<&T>);
+
+pub fn trusted<T: Trusted + ?Sized>() -> Supplied<T> {
+    Supplied(T::need(), T::find)
+}
+
+impl<T: ?Sized> Supplied<T> {
+    pub fn declare(self, definition: &mut super::Definition) {
+        definition.spec.needs.push(self.0);
+    }
+
+    pub fn from<'a>(self, ctx: &'a ToolContext, tool: &str) -> Result<&'a T, ToolError> {
+        self.1(ctx).ok_or_else(|| ToolError::hidden(self.0.unmet_for(tool)))
+    }
+}
+
+#[diagnostic::on_unimplemented(
+    message = "a string is not a value of `{Self}`",
+    label = "write an expression of the parameter's type"
+)]
+pub trait FromText {
+    fn from_text(text: &'static str) -> Self;
+}
+
+#[diagnostic::do_not_recommend]
+impl<T: From<&'static str>> FromText for T {
+    fn from_text(text: &'static str) -> Self {
+        text.into()
+    }
+}
+
+pub fn from_text<T: FromText>(text: &'static str) -> T {
+    T::from_text(text)
+}
+
+#[diagnostic::on_unimplemented(
+    message = "`{Self}` has no `Default`, so `default` alone says nothing",
+    label = "write `default = ..`, or derive `Default` for the type"
+)]
+pub trait HasDefault: Default {}
+
+#[diagnostic::do_not_recommend]
+impl<T: Default> HasDefault for T {}
+
+pub fn implied_default<T: HasDefault>() -> T {
+    T::default()
+}
+
+/// A default or an example is published if its type can be serialised.
+pub trait Shown<T> {
+    fn shown(&self, value: &T) -> Option<Value>;
+}
+
+impl<T: Serialize> Shown<T> for &Probe<T> {
+    fn shown(&self, value: &T) -> Option<Value> {
+        json_of(value)
+    }
+}
+
+pub trait NotShown<T> {
+    fn shown(&self, _: &T) -> Option<Value> {
+        None
+    }
+}
+
+impl<T> NotShown<T> for Probe<T> {}
+
+/// By way of text, which writes the `f32` 0.1 as 0.1.
+fn json_of(value: &impl Serialize) -> Option<Value> {
+    serde_json::from_str(&serde_json::to_string(value).ok()?).ok()
+}
+
+#[diagnostic::on_unimplemented(message = "a bound of `range` is a number, not a `{Self}`")]
+pub trait Bound: Serialize {}
+
+macro_rules! bounds {
+    ($($number:ty)*) => {$(
+        #[diagnostic::do_not_recommend]
+        impl Bound for $number {}
+    )*};
+}
+
+bounds!(i8 i16 i32 i64 i128 isize u8 u16 u32 u64 u128 usize f32 f64);
+
+pub fn bound(number: impl Bound) -> Value {
+    json_of(&number).unwrap_or_default()
+}
+
+impl ParameterSpec {
+    pub fn set_default(&mut self, shown: Option<Value>) {
+        (self.required, self.default) = (false, shown);
+    }
+
+    pub fn add_example(&mut self, shown: Option<Value>) {
+        self.examples.extend(shown);
+    }
+
+    pub fn add_bound(&mut self, keyword: &'static str, bound: Value) {
+        self.range.push((keyword, bound));
+    }
+
+    pub fn set_length(&mut self, min: Option<usize>, max: Option<usize>) {
+        self.length = [min, max];
+    }
+
+    pub fn set_pattern(&mut self, pattern: &'static str) {
+        self.pattern = Some(pattern);
+    }
+}

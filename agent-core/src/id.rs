@@ -1,0 +1,50 @@
+//! Random ids for runs, calls and errors.
+
+use std::cell::RefCell;
+use std::fmt;
+use std::hash::{BuildHasher, RandomState};
+
+use serde::{Deserialize, Deserializer, Serialize, Serializer, de};
+
+thread_local! {
+    // fastrand seeds itself from the clock, which two machines can share. `RandomState` asks the system.
+    static RANDOM: RefCell<fastrand::Rng> = RefCell::new(fastrand::Rng::with_seed(RandomState::new().hash_one(0)));
+}
+
+/// A number until someone asks for its text, which most calls never do.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(crate) struct Id(u128);
+
+impl Id {
+    pub(crate) fn random() -> Self {
+        Self(RANDOM.with_borrow_mut(|random| random.u128(..)))
+    }
+
+    /// The same id every time for the same `index`, and another for each.
+    pub(crate) fn derive(self, index: usize) -> Self {
+        Self(self.0.wrapping_add(1 + index as u128))
+    }
+
+    /// The last `digits` hexadecimal digits.
+    pub(crate) fn short(self, digits: usize) -> String {
+        self.to_string().split_off(32 - digits)
+    }
+}
+
+impl fmt::Display for Id {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(f, "{:032x}", self.0)
+    }
+}
+
+impl Serialize for Id {
+    fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
+        serializer.collect_str(self)
+    }
+}
+
+impl<'de> Deserialize<'de> for Id {
+    fn deserialize<D: Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
+        u128::from_str_radix(&String::deserialize(deserializer)?, 16).map(Self).map_err(de::Error::custom)
+    }
+}

@@ -1,0 +1,253 @@
+//! A schema compiled for checking, and the checks that look at one value alone.
+
+use std::collections::HashMap;
+use std::ops::{BitOr, Index, RangeInclusive};
+
+use super::number::Num;
+use super::pattern::Pattern;
+
+pub(crate) type NodeId = usize;
+
+/// Nodes refer to one another by index, because schemas can be recursive.
+#[derive(Debug)]
+pub(crate) struct Schema {
+    pub(super) nodes: Vec<Node>,
+}
+
+impl Schema {
+    pub(crate) const ANYTHING: NodeId = 0;
+    pub(crate) const NOTHING: NodeId = 1;
+    pub(crate) const ROOT: NodeId = 2;
+}
+
+impl Index<NodeId> for Schema {
+    type Output = Node;
+
+    #[inline]
+    fn index(&self, id: NodeId) -> &Node {
+        &self.nodes[id]
+    }
+}
+
+/// A set of JSON types.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(crate) struct Types(u8);
+
+impl Types {
+    pub(crate) const NONE: Self = Self(0);
+    pub(crate) const NULL: Self = Self(1);
+    pub(crate) const BOOLEAN: Self = Self(2);
+    pub(crate) const INTEGER: Self = Self(4);
+    pub(crate) const FRACTION: Self = Self(8);
+    pub(crate) const NUMBER: Self = Self(4 | 8);
+    pub(crate) const STRING: Self = Self(16);
+    pub(crate) const ARRAY: Self = Self(32);
+    pub(crate) const OBJECT: Self = Self(64);
+    pub(crate) const ALL: Self = Self(127);
+
+    pub(super) fn named(name: &str) -> Option<Self> {
+        Some(match name {
+            "null" => Self::NULL,
+            "boolean" => Self::BOOLEAN,
+            "integer" => Self::INTEGER,
+            "number" => Self::NUMBER,
+            "string" => Self::STRING,
+            "array" => Self::ARRAY,
+            "object" => Self::OBJECT,
+            _ => return None,
+        })
+    }
+
+    #[inline]
+    pub(crate) fn has(self, any_of: Self) -> bool {
+        self.0 & any_of.0 != 0
+    }
+}
+
+impl BitOr for Types {
+    type Output = Self;
+
+    fn bitor(self, other: Self) -> Self {
+        Self(self.0 | other.0)
+    }
+}
+
+#[derive(Debug)]
+pub(crate) struct Node {
+    pub(crate) types: Types,
+    pub(crate) streaming: Streaming,
+    pub(crate) choices: Option<Choices>,
+    pub(crate) numbers: Numbers,
+    pub(crate) length: RangeInclusive<usize>,
+    pub(crate) pattern: Option<Pattern>,
+    pub(crate) array: Array,
+    pub(crate) object: Object,
+    pub(crate) logic: Logic,
+}
+
+/// Whether a value can be checked while it is decoded, with no second look at it.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(crate) enum Streaming {
+    Yes,
+    /// The node only refers to another, or adds `null` to it.
+    Through {
+        target: NodeId,
+        or_null: bool,
+    },
+    No,
+}
+
+/// The values of `enum` or `const`.
+#[derive(Debug, Default)]
+pub(crate) struct Choices {
+    /// Sorted.
+    pub(crate) strings: Vec<String>,
+    /// The canonical JSON of every choice, in the schema's order.
+    pub(crate) listed: Vec<String>,
+}
+
+#[derive(Debug, Default)]
+pub(crate) struct Numbers {
+    pub(crate) min: Option<Num>,
+    pub(crate) max: Option<Num>,
+    pub(crate) above: Option<Num>,
+    pub(crate) below: Option<Num>,
+    pub(crate) step: Option<Num>,
+}
+
+#[derive(Debug)]
+pub(crate) struct Array {
+    pub(crate) prefix: Vec<NodeId>,
+    pub(crate) rest: NodeId,
+    pub(crate) count: RangeInclusive<usize>,
+    pub(crate) unique: bool,
+    pub(crate) contains: Option<(NodeId, RangeInclusive<usize>)>,
+}
+
+#[derive(Debug)]
+pub(crate) struct Object {
+    pub(crate) properties: Vec<Property>,
+    pub(crate) positions: HashMap<String, usize>,
+    /// Includes required keys that are not among the properties.
+    pub(crate) required: Vec<String>,
+    /// A bit for each required property, while there are few enough for streaming.
+    pub(crate) required_mask: u128,
+    pub(crate) patterns: Vec<(Pattern, NodeId)>,
+    pub(crate) additional: Option<NodeId>,
+    pub(crate) unevaluated: Option<NodeId>,
+    pub(crate) names: Option<NodeId>,
+    pub(crate) count: RangeInclusive<usize>,
+    /// A key, and another that it cannot come without.
+    pub(crate) companions: Vec<(String, String)>,
+}
+
+#[derive(Debug)]
+pub(crate) struct Property {
+    pub(crate) name: String,
+    pub(crate) node: NodeId,
+    pub(crate) required: bool,
+}
+
+/// The further schemas that apply to the same value.
+#[derive(Debug, Default)]
+pub(crate) struct Logic {
+    /// `allOf` and `$ref`.
+    pub(crate) all: Vec<NodeId>,
+    pub(crate) any: Vec<NodeId>,
+    pub(crate) one: Vec<NodeId>,
+    pub(crate) not: Option<NodeId>,
+    /// `if`, `then` and `else`.
+    pub(crate) condition: Option<[NodeId; 3]>,
+    /// Schemas that apply when a key is present.
+    pub(crate) dependent: Vec<(String, NodeId)>,
+}
+
+impl Logic {
+    pub(super) fn targets(&self) -> impl Iterator<Item = NodeId> {
+        let dependent = self.dependent.iter().map(|(_, node)| node);
+        let lists = self.all.iter().chain(&self.any).chain(&self.one);
+        lists.chain(&self.not).chain(self.condition.iter().flatten()).chain(dependent).copied()
+    }
+}
+
+impl Node {
+    pub(super) fn of_types(types: Types) -> Self {
+        const ANY_COUNT: RangeInclusive<usize> = 0..=usize::MAX;
+        Self {
+            types,
+            streaming: Streaming::Yes,
+            choices: None,
+            numbers: Numbers::default(),
+            length: ANY_COUNT,
+            pattern: None,
+            array: Array {
+                prefix: Vec::new(),
+                rest: Schema::ANYTHING,
+                count: ANY_COUNT,
+                unique: false,
+                contains: None,
+            },
+            object: Object {
+                properties: Vec::new(),
+                positions: HashMap::new(),
+                required: Vec::new(),
+                required_mask: 0,
+                patterns: Vec::new(),
+                additional: None,
+                unevaluated: None,
+                names: None,
+                count: ANY_COUNT,
+                companions: Vec::new(),
+            },
+            logic: Logic::default(),
+        }
+    }
+
+    pub(crate) fn lists(&self, canonical: impl FnOnce() -> String) -> bool {
+        self.choices.as_ref().is_none_or(|choices| choices.listed.contains(&canonical()))
+    }
+
+    #[inline]
+    pub(crate) fn admits_number(&self, n: Num, kind: Types) -> bool {
+        let Numbers { min, max, above, below, step } = &self.numbers;
+        self.types.has(kind)
+            && min.is_none_or(|min| n >= min)
+            && max.is_none_or(|max| n <= max)
+            && above.is_none_or(|above| n > above)
+            && below.is_none_or(|below| n < below)
+            && step.is_none_or(|step| n.is_multiple_of(step))
+            && self.lists(|| n.to_string())
+    }
+
+    #[inline]
+    pub(crate) fn admits_string(&self, text: &str) -> bool {
+        // A character has one to four bytes, which settles most lengths without counting.
+        let surely_fits = text.len() <= *self.length.end() && text.len().div_ceil(4) >= *self.length.start();
+        self.types.has(Types::STRING)
+            && (surely_fits || self.length.contains(&text.chars().count()))
+            && self
+                .choices
+                .as_ref()
+                .is_none_or(|choices| choices.strings.binary_search_by(|s| s.as_str().cmp(text)).is_ok())
+            && self.pattern.as_ref().is_none_or(|pattern| pattern.is_match(text))
+    }
+
+    /// For `null`, `true` and `false`.
+    #[inline]
+    pub(crate) fn admits_word(&self, word: &str, kind: Types) -> bool {
+        self.types.has(kind) && self.lists(|| word.to_owned())
+    }
+}
+
+impl Array {
+    #[inline]
+    pub(crate) fn item(&self, index: usize) -> NodeId {
+        self.prefix.get(index).copied().unwrap_or(self.rest)
+    }
+}
+
+impl Object {
+    pub(crate) fn property(&self, key: &str) -> Option<&Property> {
+        self.positions.get(key).map(|&position| &self.properties[position])
+    }
+}

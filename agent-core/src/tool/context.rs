@@ -1,0 +1,208 @@
+//! What a running tool can ask about its call.
+
+use std::fmt;
+use std::pin::pin;
+use std::sync::{Arc, LazyLock, Mutex, MutexGuard, OnceLock, PoisonError};
+use std::time::Duration;
+
+use futures_util::future::select;
+use tokio::sync::OwnedSemaphorePermit;
+use tokio::time::{Instant, sleep_until};
+
+use super::spec::DEFAULT_TIMEOUT;
+use super::{Cancel, Scope, ToolError};
+use crate::id::Id;
+
+static EMPTY_SCOPE: LazyLock<Scope> = LazyLock::new(Scope::default);
+
+/// The call that a tool is serving. Take it as a `&ToolContext` parameter, which the model never
+/// sees. `ToolContext::default()` suits calling the function yourself.
+pub struct ToolContext {
+    pub(crate) scope: Option<Arc<Scope>>,
+    pub(crate) call_id: Option<Arc<str>>,
+    pub(crate) key: Id,
+    deadline: Instant,
+    /// Made on first use, since a call that finishes at once has nothing to share.
+    live: OnceLock<Arc<Live>>,
+}
+
+#[derive(Default)]
+struct Live {
+    ended: Cancel,
+    stage: Mutex<Stage>,
+    /// Held here so that a sync body that outlives its timeout still counts as running.
+    permit: OnceLock<OwnedSemaphorePermit>,
+}
+
+#[derive(Clone, Copy, Default, PartialEq, Eq)]
+pub(crate) enum Stage {
+    /// For a lock, a thread or a business check. The body has certainly not begun.
+    Waiting,
+    #[default]
+    Running,
+    Ended,
+}
+
+/// How far a call has come.
+#[derive(Clone, Debug, Default, PartialEq)]
+#[non_exhaustive]
+pub struct Progress {
+    /// What the tool is doing.
+    pub message: String,
+    /// The steps done, and the steps in all.
+    pub steps: Option<(u64, u64)>,
+}
+
+impl Progress {
+    /// Adds how many steps are done, out of how many.
+    #[must_use]
+    pub fn at(mut self, done: u64, total: u64) -> Self {
+        self.steps = Some((done, total));
+        self
+    }
+}
+
+impl From<String> for Progress {
+    fn from(message: String) -> Self {
+        Self { message, steps: None }
+    }
+}
+
+impl From<&str> for Progress {
+    fn from(message: &str) -> Self {
+        message.to_owned().into()
+    }
+}
+
+impl ToolContext {
+    pub(crate) fn new(
+        scope: Option<Arc<Scope>>,
+        call_id: Option<Arc<str>>,
+        key: Id,
+        timeout: Duration,
+    ) -> Self {
+        Self { scope, call_id, key, deadline: Instant::now() + timeout, live: OnceLock::new() }
+    }
+
+    /// The id of the run. `None` for a direct call.
+    pub fn run_id(&self) -> Option<&str> {
+        self.scope().run_id.as_deref()
+    }
+
+    /// The model's id for the call. `None` for a direct call.
+    pub fn call_id(&self) -> Option<&str> {
+        self.call_id.as_deref()
+    }
+
+    /// The same for every attempt at this call, and different for every other call.
+    pub fn idempotency_key(&self) -> String {
+        self.key.to_string()
+    }
+
+    /// When this attempt times out.
+    pub fn deadline(&self) -> std::time::Instant {
+        self.deadline.into_std()
+    }
+
+    /// Whether nobody waits for the result any more. A long sync body should ask now and then,
+    /// because its thread cannot be stopped from outside.
+    pub fn is_cancelled(&self) -> bool {
+        self.live.get().is_some_and(|live| live.ended.is_cancelled())
+            || self.scope().is_cancelled()
+            || Instant::now() >= self.deadline
+    }
+
+    /// Waits until [`is_cancelled`](Self::is_cancelled) is true.
+    pub async fn cancelled(&self) {
+        select(pin!(self.live().ended.cancelled()), pin!(self.out_of_time())).await;
+    }
+
+    /// Tells the host how the call is going. It never waits, and the model does not see it.
+    pub fn progress(&self, progress: impl Into<Progress>) {
+        if let Some(sink) = self.scope().progress.as_ref().filter(|_| !self.is_cancelled()) {
+            sink(self.call_id().unwrap_or_default(), progress.into());
+        }
+    }
+
+    /// The value of type `T` that the host supplied with `.with(value)`.
+    pub fn get<T: 'static>(&self) -> Option<&T> {
+        self.scope().get()
+    }
+
+    pub(crate) fn scope(&self) -> &Scope {
+        self.scope.as_deref().unwrap_or_else(|| &EMPTY_SCOPE)
+    }
+
+    pub(crate) async fn out_of_time(&self) {
+        self.scope().unless_cancelled(sleep_until(self.deadline)).await;
+    }
+
+    pub(crate) fn hold(&self, permit: OwnedSemaphorePermit) {
+        let _ = self.live().permit.set(permit);
+    }
+
+    /// Marks the time until [`begin`](Self::begin) as spent before the body.
+    pub(crate) fn wait(&self) {
+        let mut stage = self.live().stage();
+        if *stage == Stage::Running {
+            *stage = Stage::Waiting;
+        }
+    }
+
+    /// Lets the body begin, unless its caller has already been told that it did not.
+    #[inline]
+    pub(crate) fn begin(&self) -> Result<(), ToolError> {
+        let Some(live) = self.live.get() else { return Ok(()) };
+        let mut stage = live.stage();
+        if *stage == Stage::Ended || self.is_cancelled() {
+            return Err(ToolError::cancelled("The call was given up before it began."));
+        }
+        *stage = Stage::Running;
+        Ok(())
+    }
+
+    /// Gives the call up, and returns how far it had come.
+    pub(crate) fn end(&self) -> Stage {
+        let Some(live) = self.live.get() else { return Stage::Running };
+        let reached = std::mem::replace(&mut *live.stage(), Stage::Ended);
+        live.ended.cancel();
+        reached
+    }
+
+    fn live(&self) -> &Arc<Live> {
+        self.live.get_or_init(Arc::default)
+    }
+}
+
+impl Live {
+    fn stage(&self) -> MutexGuard<'_, Stage> {
+        self.stage.lock().unwrap_or_else(PoisonError::into_inner)
+    }
+}
+
+impl Clone for ToolContext {
+    fn clone(&self) -> Self {
+        Self {
+            scope: self.scope.clone(),
+            call_id: self.call_id.clone(),
+            live: self.live().clone().into(),
+            ..*self
+        }
+    }
+}
+
+impl Default for ToolContext {
+    fn default() -> Self {
+        Self::new(None, None, Id::random(), DEFAULT_TIMEOUT)
+    }
+}
+
+// Trusted values may be secrets, so they are left out.
+impl fmt::Debug for ToolContext {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.debug_struct("ToolContext")
+            .field("run_id", &self.run_id())
+            .field("call_id", &self.call_id())
+            .finish_non_exhaustive()
+    }
+}

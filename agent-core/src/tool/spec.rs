@@ -1,0 +1,244 @@
+//! Everything that a tool declares.
+
+use std::time::Duration;
+
+use serde::{Deserialize, Serialize};
+use serde_json::Value;
+
+use super::Need;
+use super::gate::Gate;
+
+pub(super) const DEFAULT_TIMEOUT: Duration = Duration::from_secs(60);
+/// Longer times would overflow a clock.
+const LONGEST_TIME: Duration = Duration::from_secs(10 * 365 * 24 * 3600);
+const DEFAULT_RETRIES: u32 = 2;
+const DEFAULT_MAX_INPUT: usize = 1 << 20;
+const DEFAULT_MAX_RESULT: usize = 64 << 10;
+
+/// A tool's name, description, schemas, effect and limits. The catalog enforces all of it.
+#[derive(Clone, Debug)]
+pub struct ToolSpec {
+    pub(crate) name: String,
+    pub(crate) description: String,
+    pub(crate) input_schema: Value,
+    pub(crate) output_schema: Option<Value>,
+    read_only: bool,
+    idempotent: bool,
+    destructive: bool,
+    pub(crate) confirmation: Confirmation,
+    pub(crate) after: Option<String>,
+    timeout: Duration,
+    pub(crate) retries: Option<u32>,
+    max_input: usize,
+    max_result: usize,
+    pub(crate) show_errors: bool,
+    pub(crate) gate: Gate,
+    pub(crate) needs: Vec<Need>,
+    pub(crate) state: Option<StateUse>,
+    pub(crate) role: Role,
+    /// What `#[tool]` could only find wrong at run time. The catalog refuses the tool with it.
+    pub(crate) fault: Option<String>,
+}
+
+/// Whether a person has to approve a tool's calls.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+#[non_exhaustive]
+pub enum Confirmation {
+    /// No call needs approval.
+    #[default]
+    Never,
+    /// A call needs approval when [`Tool::review`](super::Tool::review) says so.
+    Sometimes,
+    /// Every call needs approval.
+    Always,
+}
+
+/// The locked state that a method works on, by which a run orders the calls of one turn.
+#[derive(Clone, Copy, Debug)]
+pub(crate) struct StateUse {
+    pub(crate) address: usize,
+    pub(crate) writes: bool,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(crate) enum Role {
+    /// The catalog checks the arguments before the tool sees them.
+    HandWritten,
+    /// Written by `#[tool]`, which checks and decodes in one pass before it does anything else.
+    Generated,
+}
+
+impl ToolSpec {
+    /// A tool that may write, is not safe to repeat, and has the default limits. Objects in the
+    /// schema that list their properties are closed, unless they set `additionalProperties`.
+    pub fn new(name: impl Into<String>, description: impl Into<String>, input_schema: Value) -> Self {
+        Self {
+            name: name.into(),
+            description: description.into(),
+            input_schema,
+            output_schema: None,
+            read_only: false,
+            idempotent: false,
+            destructive: false,
+            confirmation: Confirmation::Never,
+            after: None,
+            timeout: DEFAULT_TIMEOUT,
+            retries: None,
+            max_input: DEFAULT_MAX_INPUT,
+            max_result: DEFAULT_MAX_RESULT,
+            show_errors: false,
+            gate: Gate::default(),
+            needs: Vec::new(),
+            state: None,
+            role: Role::HandWritten,
+            fault: None,
+        }
+    }
+
+    /// Promises that a call changes nothing, which also makes it safe to repeat.
+    #[must_use]
+    pub fn read_only(self) -> Self {
+        Self { read_only: true, ..self }
+    }
+
+    /// Promises that repeating a call has no further effect.
+    #[must_use]
+    pub fn idempotent(self) -> Self {
+        Self { idempotent: true, ..self }
+    }
+
+    /// Warns that a call may delete or overwrite.
+    #[must_use]
+    pub fn destructive(self) -> Self {
+        Self { destructive: true, ..self }
+    }
+
+    /// Shows the model the text of errors made with `ToolError::internal`.
+    #[must_use]
+    pub fn show_errors(self) -> Self {
+        Self { show_errors: true, ..self }
+    }
+
+    /// Publishes the JSON Schema of the result.
+    #[must_use]
+    pub fn with_output_schema(self, schema: Value) -> Self {
+        Self { output_schema: Some(schema), ..self }
+    }
+
+    /// Says which calls a person has to approve.
+    #[must_use]
+    pub fn with_confirmation(self, confirmation: Confirmation) -> Self {
+        Self { confirmation, ..self }
+    }
+
+    /// Refuses a model's calls until the tool of this name has succeeded in an earlier cycle.
+    #[must_use]
+    pub fn with_after(self, tool: impl Into<String>) -> Self {
+        Self { after: Some(tool.into()), ..self }
+    }
+
+    /// Limits the time of one attempt, waiting included.
+    #[must_use]
+    pub fn with_timeout(self, timeout: Duration) -> Self {
+        Self { timeout: timeout.min(LONGEST_TIME), ..self }
+    }
+
+    /// Sets how often a retryable failure is tried again, and makes a timeout one of them.
+    /// The tool must be safe to repeat.
+    #[must_use]
+    pub fn with_retries(self, retries: u32) -> Self {
+        Self { retries: Some(retries), ..self }
+    }
+
+    /// Limits the bytes of the arguments.
+    #[must_use]
+    pub fn with_max_input(self, bytes: usize) -> Self {
+        Self { max_input: bytes, ..self }
+    }
+
+    /// Limits the bytes of result that the model is shown. At least 64, which the marker needs.
+    #[must_use]
+    pub fn with_max_result(self, bytes: usize) -> Self {
+        Self { max_result: bytes.max(agent_text::SMALLEST_RESULT_LIMIT), ..self }
+    }
+
+    /// Lets at most `calls` run at once, over all runs. Others wait.
+    #[must_use]
+    pub fn with_max_concurrent(mut self, calls: usize) -> Self {
+        self.gate.limit_concurrency(calls);
+        self
+    }
+
+    /// Lets at most `calls` begin in any `period`, over all runs. Others wait.
+    #[must_use]
+    pub fn with_rate(mut self, calls: usize, period: Duration) -> Self {
+        self.gate.limit_rate(calls, period.min(LONGEST_TIME));
+        self
+    }
+
+    /// The name that the model calls.
+    pub fn name(&self) -> &str {
+        &self.name
+    }
+
+    /// What the model is told about the tool.
+    pub fn description(&self) -> &str {
+        &self.description
+    }
+
+    /// The JSON Schema of the arguments.
+    pub fn input_schema(&self) -> &Value {
+        &self.input_schema
+    }
+
+    /// The JSON Schema of the result, if it has one.
+    pub fn output_schema(&self) -> Option<&Value> {
+        self.output_schema.as_ref()
+    }
+
+    /// Whether a call changes nothing.
+    pub fn is_read_only(&self) -> bool {
+        self.read_only
+    }
+
+    /// Whether a call is safe to repeat. True of every read-only tool.
+    pub fn is_idempotent(&self) -> bool {
+        self.idempotent || self.read_only
+    }
+
+    /// Whether the tool warns that it may delete or overwrite.
+    pub fn is_destructive(&self) -> bool {
+        self.destructive
+    }
+
+    /// Which calls a person has to approve.
+    pub fn confirmation(&self) -> Confirmation {
+        self.confirmation
+    }
+
+    /// The tool that has to succeed first.
+    pub fn after(&self) -> Option<&str> {
+        self.after.as_deref()
+    }
+
+    /// The time limit of one attempt.
+    pub fn timeout(&self) -> Duration {
+        self.timeout
+    }
+
+    /// How often a retryable failure is tried again. Zero unless the tool is safe to repeat.
+    pub fn retries(&self) -> u32 {
+        if self.is_idempotent() { self.retries.unwrap_or(DEFAULT_RETRIES) } else { 0 }
+    }
+
+    /// The most bytes of arguments.
+    pub fn max_input(&self) -> usize {
+        self.max_input
+    }
+
+    /// The most bytes of result that the model is shown.
+    pub fn max_result(&self) -> usize {
+        self.max_result
+    }
+}

@@ -1,0 +1,170 @@
+//! The state behind tool methods.
+
+use std::fmt;
+use std::ops::{Deref, DerefMut};
+use std::sync::Arc;
+
+use tokio::sync::{OwnedRwLockReadGuard, OwnedRwLockWriteGuard, RwLock, RwLockReadGuard, RwLockWriteGuard};
+
+use super::{StateUse, ToolContext, ToolError};
+
+/// State that tools may change and the host can still reach. Clones share one value.
+///
+/// ```
+/// use agent_core::{Shared, tool, tools};
+///
+/// struct Counter(u32);
+///
+/// #[tool]
+/// impl Counter {
+///     /// Count one more.
+///     #[tool]
+///     fn bump(&mut self) { self.0 += 1; }
+/// }
+///
+/// # #[tokio::main] async fn main() -> Result<(), agent_core::ToolError> {
+/// let counter = Shared::new(Counter(0));
+/// tools![Counter = counter.clone()].call("bump", "{}").await?;
+/// assert_eq!(counter.read().await.0, 1);
+/// # Ok(()) }
+/// ```
+#[derive(Default)]
+pub struct Shared<T>(Arc<RwLock<Guarded<T>>>);
+
+#[derive(Debug, Default)]
+pub struct Guarded<T> {
+    value: T,
+    /// Set while a `&mut self` body runs, so that it stays set if the body never returns.
+    half_written: bool,
+}
+
+impl<T> Shared<T> {
+    /// Shares `value`.
+    pub fn new(value: T) -> Self {
+        Self(Arc::new(RwLock::new(Guarded { value, half_written: false })))
+    }
+
+    /// Reads the state. `&mut self` tools wait while the guard is held.
+    pub async fn read(&self) -> impl Deref<Target = T> {
+        RwLockReadGuard::map(self.0.read().await, |guarded| &guarded.value)
+    }
+
+    /// Changes the state. All its tools wait while the guard is held.
+    pub async fn write(&self) -> impl DerefMut<Target = T> {
+        RwLockWriteGuard::map(self.0.write().await, |guarded| &mut guarded.value)
+    }
+
+    /// False after a `&mut self` call panicked or was dropped midway. Its tools are then
+    /// `not_available` until [`mark_sound`](Self::mark_sound).
+    pub async fn is_sound(&self) -> bool {
+        !self.0.read().await.half_written
+    }
+
+    /// Says that the state has been checked or repaired, so that its tools serve calls again.
+    pub async fn mark_sound(&self) {
+        self.0.write().await.half_written = false;
+    }
+}
+
+impl<T> Clone for Shared<T> {
+    fn clone(&self) -> Self {
+        Self(self.0.clone())
+    }
+}
+
+impl<T> fmt::Debug for Shared<T> {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.debug_struct("Shared").finish_non_exhaustive()
+    }
+}
+
+/// How the tools of one catalog entry reach their state.
+#[derive(Debug)]
+pub enum Handle<T> {
+    /// Nothing writes it, so it has no lock.
+    Plain(Arc<T>),
+    /// A tool or the host writes it.
+    Locked(Shared<T>),
+}
+
+impl<T> Clone for Handle<T> {
+    fn clone(&self) -> Self {
+        match self {
+            Self::Plain(state) => Self::Plain(state.clone()),
+            Self::Locked(state) => Self::Locked(state.clone()),
+        }
+    }
+}
+
+impl<T> Handle<T> {
+    pub(crate) fn used(&self, writes: bool) -> Option<StateUse> {
+        let Self::Locked(shared) = self else { return None };
+        Some(StateUse { address: Arc::as_ptr(&shared.0).addr(), writes })
+    }
+
+    /// For a `&self` method.
+    pub async fn read(&self, ctx: &ToolContext) -> Result<Reading<T>, ToolError> {
+        match self {
+            Self::Plain(state) => Ok(Reading::Plain(state.clone())),
+            Self::Locked(Shared(lock)) => {
+                ctx.wait();
+                sound(lock.clone().read_owned().await).map(Reading::Locked)
+            }
+        }
+    }
+
+    /// For a `&mut self` method.
+    pub async fn write(&self, ctx: &ToolContext) -> Result<Writing<T>, ToolError> {
+        let Self::Locked(Shared(lock)) = self else { return Err(ToolError::hidden("the state has no lock")) };
+        ctx.wait();
+        sound(lock.clone().write_owned().await).map(Writing)
+    }
+
+    /// For a `self: Arc<Self>` method.
+    pub fn arc(&self) -> Result<Arc<T>, ToolError> {
+        let Self::Plain(state) = self else { return Err(ToolError::hidden("the state is not in an `Arc`")) };
+        Ok(state.clone())
+    }
+}
+
+fn sound<T, Guard: Deref<Target = Guarded<T>>>(guard: Guard) -> Result<Guard, ToolError> {
+    if guard.half_written {
+        let error =
+            ToolError::not_available("An earlier call stopped midway, so this tool is out of service.");
+        return Err(error.retryable(false).with_source("check the state, then call `Shared::mark_sound`"));
+    }
+    Ok(guard)
+}
+
+#[derive(Debug)]
+pub enum Reading<T> {
+    Plain(Arc<T>),
+    Locked(OwnedRwLockReadGuard<Guarded<T>>),
+}
+
+impl<T> Reading<T> {
+    pub fn get(&self) -> &T {
+        match self {
+            Self::Plain(state) => state,
+            Self::Locked(guard) => &guard.value,
+        }
+    }
+}
+
+#[derive(Debug)]
+pub struct Writing<T>(OwnedRwLockWriteGuard<Guarded<T>>);
+
+impl<T> Writing<T> {
+    pub fn get(&self) -> &T {
+        &self.0.value
+    }
+
+    pub fn begin(&mut self) -> &mut T {
+        self.0.half_written = true;
+        &mut self.0.value
+    }
+
+    pub fn finish(mut self) {
+        self.0.half_written = false;
+    }
+}

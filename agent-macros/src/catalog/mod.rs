@@ -1,0 +1,227 @@
+//! `tools![..]` and `toolset!(..)`. Their `macro_rules!` fronts pass `$crate` first.
+
+mod parse;
+
+use std::collections::BTreeMap;
+
+use proc_macro2::{Ident, Span, TokenStream, TokenTree};
+use quote::{ToTokens, quote, quote_spanned};
+use syn::parse::{ParseStream, Parser};
+use syn::spanned::Spanned;
+use syn::{Attribute, Token, Visibility, bracketed};
+
+use self::parse::Entry;
+use crate::names::{self, as_generated, generated_at};
+use crate::tool::parse::attributes::cfg;
+
+pub(crate) fn tools(input: TokenStream) -> TokenStream {
+    let mut tokens = input.into_iter();
+    let core = tokens.next();
+    let parse = |input: ParseStream<'_>| {
+        let read_only = input.peek2(Token![;]);
+        if read_only {
+            let (mode, _): (Ident, Token![;]) = (input.parse()?, input.parse()?);
+            if mode != "read_only" {
+                return Err(syn::Error::new(mode.span(), "only `read_only;` can come before the tools"));
+            }
+        }
+        Ok(List::parse(quote!(#core::__private), input)?.catalog(read_only))
+    };
+    parse.parse2(tokens.collect()).unwrap_or_else(|error| {
+        let error = error.into_compile_error();
+        quote!({ #error #core::Catalog::new() })
+    })
+}
+
+pub(crate) fn toolset(input: TokenStream) -> TokenStream {
+    let mut tokens = input.into_iter();
+    let core = tokens.next();
+    let parse = |input: ParseStream<'_>| {
+        let usage = |error: syn::Error| {
+            syn::Error::new(error.span(), "write it like `toolset!(pub Name = [tool_a, tool_b]);`")
+        };
+        let attributes = input.call(Attribute::parse_outer)?;
+        let (visibility, name): (Visibility, Ident) = (input.parse()?, input.parse().map_err(usage)?);
+        input.parse::<Token![=]>().map_err(usage)?;
+        let content;
+        bracketed!(content in input);
+        let mut list = List::parse(quote!(#core::__private), &content)?;
+        input.parse::<Option<Token![;]>>()?;
+        let message = "a toolset has no state: list this in `tools![..]` instead";
+        let stateful = list.entries.extract_if(.., |entry| entry.state.is_some());
+        let errors: TokenStream = stateful
+            .map(|entry| syn::Error::new_spanned(entry.state, message).into_compile_error())
+            .collect();
+        let (toolset, cfg) =
+            (list.toolset(&name), cfg(&crate::tool::parse::attributes::conditions(&attributes)));
+        let (visibility, name) =
+            (as_generated(visibility.to_token_stream()), as_generated(name.to_token_stream()));
+        Ok(quote!(#(#attributes)* #visibility struct #name {} #cfg #toolset #errors))
+    };
+    parse.parse2(tokens.collect()).unwrap_or_else(syn::Error::into_compile_error)
+}
+
+struct List {
+    glue: TokenStream,
+    entries: Vec<Entry>,
+}
+
+/// One function, toolset, block, group or method of a list.
+struct Choice<'a> {
+    entry: &'a Entry,
+    /// The position of the entry.
+    owner: usize,
+    constant: Ident,
+    member: Option<&'a Ident>,
+    written: &'a TokenStream,
+}
+
+impl List {
+    fn parse(glue: TokenStream, input: ParseStream<'_>) -> syn::Result<Self> {
+        Ok(Self {
+            glue,
+            entries: input.parse_terminated(syn::parse::Parse::parse, Token![,])?.into_iter().collect(),
+        })
+    }
+
+    fn choices(&self) -> impl Iterator<Item = Choice<'_>> {
+        self.entries.iter().enumerate().flat_map(|(owner, entry)| {
+            entry.chosen.iter().map(move |(member, written)| {
+                let constant = member.as_ref().map_or_else(|| names::block(written.span()), names::selection);
+                Choice { entry, owner, constant, member: member.as_ref(), written }
+            })
+        })
+    }
+
+    /// An inherent constant beats a trait's, so these stand in only for what is not a tool, and let
+    /// the check word the error.
+    fn stand_ins(&self) -> TokenStream {
+        let glue = &self.glue;
+        let constants: BTreeMap<String, TokenStream> = self
+            .choices()
+            .map(|Choice { constant, member, .. }| {
+                let message = match member {
+                    Some(name) => format!("`{name}` is not a tool or a group of this type: put `#[tool]` above it and its `impl`"),
+                    None => "this type has no `#[tool] impl` without a group: add one, or choose groups as `Type::{group}`".into(),
+                };
+                (constant.to_string(), quote!(const #constant: #glue::Selection<Self, false, false> = #glue::Selection::fault(#message);))
+            })
+            .collect();
+        let constants = constants.values();
+        quote! {
+            trait __NotATool: ::core::marker::Sized { #(#constants)* }
+            impl<__T> __NotATool for __T {}
+        }
+    }
+
+    fn selection(
+        &self,
+        Choice { entry: Entry { ty, conditions, .. }, constant, .. }: &Choice<'_>,
+    ) -> TokenStream {
+        let (glue, chosen) = (&self.glue, Ident::new("__chosen", Span::mixed_site()));
+        let selection = quote_spanned!(generated_at(ty.span())=> <#ty>::#constant);
+        let Some(cfg) = cfg(conditions) else { return selection };
+        quote!({
+            #cfg let #chosen = #selection;
+            #[cfg(not(all(#(#conditions),*)))] let #chosen = #glue::Selection::NOTHING;
+            #chosen
+        })
+    }
+
+    fn listed(&self, Choice { entry, owner, .. }: &Choice<'_>, selection: &TokenStream) -> TokenStream {
+        let (glue, prefix) = (&self.glue, &entry.prefix);
+        let state = if entry.state.is_some() { quote!(Some(#owner)) } else { quote!(None) };
+        quote!(#glue::Listed { node: #selection.node, prefix: #prefix, state: ::core::option::Option::#state })
+    }
+
+    /// For each choice, an expression that fails to compile, at that choice, if it has a fault.
+    fn verdicts(&self, report: &Ident) -> impl Iterator<Item = TokenStream> {
+        self.choices().enumerate().map(move |(position, choice)| {
+            let spans: Vec<Span> = choice.written.clone().into_iter().map(|token: TokenTree| token.span()).collect();
+            let [first, last] = [spans.first(), spans.last()].map(|span| span.copied().unwrap_or_else(Span::call_site));
+            let fault = Ident::new("__fault", Span::mixed_site());
+            let (name, arguments) = (quote_spanned!(first=> ::core::panic!), quote_spanned!(last=> ("{}", #fault)));
+            quote!(if let ::core::option::Option::Some(#fault) = #report.fault(#position) { #name #arguments })
+        })
+    }
+
+    /// Items that define `__LIST` and `__REPORT`, and check them under `cargo check`.
+    fn checked_items(&self, kind: &TokenStream) -> TokenStream {
+        let (glue, report) = (&self.glue, Ident::new("__REPORT", Span::call_site()));
+        let listed = self.choices().map(|choice| self.listed(&choice, &self.selection(&choice)));
+        let verdicts = self.verdicts(&report);
+        quote! {
+            const __LIST: &[#glue::Listed] = &[#(#listed),*];
+            #[allow(long_running_const_eval)]
+            const #report: &#glue::Report = &#glue::check(#glue::Kind::#kind, __LIST);
+            #(const _: () = #verdicts;)*
+        }
+    }
+
+    fn toolset(&self, name: &Ident) -> TokenStream {
+        let (glue, block) = (&self.glue, names::block(Span::call_site()));
+        let (stand_ins, items) = (self.stand_ins(), self.checked_items(&quote!(Toolset)));
+        quote! {
+            const _: () = {
+                #stand_ins
+                #items
+                #[doc(hidden)]
+                impl #name {
+                    // A faulty toolset is empty, so that each catalog does not report it again.
+                    pub const #block: #glue::Selection<Self, false, false> =
+                        #glue::Selection::of(if __REPORT.is_clean() { __LIST } else { &[] });
+                }
+            };
+        }
+    }
+
+    fn catalog(&self, read_only: bool) -> TokenStream {
+        let glue = &self.glue;
+        let kind = if read_only { quote!(ReadOnly) } else { quote!(Catalog) };
+        let [assembly, report] = ["__assembly", "__report"].map(|name| Ident::new(name, Span::mixed_site()));
+        let choices: Vec<Choice<'_>> = self.choices().collect();
+        let mut selections: Vec<TokenStream> = choices.iter().map(|choice| self.selection(choice)).collect();
+        let mut listed: Vec<TokenStream> =
+            (0..choices.len()).map(|position| quote!(__LIST[#position])).collect();
+        let check = if self.entries.iter().any(Entry::is_generic) {
+            // The block returns the selections, so that the state's type can fill in each `_`.
+            let locals = (0..choices.len())
+                .map(|n| Ident::new(&format!("__chosen_{n}"), Span::mixed_site()).to_token_stream());
+            let values = std::mem::replace(&mut selections, locals.collect());
+            listed =
+                choices.iter().zip(&selections).map(|(choice, local)| self.listed(choice, local)).collect();
+            let verdicts = self.verdicts(&report);
+            quote! {
+                let (#(#selections,)*) = const {
+                    #(let #selections = #values;)*
+                    let #report = #glue::check(#glue::Kind::#kind, &[#(#listed),*]);
+                    #(#verdicts)*
+                    (#(#selections,)*)
+                };
+            }
+        } else {
+            self.checked_items(&kind)
+        };
+
+        let positions: Vec<usize> = (0..choices.len()).collect();
+        let additions = positions.chunk_by(|a, b| choices[*a].owner == choices[*b].owner).map(|own| {
+            let Entry { prefix, state, conditions, .. } = choices[own[0]].entry;
+            let Some(state) = state else {
+                let listed = own.iter().map(|position| &listed[*position]);
+                return quote!(#(#assembly.stateless(#listed);)*);
+            };
+            let (cfg, first) = (cfg(conditions), &selections[own[0]]);
+            let chosen = own.iter().map(|position| &selections[*position]);
+            let binding = quote_spanned!(generated_at(state.span())=> #glue::Binding::new(#first, #state) #(.choose(#chosen))*);
+            quote!(#cfg #assembly.bound(#prefix, #binding);)
+        });
+        let stand_ins = self.stand_ins();
+        quote!({
+            #stand_ins
+            #check
+            let mut #assembly = #glue::Assembly::new();
+            #(#additions)*
+            #assembly.finish(#read_only)
+        })
+    }
+}

@@ -1,0 +1,185 @@
+//! The code that serves one call: decode, take the state, validate, call, convert.
+
+use proc_macro2::{Ident, Span, TokenStream};
+use quote::{quote, quote_spanned};
+use syn::ReturnType;
+use syn::spanned::Spanned;
+
+use super::values::lend;
+use super::{Expander, local};
+use crate::names::generated_at;
+use crate::tool::model::{Confirmation, Parameter, Receiver, Source};
+use crate::tool::parse::attributes::cfg;
+use crate::tool::parse::rules::asked_for;
+use crate::tool::parse::types::named;
+
+fn value_of(position: usize) -> Ident {
+    local(&format!("value_{position}"))
+}
+
+impl Expander<'_> {
+    pub(super) fn body(&self) -> TokenStream {
+        let Self { tool, glue, .. } = self;
+        let [state, invocation, ctx, guard, is_review] =
+            ["state", "invocation", "ctx", "guard", "is_review"].map(local);
+        let decode = self.decode();
+        let take_state = match tool.receiver {
+            Receiver::None => None,
+            Receiver::Reads => Some(quote!(let #guard = #state.read(#ctx).await?;)),
+            Receiver::Writes => Some(quote!(let mut #guard = #state.write(#ctx).await?;)),
+            Receiver::Arc => Some(quote!(let #guard = #state.arc()?;)),
+        };
+        let is_pooled = !tool.is_async && tool.options.inline.is_none();
+        let mut serve = self.serve(is_pooled);
+        if is_pooled {
+            serve = quote!(#glue::blocking(#ctx, #glue::Box::new(move |#ctx| { #serve })).await);
+        }
+        let glue = self.glue_at(&tool.ident);
+        quote_spanned! {generated_at(tool.ident.span())=>
+            |#state, #invocation| #glue::Box::pin(async move {
+                let (#ctx, #is_review) = (#invocation.ctx, #invocation.is_review);
+                #decode
+                #take_state
+                #serve
+            })
+        }
+    }
+
+    fn decode(&self) -> TokenStream {
+        let glue = self.glue;
+        let [invocation, slots, given] = ["invocation", "slots", "given"].map(local);
+        let (mut declarations, mut links, mut takes) = (Vec::new(), Vec::new(), Vec::new());
+        for (position, parameter) in self.tool.parameters.iter().enumerate() {
+            let Source::Model(argument) = &parameter.source else { continue };
+            let (cfg, name, value) = (cfg(&parameter.conditions), &argument.name, value_of(position));
+            let mut slot = self.slot(&argument.shape);
+            let taken = match self.default(argument) {
+                Some(default) => {
+                    slot.extend(quote!(.or_null()));
+                    quote!(match #value.given().flatten() {
+                        ::core::option::Option::Some(#given) => #given,
+                        ::core::option::Option::None => #default,
+                    })
+                }
+                None => quote!(#glue::present(#value.given_or_absent(), #name)?),
+            };
+            declarations.push(quote!(#cfg let mut #value = #slot;));
+            links.push(quote!(#cfg let #slots = (#name, &mut #value, #slots);));
+            takes.push(quote!(#cfg let #value = #taken;));
+        }
+        links.reverse();
+        quote! {
+            #(#declarations)*
+            #glue::fill(#invocation.arguments, { let #slots = (); #(#links)* #slots })?;
+            #(#takes)*
+        }
+    }
+
+    /// Everything from the business check on, which a sync tool does on the blocking pool.
+    fn serve(&self, is_pooled: bool) -> TokenStream {
+        let Self { tool, glue, function, .. } = self;
+        let [ctx, guard, returned, outcome] = ["ctx", "guard", "returned", "outcome"].map(local);
+        let trusted = tool.parameters.iter().enumerate().filter_map(|(position, parameter)| {
+            let Source::Host(ty) = &parameter.source else { return None };
+            let (cfg, value, trusted, name) =
+                (cfg(&parameter.conditions), value_of(position), self.trusted(ty), &tool.name);
+            Some(quote!(#cfg let #value = #trusted.from(#ctx, #name)?;))
+        });
+        let (validate, review) = (self.validate(is_pooled), self.review());
+        let receiver = match tool.receiver {
+            Receiver::None => None,
+            Receiver::Reads => Some(quote!(#guard.get(),)),
+            Receiver::Writes => Some(quote!(#guard.begin(),)),
+            Receiver::Arc => Some(quote!(#guard,)),
+        };
+        let arguments = self.arguments(false);
+        let wait = tool.is_async.then(|| quote!(.await));
+        let convert = self.convert(&returned);
+        let finish = (tool.receiver == Receiver::Writes).then(|| quote!(#guard.finish();));
+        quote! {
+            #(#trusted)*
+            #validate
+            #review
+            #glue::begin(#ctx)?;
+            let #outcome = { let #returned = #function(#receiver #arguments) #wait; #convert };
+            #finish
+            #outcome
+        }
+    }
+
+    fn arguments(&self, by_reference: bool) -> TokenStream {
+        let arguments = self.tool.parameters.iter().enumerate().map(|(position, parameter)| {
+            let (cfg, argument) =
+                (cfg(&parameter.conditions), self.argument(position, parameter, by_reference));
+            quote!(#cfg #argument)
+        });
+        quote!(#(#arguments),*)
+    }
+
+    fn argument(&self, position: usize, parameter: &Parameter, by_reference: bool) -> TokenStream {
+        let (glue, value, ctx) = (self.glue, value_of(position), local("ctx"));
+        match &parameter.source {
+            Source::Model(argument) if by_reference || argument.shape.lent.is_some() => {
+                lend(&value, &argument.shape)
+            }
+            Source::Model(_) | Source::Host(_) => quote!(#value),
+            Source::Context => quote!(#ctx),
+            Source::Refused => quote!(#glue::never()),
+        }
+    }
+
+    fn validate(&self, is_pooled: bool) -> Option<TokenStream> {
+        let check = self.tool.options.validate.as_ref()?;
+        let (glue, [ctx, guard]) = (self.glue_at(check), ["ctx", "guard"].map(local));
+        let receiver = match self.tool.receiver {
+            Receiver::None => None,
+            Receiver::Arc => Some(quote!(&#guard,)),
+            Receiver::Reads | Receiver::Writes => Some(quote!(#guard.get(),)),
+        };
+        let arguments = self.arguments(true);
+        let wait = if is_pooled { quote!(block()) } else { quote!(wait().await) };
+        Some(quote_spanned! {generated_at(check.span())=>
+            #glue::waiting(#ctx);
+            #glue::validated(#check(#receiver #arguments)).#wait?;
+        })
+    }
+
+    /// Any tool can be put behind approval at run time, so every tool can answer a review.
+    fn review(&self) -> TokenStream {
+        let (glue, is_review) = (self.glue, local("is_review"));
+        let Some(Confirmation::When(closure)) = &self.tool.options.confirmation else {
+            return quote!(if #is_review { return #glue::reviewed(true); });
+        };
+        let parameters = &self.tool.parameters;
+        let bindings = closure.inputs.iter().filter_map(|input| {
+            let asked = asked_for(input)?;
+            let position = parameters.iter().position(|parameter| parameter.names().contains(&asked))?;
+            let argument = self.argument(position, &parameters[position], true);
+            Some(quote!(let #input = #argument;))
+        });
+        let test = &closure.body;
+        quote!(if #is_review { #(#bindings)* return #glue::reviewed((|| -> ::core::primitive::bool { #test })()); })
+    }
+
+    fn convert(&self, returned: &Ident) -> TokenStream {
+        let glue = self.glue;
+        // An error about either half points at that half of a plain `Result<T, E>`.
+        let place = |half: usize| match &self.tool.output {
+            ReturnType::Type(_, ty) => {
+                let halves = named(ty).filter(|(name, _)| name.ends_with("Result")).map(|(_, halves)| halves);
+                halves.and_then(|halves| halves.get(half).map(Spanned::span)).unwrap_or(ty.span())
+            }
+            ReturnType::Default => Span::call_site(),
+        };
+        let [value, error] = [("value", 0), ("error", 1)]
+            .map(|(name, half)| Ident::new(&format!("__{name}"), generated_at(place(half))));
+        quote! {
+            match (&&#glue::probe(&#returned)).split(#returned) {
+                ::core::result::Result::Ok(#value) => (&&#glue::probe(&#value)).output(#value),
+                ::core::result::Result::Err(#error) => {
+                    ::core::result::Result::Err((&&&&&&#glue::probe(&#error)).error(#error))
+                }
+            }
+        }
+    }
+}

@@ -1,0 +1,161 @@
+//! The code that builds a tool's spec, once for each catalog.
+
+use std::time::Duration;
+
+use proc_macro2::TokenStream;
+use quote::{quote, quote_spanned};
+use syn::ext::IdentExt;
+use syn::spanned::Spanned;
+
+use super::{Expander, local};
+use crate::names::generated_at;
+use crate::tool::model::{Argument, Bound, Confirmation, Parameter, Receiver, Source};
+use crate::tool::parse::attributes::cfg;
+use crate::tool::parse::literal::Number;
+
+impl Expander<'_> {
+    pub(super) fn definition(&self) -> TokenStream {
+        let Self { tool, glue, .. } = self;
+        if !tool.callable {
+            return quote!(#glue::never());
+        }
+        let (definition, state) = (local("definition"), local("state"));
+        let (name, doc) = (&tool.name, &tool.doc);
+        let description = tool.options.description.as_ref().map_or(quote!(None), |text| quote!(Some(#text)));
+        let setters = self.setters();
+        let parameters = tool.parameters.iter().map(|parameter| self.describe(parameter));
+        let unseen = tool.parameters.iter().filter(|parameter| !matches!(parameter.source, Source::Model(_)));
+        let unseen = unseen.filter_map(|parameter| Some(parameter.binding.as_ref()?.unraw().to_string()));
+        let returned = self.return_probe();
+        let body = self.body();
+        let has_gate = tool.options.rate.is_some() || tool.options.max_concurrent.is_some();
+        let finish = match tool.receiver {
+            Receiver::None if has_gate => quote! {
+                static __GATE: #glue::OnceLock<#glue::Gate> = #glue::OnceLock::new();
+                #definition.share_gate(&__GATE);
+                #definition.function(#body)
+            },
+            Receiver::None => quote!(#definition.function(#body)),
+            receiver => {
+                let writes = receiver == Receiver::Writes;
+                quote!(#definition.method(#state, #writes, #body))
+            }
+        };
+        quote! {
+            #![allow(deprecated)]
+            use #glue::methods::*;
+            let mut #definition = #glue::Definition::new(#name, #doc, ::core::option::Option::#description);
+            #definition.spec = #definition.spec #setters;
+            #definition.unseen = &[#(#unseen),*];
+            #definition.output = (&&(&&#returned).success()).schema();
+            #(#parameters)*
+            #finish
+        }
+    }
+
+    fn setters(&self) -> TokenStream {
+        let Self { tool, core, .. } = self;
+        let options = &tool.options;
+        let time = |duration: Duration| {
+            let milliseconds = duration.as_millis() as u64;
+            quote!(::core::time::Duration::from_millis(#milliseconds))
+        };
+        let flags = [&options.read_only, &options.idempotent, &options.destructive, &options.show_errors];
+        let flags = flags
+            .into_iter()
+            .flatten()
+            .map(|flag| proc_macro2::Ident::new(&flag.to_string(), generated_at(flag.span())));
+        let confirmation = options.confirmation.iter().map(|confirmation| match confirmation {
+            Confirmation::Always => quote!(Always),
+            Confirmation::When(_) => quote!(Sometimes),
+        });
+        let (timeout, retries) =
+            (options.timeout.map(time).into_iter(), options.retries.iter().map(|(_, count)| count));
+        let (max_input, max_result) = (options.max_input.iter(), options.max_result.iter());
+        let max_concurrent = options.max_concurrent.iter();
+        let (calls, period): (Vec<usize>, Vec<TokenStream>) =
+            options.rate.iter().map(|(calls, period)| (*calls, time(*period))).unzip();
+        quote! {
+            #(.#flags())*
+            #(.with_confirmation(#core::tool::Confirmation::#confirmation))*
+            #(.with_timeout(#timeout))*
+            #(.with_retries(#retries))*
+            #(.with_max_input(#max_input))*
+            #(.with_max_result(#max_result))*
+            #(.with_max_concurrent(#max_concurrent))*
+            #(.with_rate(#calls, #period))*
+        }
+    }
+
+    /// The return type, taken from a closure that never runs, since `impl Trait` cannot be named.
+    fn return_probe(&self) -> TokenStream {
+        let Self { tool, glue, function, .. } = self;
+        let receiver = (tool.receiver != Receiver::None).then(|| quote!(#glue::never(),));
+        let conditions = tool.parameters.iter().map(|parameter| cfg(&parameter.conditions));
+        let probe = if tool.is_async { quote!(probe_awaited) } else { quote!(probe_return) };
+        quote!(#glue::#probe(|| #function(#receiver #(#conditions #glue::never()),*)))
+    }
+
+    fn describe(&self, parameter: &Parameter) -> Option<TokenStream> {
+        let (definition, cfg) = (local("definition"), cfg(&parameter.conditions));
+        match &parameter.source {
+            Source::Model(argument) => {
+                let binding = parameter
+                    .binding
+                    .as_ref()
+                    .map_or(argument.name.clone(), |binding| binding.unraw().to_string());
+                let spec = self.argument_spec(argument, &binding);
+                Some(quote!(#cfg #definition.parameters.push(#spec);))
+            }
+            Source::Host(ty) => {
+                let trusted = self.trusted(ty);
+                Some(quote!(#cfg #trusted.declare(&mut #definition);))
+            }
+            Source::Context | Source::Refused => None,
+        }
+    }
+
+    fn argument_spec(&self, argument: &Argument, binding: &str) -> TokenStream {
+        let glue = self.glue;
+        let Argument { name, doc, shape, options } = argument;
+        let (spec, value) = (local("parameter"), local("value"));
+        let (slot, doc) = (self.slot(shape), doc.clone().unwrap_or(quote!("")));
+        let shown =
+            |made: TokenStream| quote!({ let #value = #made; (&&#glue::probe(&#value)).shown(&#value) });
+        let default = self.default(argument).map(shown).into_iter();
+        let examples = options.examples.iter().map(|example| shown(self.owned_value(example, shape)));
+        let range = options.range.iter().flat_map(|range| {
+            [(&range.lower, ["minimum", "exclusiveMinimum"]), (&range.upper, ["maximum", "exclusiveMaximum"])]
+        });
+        let range = range.filter_map(|(bound, keywords)| {
+            let Bound { value, exclusive } = bound.as_ref()?;
+            let keyword = keywords[usize::from(*exclusive)];
+            // An unsuffixed literal would be an `i32`.
+            let value = match Number::of(value) {
+                Some(Number::Integer(n)) => quote!(#n),
+                Some(Number::Float(n)) => quote!(#n),
+                None => quote!(#value),
+            };
+            Some(quote!(#keyword, #glue::bound(#value)))
+        });
+        let length = options.length.iter().map(|length| {
+            let [min, max] = [&length.lower, &length.upper].map(|bound| match bound {
+                Some(Bound { value, .. }) => {
+                    quote_spanned!(generated_at(value.span())=> ::core::option::Option::Some(#value))
+                }
+                None => quote!(::core::option::Option::None),
+            });
+            quote!(#min, #max)
+        });
+        let pattern = options.pattern.iter().map(|(_, pattern)| pattern);
+        quote!({
+            let mut #spec = #slot.describe(#name, #binding, #doc);
+            #(#spec.set_default(#default);)*
+            #(#spec.add_example(#examples);)*
+            #(#spec.add_bound(#range);)*
+            #(#spec.set_length(#length);)*
+            #(#spec.set_pattern(#pattern);)*
+            #spec
+        })
+    }
+}

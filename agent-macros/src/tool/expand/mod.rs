@@ -1,0 +1,186 @@
+//! From the model to tokens. Nothing here can fail.
+
+mod body;
+mod definition;
+mod values;
+
+use proc_macro2::{Ident, Span, TokenStream};
+use quote::{ToTokens, quote, quote_spanned};
+use syn::spanned::Spanned;
+use syn::{ItemImpl, Path, Visibility, parse_quote};
+
+use super::model::{Block, Options, Receiver, Tool};
+use super::parse::attributes::cfg;
+use crate::names::{self, as_generated, generated_at};
+
+/// What every part of one tool's expansion needs.
+struct Expander<'a> {
+    tool: &'a Tool,
+    /// The path of `agent_core`.
+    core: &'a TokenStream,
+    /// The path of its hidden support module.
+    glue: &'a TokenStream,
+    /// The path of the user's function.
+    function: TokenStream,
+}
+
+fn crate_paths(options: &Options) -> (TokenStream, TokenStream) {
+    let core = options.krate.as_ref().map_or(quote!(::agent_core), ToTokens::to_token_stream);
+    (core.clone(), quote!(#core::__private))
+}
+
+/// A local variable that the user's code can neither see nor clash with.
+fn local(name: &str) -> Ident {
+    Ident::new(&format!("__{name}"), Span::mixed_site())
+}
+
+pub(super) fn function(tool: &Tool, visibility: &Visibility) -> TokenStream {
+    let (core, glue) = &crate_paths(&tool.options);
+    let expander = Expander { tool, core, glue, function: tool.ident.to_token_stream() };
+    let (ident, visibility) =
+        (as_generated(tool.ident.to_token_stream()), as_generated(visibility.to_token_stream()));
+    let (name, name_const) = (&tool.name, names::wire_name(None, Span::call_site()));
+    let block_const = names::block(Span::call_site());
+    let meta = expander.meta(&quote!(#glue::Make::Function(Self::__define)));
+    let definition = expander.definition();
+    let registration = tool.options.register.as_ref().map(|keyword| {
+        let message = "`register` needs agent-core's `registry` feature: turn it on in Cargo.toml";
+        let without_feature = quote_spanned!(keyword.span()=> ::core::compile_error!(#message););
+        quote!(#glue::register!(#ident::__META, #without_feature);)
+    });
+    quote! {
+        #[doc(hidden)]
+        #visibility struct #ident {}
+
+        #[doc(hidden)]
+        impl #ident {
+            pub const #name_const: &'static ::core::primitive::str = #name;
+            const __META: &'static #glue::Meta = &#meta;
+            pub const #block_const: #glue::Selection<Self, false, false> =
+                #glue::Selection { node: #glue::Node::Tool(Self::__META), make: ::core::option::Option::None };
+
+            fn __define() -> #glue::Arc<dyn #core::tool::Tool> { #definition }
+        }
+
+        #registration
+    }
+}
+
+pub(super) fn block(block: &Block, header: &ItemImpl) -> TokenStream {
+    let (core, glue) = &crate_paths(&block.options);
+    let ItemImpl { self_ty, generics, .. } = header;
+    let place = block.options.group.as_ref().map_or(self_ty.span(), Ident::span);
+    let block_const = block.options.group.as_ref().map_or_else(|| names::block(place), names::selection);
+    // Named after the first method, so that a second block without a group clashes only once.
+    let unique = block.tools.first().map_or(&block_const, |tool| &tool.ident);
+    let (make, dispatch) = (names::derived("make", unique), names::derived("dispatch", unique));
+    let (index, state) = (local("index"), local("state"));
+    // A bound with `for` is assumed inside a function and checked where the function is named,
+    // which is once. So a state that is not `Sync` gives one error, not several for each tool.
+    let assumption = quote!(where for<'__once> Self: #glue::ToolState);
+    let made = quote!(#glue::Arc<dyn #core::tool::Tool>);
+
+    let (mut items, mut arms, mut listed) = (Vec::new(), Vec::new(), Vec::new());
+    for (position, tool) in block.tools.iter().enumerate() {
+        let Tool { ident, name, receiver, .. } = tool;
+        let function = match &header.trait_ {
+            Some((implemented, _)) => quote!(<Self as #implemented>::#ident),
+            None => quote!(Self::#ident),
+        };
+        let expander = Expander { tool, core, glue, function };
+        let (cfg, definition) = (cfg(&tool.conditions), expander.definition());
+        let (define, selection) = (names::derived("define", ident), names::selection(ident));
+        let name_const = names::wire_name(Some(ident), ident.span());
+        let (writes, owns) = (*receiver == Receiver::Writes, *receiver == Receiver::Arc);
+        let access = if writes {
+            quote!(Writes)
+        } else if owns {
+            quote!(Owns)
+        } else {
+            quote!(Reads)
+        };
+        let meta = if *receiver == Receiver::None {
+            items.push(quote!(#cfg fn #define() -> #made { #definition }));
+            expander.meta(&quote!(#glue::Make::Function(Self::#define)))
+        } else {
+            items.push(
+                quote!(#cfg fn #define(#state: &#glue::Handle<Self>) -> #made #assumption { #definition }),
+            );
+            arms.push(quote!(#cfg #position => Self::#define(#state),));
+            expander.meta(&quote!(#glue::Make::Method(#position, #glue::Access::#access)))
+        };
+        items.push(quote! {
+            #cfg pub const #name_const: &'static ::core::primitive::str = #name;
+            #cfg pub const #selection: #glue::Selection<Self, #writes, #owns> =
+                #glue::Selection { node: #glue::Node::Tool(&#meta), make: Self::#make };
+        });
+        listed.push(quote!(#cfg #glue::Listed::plain(Self::#selection.node)));
+    }
+
+    let has_state = block.tools.iter().any(|tool| tool.receiver != Receiver::None && tool.callable);
+    let maker = if has_state {
+        quote_spanned!(generated_at(self_ty.span())=> ::core::option::Option::Some(Self::#dispatch))
+    } else {
+        quote!(::core::option::Option::None)
+    };
+    let dispatcher = (!arms.is_empty()).then(|| {
+        quote! {
+            fn #dispatch(#index: ::core::primitive::usize, #state: &#glue::Handle<Self>) -> #made #assumption {
+                match #index { #(#arms)* _ => #glue::never() }
+            }
+        }
+    });
+    let mut generics = generics.clone();
+    if has_state && !generics.params.is_empty() {
+        generics.make_where_clause().predicates.push(parse_quote!(Self: #glue::ToolState));
+    }
+    let (impl_generics, _, where_clause) = generics.split_for_impl();
+    let (writes, owns) = (any_takes(block, Receiver::Writes), any_takes(block, Receiver::Arc));
+    quote! {
+        #[doc(hidden)]
+        impl #impl_generics #self_ty #where_clause {
+            pub const #block_const: #glue::Selection<Self, #writes, #owns> =
+                #glue::Selection { node: #glue::Node::Set(&[#(#listed),*]), make: Self::#make };
+            const #make: ::core::option::Option<#glue::MakeMethod<Self>> = #maker;
+            #dispatcher
+            #(#items)*
+        }
+    }
+}
+
+/// A constant expression, since only rustc knows which methods their `cfg`s leave.
+fn any_takes(block: &Block, receiver: Receiver) -> TokenStream {
+    let takers =
+        block.tools.iter().filter(|tool| tool.receiver == receiver).map(|Tool { conditions, .. }| {
+            if conditions.is_empty() { quote!(true) } else { quote!(::core::cfg!(all(#(#conditions),*))) }
+        });
+    quote!({ false #(| #takers)* })
+}
+
+impl Expander<'_> {
+    fn meta(&self, make: &TokenStream) -> TokenStream {
+        let Self { tool: Tool { name, options, .. }, glue, .. } = self;
+        let read_only = options.read_only.is_some();
+        let after = options.after.as_ref().map_or(quote!(None), |path| {
+            let after = self.after(path);
+            quote!(Some(#after))
+        });
+        quote!(#glue::Meta { name: #name, after: ::core::option::Option::#after, read_only: #read_only, make: #make })
+    }
+
+    fn after(&self, path: &Path) -> TokenStream {
+        let glue = self.glue;
+        let Some((owner, method)) = names::split_method(path) else {
+            let name = names::wire_name(None, path.span());
+            return quote!(#glue::After { name: <#path>::#name, own: false });
+        };
+        let (name, own, typed) =
+            (names::wire_name(Some(&method), method.span()), owner.is_ident("Self"), method.to_string());
+        // An inherent constant beats a trait's. Without one, the catalog reports the tool as missing.
+        quote!({
+            trait __NotATool { const #name: &'static ::core::primitive::str = #typed; }
+            impl<__T> __NotATool for __T {}
+            #glue::After { name: <#owner>::#name, own: #own }
+        })
+    }
+}

@@ -1,0 +1,135 @@
+//! A tool as the macro understands it, whether function or method. Everything here can be expanded.
+
+use std::time::Duration;
+
+use proc_macro2::{Ident, TokenStream};
+use syn::{Expr, ExprClosure, LitStr, Path, ReturnType, Type};
+
+pub(super) struct Block {
+    pub(super) options: Options,
+    pub(super) tools: Vec<Tool>,
+}
+
+pub(super) struct Tool {
+    pub(super) ident: Ident,
+    /// The name that the model calls.
+    pub(super) name: String,
+    /// The predicates of its `#[cfg]` attributes, which a macro sees unevaluated.
+    pub(super) conditions: Vec<TokenStream>,
+    /// An expression for the whole doc comment.
+    pub(super) doc: TokenStream,
+    pub(super) options: Options,
+    pub(super) receiver: Receiver,
+    pub(super) parameters: Vec<Parameter>,
+    pub(super) output: ReturnType,
+    pub(super) is_async: bool,
+    /// False when the signature was refused. The tool is then only a name, to keep its uses quiet.
+    pub(super) callable: bool,
+}
+
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(super) enum Receiver {
+    None,
+    Reads,
+    Writes,
+    Arc,
+}
+
+/// Each flag keeps its token, for errors to point at.
+#[derive(Default)]
+pub(super) struct Options {
+    pub(super) name: Option<LitStr>,
+    pub(super) description: Option<Expr>,
+    pub(super) read_only: Option<Ident>,
+    pub(super) idempotent: Option<Ident>,
+    pub(super) destructive: Option<Ident>,
+    pub(super) confirmation: Option<Confirmation>,
+    pub(super) validate: Option<Expr>,
+    pub(super) after: Option<Path>,
+    pub(super) timeout: Option<Duration>,
+    pub(super) retries: Option<(Ident, u32)>,
+    pub(super) max_input: Option<usize>,
+    pub(super) max_result: Option<usize>,
+    pub(super) max_concurrent: Option<usize>,
+    pub(super) rate: Option<(usize, Duration)>,
+    pub(super) inline: Option<Ident>,
+    pub(super) show_errors: Option<Ident>,
+    pub(super) register: Option<Ident>,
+    pub(super) group: Option<Ident>,
+    pub(super) krate: Option<Path>,
+}
+
+pub(super) enum Confirmation {
+    Always,
+    When(Box<ExprClosure>),
+}
+
+pub(super) struct Parameter {
+    /// The name in the signature, unless it is a pattern.
+    pub(super) binding: Option<Ident>,
+    pub(super) conditions: Vec<TokenStream>,
+    pub(super) source: Source,
+}
+
+/// Where a parameter's value comes from.
+pub(super) enum Source {
+    Model(Box<Argument>),
+    Context,
+    /// `#[context]`, with the type behind the reference.
+    Host(Box<Type>),
+    /// It was refused, so nothing more is said about it.
+    Refused,
+}
+
+pub(super) struct Argument {
+    pub(super) name: String,
+    /// An expression for its own description.
+    pub(super) doc: Option<TokenStream>,
+    pub(super) shape: Shape,
+    pub(super) options: ArgOptions,
+}
+
+/// A parameter's type, and how an owned value becomes one.
+pub(super) struct Shape {
+    /// The type as written, less any `&` and any `Option` around that `&`.
+    pub(super) inner: Type,
+    pub(super) lent: Option<Lent>,
+}
+
+#[derive(Clone, Copy)]
+pub(super) struct Lent {
+    pub(super) kind: Borrowed,
+    /// `Option<&T>`.
+    pub(super) optional: bool,
+}
+
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(super) enum Borrowed {
+    Str,
+    Path,
+    Slice,
+    Sized,
+}
+
+#[derive(Default)]
+pub(super) struct ArgOptions {
+    pub(super) name: Option<LitStr>,
+    pub(super) description: Option<Expr>,
+    /// The keyword, and its value unless it is `Default::default()`.
+    pub(super) default: Option<(Ident, Option<Expr>)>,
+    pub(super) examples: Vec<Expr>,
+    pub(super) range: Option<Bounds>,
+    pub(super) length: Option<Bounds>,
+    pub(super) pattern: Option<(Ident, LitStr)>,
+}
+
+pub(super) struct Bounds {
+    pub(super) keyword: Ident,
+    pub(super) lower: Option<Bound>,
+    pub(super) upper: Option<Bound>,
+}
+
+pub(super) struct Bound {
+    pub(super) value: Expr,
+    pub(super) exclusive: bool,
+}

@@ -1,0 +1,134 @@
+//! From syntax to the model, noting every mistake.
+
+mod arg;
+pub(crate) mod attributes;
+mod constraints;
+mod docs;
+pub(super) mod item;
+mod list;
+pub(super) mod literal;
+mod options;
+mod parameter;
+pub(super) mod rules;
+pub(crate) mod types;
+mod units;
+
+use proc_macro2::TokenStream;
+use quote::ToTokens;
+use syn::ext::IdentExt;
+use syn::{FnArg, ImplItem, Path, Signature};
+
+use self::docs::Docs;
+use self::item::{Function, Impl, Member};
+use self::options::Place;
+use self::parameter::Marks;
+use super::model::{Block, Options, Tool};
+use crate::errors::Errors;
+
+pub(super) fn free_function(
+    options: TokenStream,
+    function: &mut Function,
+    errors: &mut Errors,
+) -> Option<Tool> {
+    let signature = &function.signature;
+    let is_declaration = function.body.to_string() == ";";
+    if is_declaration
+        || signature.receiver().is_some()
+        || types::mentions(signature.to_token_stream(), &["Self"])
+    {
+        let message = if is_declaration {
+            "a tool needs a body: put `#[tool]` on an `impl` of this trait, and on the method there"
+        } else {
+            "this method's `impl` block is not marked: put `#[tool]` above `impl` as well"
+        };
+        errors.add(&signature.ident, message);
+        take_marks(&mut function.signature);
+        return None;
+    }
+    for repeated in attributes::take(&mut function.attributes, "tool") {
+        errors.add(repeated.meta, "`#[tool]` is given twice: put all the options in one");
+    }
+    let options = options::parse(options, Place::Function, errors);
+    Some(tool(options, function, None, errors))
+}
+
+pub(super) fn block(options: TokenStream, block: &mut Impl, errors: &mut Errors) -> Block {
+    let options = options::parse(options, Place::Block, errors);
+    let implemented = block.header.trait_.as_ref().map(|(path, _)| path);
+    let mut tools = Vec::new();
+    for member in &mut block.members {
+        match member {
+            Member::Function(function) => tools.extend(method(function, implemented, errors)),
+            Member::Other(item) => refuse_on_other_item(item, errors),
+        }
+    }
+    let mut parsed = Block { options, tools };
+    rules::of_block(&mut parsed, block, errors);
+    parsed
+}
+
+fn method(function: &mut Function, implemented: Option<&Path>, errors: &mut Errors) -> Option<Tool> {
+    let mut marks = attributes::take(&mut function.attributes, "tool").into_iter();
+    let Some(mark) = marks.next() else {
+        let mut signature = function.signature.clone();
+        if let Some(option) = take_marks(&mut signature).iter().find_map(Marks::first_option) {
+            errors.add(option, format!("`{}` is not a tool: put `#[tool]` above it", signature.ident));
+            function.signature = signature;
+        }
+        return None;
+    };
+    for repeated in marks {
+        errors.add(repeated.meta, "`#[tool]` is given twice: put all the options in one");
+    }
+    let options = options::parse(errors.keep(mark.options()).unwrap_or_default(), Place::Method, errors);
+    let mut tool = tool(options, function, implemented, errors);
+    tool.conditions.extend(mark.condition);
+    Some(tool)
+}
+
+fn refuse_on_other_item(item: &mut ImplItem, errors: &mut Errors) {
+    let attributes = match item {
+        ImplItem::Const(item) => &mut item.attrs,
+        ImplItem::Type(item) => &mut item.attrs,
+        ImplItem::Macro(item) => &mut item.attrs,
+        _ => return,
+    };
+    for mark in attributes::take(attributes, "tool") {
+        errors.add(mark.meta, "only a method or an associated function can be a tool");
+    }
+}
+
+fn take_marks(signature: &mut Signature) -> Vec<Marks> {
+    let attributes = signature.inputs.iter_mut().map(|input| match input {
+        FnArg::Receiver(receiver) => &mut receiver.attrs,
+        FnArg::Typed(typed) => &mut typed.attrs,
+    });
+    attributes.map(Marks::take).collect()
+}
+
+fn tool(options: Options, function: &mut Function, implemented: Option<&Path>, errors: &mut Errors) -> Tool {
+    let Function { attributes, signature, .. } = function;
+    let parameters = signature.inputs.iter_mut().filter_map(|input| match input {
+        FnArg::Typed(typed) => Some(parameter::parse(typed, implemented, errors)),
+        FnArg::Receiver(_) => None,
+    });
+    let parameters = parameters.collect();
+    take_marks(signature);
+    let receiver = errors.keep(rules::receiver(signature));
+    let docs = Docs::of(attributes);
+    let mut tool = Tool {
+        ident: signature.ident.clone(),
+        name: options.name.as_ref().map_or_else(|| signature.ident.unraw().to_string(), syn::LitStr::value),
+        conditions: attributes::conditions(attributes),
+        doc: docs.expression(),
+        options,
+        receiver: receiver.unwrap_or(super::model::Receiver::Reads),
+        parameters,
+        output: signature.output.clone(),
+        is_async: signature.asyncness.is_some() || types::is_future(&signature.output),
+        callable: rules::is_callable(signature, errors) && receiver.is_some(),
+    };
+    docs.check(&tool, errors);
+    rules::of_tool(&mut tool, errors);
+    tool
+}

@@ -1,0 +1,128 @@
+//! Reads one parameter, and takes off it what rustc would refuse.
+
+use proc_macro2::TokenStream;
+use quote::{ToTokens, quote};
+use syn::ext::IdentExt;
+use syn::{Attribute, Ident, Pat, PatType, Path, Type};
+
+use super::attributes::{self, Taken};
+use super::docs::{Docs, is_doc_comment};
+use super::{arg, constraints, types};
+use crate::errors::Errors;
+use crate::tool::model::{Argument, Parameter, Source};
+
+/// The attributes of a parameter that only this macro understands.
+pub(super) struct Marks {
+    comments: Vec<Attribute>,
+    args: Vec<Taken>,
+    contexts: Vec<Taken>,
+}
+
+impl Marks {
+    pub(super) fn take(attributes: &mut Vec<Attribute>) -> Self {
+        let comments = attributes.extract_if(.., |attribute| is_doc_comment(attribute)).collect();
+        Self {
+            comments,
+            args: attributes::take(attributes, "arg"),
+            contexts: attributes::take(attributes, "context"),
+        }
+    }
+
+    pub(super) fn first_option(&self) -> Option<&syn::Meta> {
+        self.args.iter().chain(&self.contexts).next().map(|taken| &taken.meta)
+    }
+}
+
+pub(super) fn parse(typed: &mut PatType, implemented: Option<&Path>, errors: &mut Errors) -> Parameter {
+    let marks = Marks::take(&mut typed.attrs);
+    let binding = match &*typed.pat {
+        Pat::Ident(pattern) => Some(pattern.ident.clone()),
+        _ => None,
+    };
+    let referent = types::reference(&typed.ty).map_or(&*typed.ty, |reference| &reference.elem);
+    let source = if marks.contexts.is_empty() && !types::is_named(referent, "ToolContext") {
+        argument(typed, binding.as_ref(), &marks, implemented, errors)
+    } else {
+        from_host(&typed.ty, &marks, implemented, errors)
+    };
+    let source = errors.keep(source).unwrap_or(Source::Refused);
+    Parameter { binding, conditions: attributes::conditions(&typed.attrs), source }
+}
+
+fn from_host(
+    ty: &Type,
+    marks: &Marks,
+    implemented: Option<&Path>,
+    errors: &mut Errors,
+) -> syn::Result<Source> {
+    for taken in &marks.args {
+        errors.add(
+            &taken.meta,
+            "the model never sees this parameter, so `#[arg]` does nothing here: remove it",
+        );
+    }
+    for taken in marks.contexts.iter().filter(|taken| taken.meta.require_path_only().is_err()) {
+        errors.add(&taken.meta, "`#[context]` takes no options: the value is found by its type");
+    }
+    let Some(reference) = types::reference(ty).filter(|reference| reference.mutability.is_none()) else {
+        let referent = types::reference(ty).map_or(ty, |reference| &reference.elem);
+        let name = types::named(referent).map_or("Type".into(), |(name, _)| name);
+        let name = if types::named(referent).is_some_and(|(_, arguments)| arguments.is_empty()) {
+            &name
+        } else {
+            "Type"
+        };
+        return Err(syn::Error::new_spanned(
+            ty,
+            format!("the host lends this value to the call: write `&{name}`"),
+        ));
+    };
+    if types::is_named(&reference.elem, "ToolContext") {
+        return Ok(Source::Context);
+    }
+    Ok(Source::Host(Box::new(types::standalone(&reference.elem, implemented)?)))
+}
+
+fn argument(
+    typed: &PatType,
+    binding: Option<&Ident>,
+    marks: &Marks,
+    implemented: Option<&Path>,
+    errors: &mut Errors,
+) -> syn::Result<Source> {
+    let lists: Vec<TokenStream> =
+        marks.args.iter().filter_map(|taken| errors.keep(taken.options())).collect();
+    let lists = lists.into_iter().filter(|list| !list.is_empty()).map(without_trailing_comma);
+    let mut options = arg::parse(quote!(#(#lists),*), errors);
+
+    let comments = Docs::of(&marks.comments);
+    if let Some(description) = options.description.as_ref().filter(|_| !comments.is_empty()) {
+        errors.add(
+            description,
+            "this parameter is described twice: keep its doc comment or this `description`",
+        );
+    }
+    let doc = options.description.as_ref().map(ToTokens::to_token_stream);
+    let doc = doc.or_else(|| (!comments.is_empty()).then(|| comments.expression()));
+
+    let shape = types::shape(&typed.ty, implemented)?;
+    constraints::check(&mut options, &shape, errors);
+    let name = match (&options.name, binding) {
+        (Some(name), _) if name.value().trim().is_empty() => {
+            return Err(syn::Error::new(name.span(), "a parameter's name cannot be empty"));
+        }
+        (Some(name), _) => name.value(),
+        (None, Some(binding)) => binding.unraw().to_string(),
+        (None, None) => {
+            let message = "the model needs a name for this parameter: add `#[arg(name = \"..\")]`";
+            return Err(syn::Error::new_spanned(&typed.pat, message));
+        }
+    };
+    Ok(Source::Model(Box::new(Argument { name, doc, shape, options })))
+}
+
+fn without_trailing_comma(list: TokenStream) -> TokenStream {
+    let mut tokens: Vec<_> = list.into_iter().collect();
+    tokens.pop_if(|last| last.to_string() == ",");
+    tokens.into_iter().collect()
+}

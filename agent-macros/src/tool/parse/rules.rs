@@ -1,0 +1,178 @@
+//! The rules that span a signature, its options or a whole block.
+
+use quote::ToTokens;
+use syn::ext::IdentExt;
+use syn::{GenericParam, Pat, ReceiverKind, Safety, Signature};
+
+use super::item::{Impl, Member};
+use super::types;
+use crate::errors::{Errors, suggestion};
+use crate::names::split_method;
+use crate::tool::model::{Block, Confirmation, Receiver, Source, Tool};
+
+pub(super) fn receiver(signature: &Signature) -> syn::Result<Receiver> {
+    let Some(receiver) = signature.receiver() else { return Ok(Receiver::None) };
+    let of_reference = |is_mutable: bool| if is_mutable { Receiver::Writes } else { Receiver::Reads };
+    let kind = match &receiver.kind {
+        ReceiverKind::Reference(_, _, mutability) => Some(of_reference(mutability.is_some())),
+        ReceiverKind::Typed(_, ty) if types::is_named(ty, "Arc") => Some(Receiver::Arc),
+        ReceiverKind::Typed(_, ty) => types::reference(ty)
+            .filter(|reference| !types::is_named(&reference.elem, "Arc"))
+            .map(|reference| of_reference(reference.mutability.is_some())),
+        _ => None,
+    };
+    let message = "a tool is called many times on one state: take `&self`, `&mut self` or `self: Arc<Self>`";
+    kind.ok_or_else(|| syn::Error::new_spanned(receiver, message))
+}
+
+pub(super) fn is_callable(signature: &Signature, errors: &mut Errors) -> bool {
+    let mut callable = true;
+    if let Safety::Unsafe(keyword) = &signature.safety {
+        let message =
+            "a model cannot uphold a safety contract: make the tool safe, with an `unsafe` block inside";
+        errors.add(keyword, message);
+        callable = false;
+    }
+    for generic in
+        signature.generics.params.iter().filter(|generic| !matches!(generic, GenericParam::Lifetime(_)))
+    {
+        let message = "a tool cannot be generic, because its schema needs one type: \
+                       name that type, or move the parameter to the `impl` block";
+        errors.add(generic, message);
+        callable = false;
+    }
+    callable
+}
+
+pub(super) fn of_tool(tool: &mut Tool, errors: &mut Errors) {
+    if let Some(fault) = agent_text::name_fault(&tool.name) {
+        let message = format!("providers refuse the name {:?}, because {fault}", tool.name);
+        match &tool.options.name {
+            Some(name) => errors.add(name, message),
+            None => {
+                errors.add(&tool.ident, format!("{message}: choose another with `#[tool(name = \"..\")]`"))
+            }
+        }
+        // A legal stand-in, so that no catalog complains again.
+        tool.name = format!("{:.24}", tool.ident.unraw().to_string().replace(|c: char| !c.is_ascii(), "_"));
+    }
+    if let (Some(read_only), Receiver::Writes) = (&tool.options.read_only, tool.receiver) {
+        errors.add(
+            read_only,
+            "a `read_only` tool cannot take `&mut self`: take `&self`, or remove `read_only`",
+        );
+    }
+    if let Some(inline) = tool.options.inline.as_ref().filter(|_| tool.is_async) {
+        errors.add(inline, "an async tool never leaves the runtime's threads: remove `inline`");
+    }
+    refuse_repeated_names(tool, errors);
+    check_confirmation(tool, errors);
+}
+
+fn refuse_repeated_names(tool: &Tool, errors: &mut Errors) {
+    let mut seen = Vec::new();
+    // Two parameters under different `cfg`s may well share a name.
+    for parameter in tool.parameters.iter().filter(|parameter| parameter.conditions.is_empty()) {
+        let Source::Model(argument) = &parameter.source else { continue };
+        if seen.contains(&&argument.name) {
+            let place = argument
+                .options
+                .name
+                .as_ref()
+                .map_or(parameter.binding.to_token_stream(), ToTokens::to_token_stream);
+            errors.add(
+                place,
+                format!("two parameters are named `{}` for the model: rename one", argument.name),
+            );
+        }
+        seen.push(&argument.name);
+    }
+}
+
+/// The name that a parameter of the `confirmation` closure asks for.
+pub(in crate::tool) fn asked_for(input: &Pat) -> Option<String> {
+    match input {
+        Pat::Ident(pattern) => Some(pattern.ident.unraw().to_string()),
+        Pat::Type(typed) => asked_for(&typed.pat),
+        Pat::Reference(reference) => asked_for(&reference.pat),
+        _ => None,
+    }
+}
+
+fn check_confirmation(tool: &mut Tool, errors: &mut Errors) {
+    let Some(Confirmation::When(closure)) = &tool.options.confirmation else { return };
+    let names: Vec<String> = tool.parameters.iter().flat_map(|parameter| parameter.names().pop()).collect();
+    let names: Vec<&str> = names.iter().map(String::as_str).collect();
+    let mut sound = true;
+    for input in &closure.inputs {
+        let asked = asked_for(input).unwrap_or_default();
+        match tool.parameters.iter().find(|parameter| parameter.names().contains(&asked)) {
+            Some(parameter) => sound &= !matches!(parameter.source, Source::Refused),
+            None => {
+                let advice = suggestion(&asked, &names, "parameters");
+                errors.add(
+                    input,
+                    format!("the closure takes the tool's parameters by name, and this is not one: {advice}"),
+                );
+                sound = false;
+            }
+        }
+    }
+    if let Some(keyword) = &closure.asyncness {
+        errors.add(keyword, "the `confirmation` closure cannot be async: do slow checks in `validate`");
+        sound = false;
+    }
+    if !sound {
+        tool.options.confirmation = Some(Confirmation::Always);
+    }
+}
+
+pub(super) fn of_block(parsed: &mut Block, block: &Impl, errors: &mut Errors) {
+    let header = &block.header;
+    if parsed.tools.is_empty() {
+        errors.add(
+            &header.self_ty,
+            "this block has no tools: put `#[tool]` above each method that a model may call",
+        );
+    }
+    for lifetime in header.generics.lifetimes() {
+        errors.add(
+            lifetime,
+            "a catalog owns its state, so the state cannot borrow: use owned fields or an `Arc`",
+        );
+        parsed.tools.iter_mut().for_each(|tool| tool.callable = false);
+    }
+    if let Some(group) =
+        parsed.options.group.take_if(|group| parsed.tools.iter().any(|tool| tool.ident == *group))
+    {
+        errors.add(
+            &group,
+            format!("`Type::{{{group}}}` would mean both this group and the method: rename one"),
+        );
+    }
+    let marked: Vec<_> = parsed.tools.iter().map(|tool| tool.ident.clone()).collect();
+    let is_unmarked = |name: &syn::Ident| {
+        let declares = |member: &Member| matches!(member, Member::Function(function) if function.signature.ident == *name);
+        !marked.contains(name) && block.members.iter().any(declares)
+    };
+    let mut names = std::collections::HashSet::new();
+    for tool in &mut parsed.tools {
+        if tool.conditions.is_empty() && !names.insert(tool.name.clone()) {
+            let place =
+                tool.options.name.as_ref().map_or(tool.ident.to_token_stream(), ToTokens::to_token_stream);
+            errors.add(place, format!("two tools in this block are named `{}`: rename one", tool.name));
+            tool.name = format!("repeated_{}", names.len());
+            names.insert(tool.name.clone());
+        }
+        let target = tool.options.after.as_ref().and_then(split_method);
+        if let Some((_, method)) =
+            target.filter(|(owner, method)| owner.is_ident("Self") && is_unmarked(method))
+        {
+            errors.add(
+                &method,
+                format!("`{method}` is not a tool, so no model can call it first: put `#[tool]` above it"),
+            );
+            tool.options.after = None;
+        }
+    }
+}
