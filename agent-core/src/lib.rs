@@ -26,6 +26,7 @@ extern crate self as agent_core;
 
 mod arguments;
 pub mod catalog;
+mod dialect;
 mod glue;
 mod id;
 mod macros;

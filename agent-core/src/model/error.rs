@@ -8,6 +8,10 @@ use serde::{Deserialize, Serialize};
 pub struct ModelError {
     kind: ModelErrorKind,
     message: String,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub(crate) status: Option<u16>,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub(crate) request_id: Option<String>,
 }
 
 /// The cause of a [`ModelError`].
@@ -38,11 +42,29 @@ pub enum ModelErrorKind {
 impl ModelError {
     /// An error whose message names the cause and, where there is one, the fix.
     pub fn new(kind: ModelErrorKind, message: impl Into<String>) -> Self {
-        Self { kind, message: message.into() }
+        Self { kind, message: message.into(), status: None, request_id: None }
+    }
+
+    pub(crate) fn configuration(message: impl Into<String>) -> Self {
+        Self::new(ModelErrorKind::Configuration, message)
+    }
+
+    pub(crate) fn with_message(self, message: String) -> Self {
+        Self { message, ..self }
     }
 
     /// The cause.
     pub fn kind(&self) -> ModelErrorKind {
         self.kind
+    }
+
+    /// The HTTP status, if the server answered with one that means failure.
+    pub fn status(&self) -> Option<u16> {
+        self.status
+    }
+
+    /// The provider's id for the request, which its support will ask for.
+    pub fn request_id(&self) -> Option<&str> {
+        self.request_id.as_deref()
     }
 }

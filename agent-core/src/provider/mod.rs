@@ -1,10 +1,32 @@
 //! The models that a model string can name.
 
+// Each API uses its own share of the common code.
+#![cfg_attr(
+    not(all(feature = "openai", feature = "anthropic", feature = "gemini")),
+    allow(dead_code, unused_imports)
+)]
+
+#[cfg(feature = "openai")]
+mod chat;
+mod fallback;
+#[cfg(feature = "_http")]
+mod http;
+#[cfg(feature = "openai")]
+mod openai;
+mod registry;
+#[cfg(feature = "_http")]
+mod wire;
+
 use std::sync::Arc;
 
-use crate::model::{Model, ModelError, ModelErrorKind};
+#[cfg(feature = "_http")]
+pub use self::http::{HttpModel, HttpModelBuilder};
+use crate::model::{Model, ModelError};
 
-/// A model string such as `openai-chat/gpt-4o-mini`, or any [`Model`].
+/// A model string such as `openai-chat/gpt-4o-mini`, any [`Model`], or an array or `Vec` of either.
+///
+/// In a list, each model is a fallback for those before it: it is asked when they are unreachable,
+/// overloaded, rate-limited, retired or refuse their key, and none of their reply has been streamed.
 pub trait IntoModel {
     /// Makes the model, reading its key and address from the environment. Nothing is contacted.
     fn into_model(self) -> Result<Arc<dyn Model>, ModelError>;
@@ -18,7 +40,7 @@ impl<M: Model> IntoModel for M {
 
 impl IntoModel for &str {
     fn into_model(self) -> Result<Arc<dyn Model>, ModelError> {
-        Err(ModelError::new(ModelErrorKind::Configuration, format!("unknown model {self:?}")))
+        registry::model(self)
     }
 }
 
@@ -31,5 +53,18 @@ impl IntoModel for &String {
 impl IntoModel for String {
     fn into_model(self) -> Result<Arc<dyn Model>, ModelError> {
         self.as_str().into_model()
+    }
+}
+
+impl<M: IntoModel> IntoModel for Vec<M> {
+    fn into_model(self) -> Result<Arc<dyn Model>, ModelError> {
+        let models = self.into_iter().map(IntoModel::into_model).collect::<Result<_, _>>()?;
+        fallback::Fallbacks::new(models)?.into_model()
+    }
+}
+
+impl<M: IntoModel, const N: usize> IntoModel for [M; N] {
+    fn into_model(self) -> Result<Arc<dyn Model>, ModelError> {
+        Vec::from(self).into_model()
     }
 }

@@ -164,7 +164,7 @@ fn merge_flattened(schema: &mut Object) {
 }
 
 /// Adds the demands of `part` to `schema`.
-fn conjoin(schema: &mut Object, part: &Object) {
+pub(crate) fn conjoin(schema: &mut Object, part: &Object) {
     for (keyword, value) in part {
         match (keyword.as_str(), schema.get_mut(keyword), value) {
             ("properties", Some(Value::Object(own)), Value::Object(more)) => own.extend(more.clone()),

@@ -9,7 +9,7 @@ pub(crate) mod node;
 pub(crate) mod number;
 pub(crate) mod parameters;
 mod pattern;
-mod subschemas;
+pub(crate) mod subschemas;
 
 use serde_json::{Value, json};
 

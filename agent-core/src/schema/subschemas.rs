@@ -2,7 +2,7 @@
 
 use serde_json::{Map, Value};
 
-pub(super) type Object = Map<String, Value>;
+pub(crate) type Object = Map<String, Value>;
 
 /// Keywords whose value maps names to schemas.
 const NAMED: [&str; 6] =
@@ -27,7 +27,7 @@ const UNNAMED: [&str; 14] = [
 ];
 
 /// Calls `visit` on each direct subschema, with the keyword that holds it.
-pub(super) fn for_each_child(schema: &mut Object, mut visit: impl FnMut(&str, &mut Value)) {
+pub(crate) fn for_each_child(schema: &mut Object, mut visit: impl FnMut(&str, &mut Value)) {
     for (keyword, value) in schema {
         let keyword = keyword.as_str();
         match value {
@@ -44,7 +44,7 @@ pub(super) fn for_each_child(schema: &mut Object, mut visit: impl FnMut(&str, &m
 }
 
 /// Calls `visit` on a schema and then on every schema inside it.
-pub(super) fn for_each(schema: &mut Value, visit: &mut impl FnMut(&mut Object)) {
+pub(crate) fn for_each(schema: &mut Value, visit: &mut impl FnMut(&mut Object)) {
     if let Value::Object(schema) = schema {
         visit(schema);
         for_each_child(schema, |_, child| for_each(child, visit));

@@ -1,0 +1,190 @@
+//! A request for Chat Completions.
+
+use std::borrow::Cow;
+
+use serde_json::json;
+
+use super::{Chat, Server};
+use crate::dialect::{Wire, names};
+use crate::message::Media;
+use crate::model::{ModelError, Request, Settings, ToolChoice};
+use crate::provider::wire::{DataUrl, Effort, Json, Piece, Turns, arguments_object, is_image_or_pdf};
+
+const MAX_CALL_ID: usize = 40;
+
+impl Chat {
+    pub(super) fn write_body(
+        &self,
+        request: &Request<'_>,
+        tools: &[&Wire],
+        body: &mut Json,
+    ) -> Result<(), ModelError> {
+        let turns = Turns::new(request.messages, &self.native_api, is_image_or_pdf)?;
+        body.field("model", &self.model).key("messages").array(|messages| {
+            if !request.system.trim().is_empty() {
+                write_plain(messages, "system", request.system);
+            }
+            for (is_model, pieces) in turns.iter() {
+                if is_model {
+                    self.write_assistant(messages, pieces)
+                } else {
+                    self.write_user(messages, pieces)
+                }
+            }
+        });
+        if !tools.is_empty() {
+            body.key("tools").array(|list| tools.iter().for_each(|tool| _ = list.raw(&tool.json)));
+            body.optional("parallel_tool_calls", request.settings.parallel_calls);
+            match request.tool_choice {
+                ToolChoice::Auto => &mut *body,
+                ToolChoice::None => body.field("tool_choice", "none"),
+                ToolChoice::Required => body.field("tool_choice", "required"),
+                ToolChoice::Tool(name) => body.field(
+                    "tool_choice",
+                    json!({"type": "function", "function": {"name": names::tool(name)}}),
+                ),
+            };
+        }
+        if request.deltas.is_some() {
+            body.field("stream", true).key("stream_options").raw(r#"{"include_usage":true}"#);
+        }
+        self.write_settings(request.settings, body);
+        Ok(())
+    }
+
+    fn write_settings(&self, settings: &Settings, body: &mut Json) {
+        // OpenAI's reasoning models refuse the old name, also behind a gateway. Others know no new one.
+        let is_openai = self.server == Server::OpenAi
+            || matches!(
+                self.model.as_bytes(),
+                [b'o', b'1'..=b'9', ..] | [b'g', b'p', b't', b'-', b'5'..=b'9', ..]
+            );
+        body.optional(if is_openai { "max_completion_tokens" } else { "max_tokens" }, settings.max_tokens)
+            .optional(if self.server == Server::Mistral { "random_seed" } else { "seed" }, settings.seed)
+            .optional("temperature", settings.temperature)
+            .optional("top_p", settings.top_p)
+            .optional("stop", Some(&settings.stop).filter(|stop| !stop.is_empty()))
+            .optional("reasoning_effort", settings.reasoning.map(Effort::level))
+            .optional("prompt_cache_key", settings.cache_key.as_ref());
+        if !settings.hosted_tools.is_empty() {
+            body.key("web_search_options").raw("{}");
+        }
+    }
+
+    fn write_assistant(&self, messages: &mut Json, pieces: &[Piece<'_>]) {
+        messages.object(|message| {
+            // Some servers refuse a missing or null content, and none an empty one.
+            message.field("role", "assistant").field("content", joined_text(pieces));
+            let native = pieces.iter().rev().find_map(|piece| match piece {
+                Piece::Native(fields) => Some(*fields),
+                _ => None,
+            });
+            message.fields(native);
+            if pieces.iter().any(|piece| matches!(piece, Piece::Call(..))) {
+                message
+                    .key("tool_calls")
+                    .array(|calls| pieces.iter().for_each(|piece| self.write_call(calls, piece)));
+            }
+        });
+    }
+
+    fn write_call(&self, calls: &mut Json, piece: &Piece<'_>) {
+        let Piece::Call(call, note) = piece else { return };
+        calls.object(|entry| {
+            entry.field("id", self.call_id(&call.id)).field("type", "function").fields(*note);
+            entry.key("function").object(|function| {
+                function.field("name", names::tool(&call.name)).field("arguments", arguments_object(call));
+            });
+        });
+    }
+
+    /// A result can only be text, so its media follow in a user's message.
+    fn write_user(&self, messages: &mut Json, pieces: &[Piece<'_>]) {
+        let (mut has_results, mut has_text, mut has_media) = (false, false, false);
+        for piece in pieces {
+            match piece {
+                Piece::Result(result, text, media) => {
+                    has_results = true;
+                    has_media |= !media.is_empty();
+                    messages.object(|message| {
+                        let id = self.call_id(&result.call_id);
+                        message.field("role", "tool").field("tool_call_id", id).field("content", text);
+                    });
+                }
+                Piece::Media(_) => has_media = true,
+                _ => has_text = true,
+            }
+        }
+        if has_results && (has_text || has_media) && self.server == Server::Mistral {
+            // Mistral refuses a user's message straight after a tool's.
+            write_plain(messages, "assistant", "Noted.");
+        }
+        if has_media {
+            messages.object(|message| {
+                message.field("role", "user").key("content");
+                message.array(|content| pieces.iter().for_each(|piece| write_content(content, piece)));
+            });
+        } else if has_text {
+            write_plain(messages, "user", &joined_text(pieces));
+        }
+    }
+
+    /// Any characters are kept, since some models read the tool's name out of the id.
+    fn call_id<'a>(&self, id: &'a str) -> Cow<'a, str> {
+        match self.server {
+            Server::Mistral if id.len() == 9 && id.bytes().all(|byte| byte.is_ascii_alphanumeric()) => {
+                id.into()
+            }
+            Server::Mistral => names::digest(id, 9).into(),
+            _ if (1..=MAX_CALL_ID).contains(&id.len()) => id.into(),
+            _ => names::legal(id, b"", MAX_CALL_ID),
+        }
+    }
+}
+
+fn write_plain(messages: &mut Json, role: &str, text: &str) {
+    messages.object(|message| _ = message.field("role", role).field("content", text));
+}
+
+/// One string, because not every server takes a list of texts.
+fn joined_text<'a>(pieces: &'a [Piece<'_>]) -> Cow<'a, str> {
+    let mut joined = Cow::from("");
+    for piece in pieces {
+        match piece {
+            Piece::Text(text, _) if joined.is_empty() => joined = Cow::from(&**text),
+            Piece::Text(text, _) => joined.to_mut().extend(["\n\n", text]),
+            _ => {}
+        }
+    }
+    joined
+}
+
+fn write_content(content: &mut Json, piece: &Piece<'_>) {
+    let write_text = |content: &mut Json, text: &str| {
+        content.object(|part| _ = part.field("type", "text").field("text", text))
+    };
+    match piece {
+        Piece::Text(text, _) => write_text(content, text),
+        Piece::Media(media) => write_media(content, media),
+        Piece::Result(result, _, media) if !media.is_empty() => {
+            write_text(content, &format!("Attached to the result of {}:", names::tool(&result.name)));
+            media.iter().for_each(|media| write_media(content, media));
+        }
+        _ => {}
+    }
+}
+
+fn write_media(content: &mut Json, media: &Media) {
+    content.object(|part| {
+        if media.is_image() {
+            part.field("type", "image_url")
+                .key("image_url")
+                .object(|image| _ = image.field("url", DataUrl(media)));
+        } else {
+            part.field("type", "file").key("file").object(|file| {
+                file.field("filename", media.name().unwrap_or("document.pdf"))
+                    .field("file_data", DataUrl(media));
+            });
+        }
+    });
+}

@@ -1,0 +1,213 @@
+//! Sets up a model over HTTP.
+
+use std::fmt;
+use std::time::Duration;
+
+use reqwest::header::{CONTENT_TYPE, HeaderMap, HeaderValue, USER_AGENT};
+use reqwest::{Client, Proxy, Url, redirect};
+
+use super::report::root_cause;
+use super::service::{SERVICES, Service};
+use super::{HttpModel, Limits, secret_header};
+use crate::model::{ModelError, ModelErrorKind};
+use crate::provider::registry::ModelString;
+
+/// Makes an [`HttpModel`]. What is not set here comes from the provider's environment variables.
+#[derive(Clone)]
+#[must_use]
+pub struct HttpModelBuilder {
+    model: String,
+    base_url: Option<String>,
+    api_key: Option<String>,
+    proxy: Option<String>,
+    limits: Limits,
+}
+
+impl HttpModelBuilder {
+    pub(super) fn new(model: String) -> Self {
+        let limits = Limits {
+            connect_timeout: Duration::from_secs(10),
+            response_timeout: Duration::from_secs(600),
+            idle_timeout: Duration::from_secs(120),
+            max_response_bytes: 64 << 20,
+            max_retries: 2,
+            max_retry_wait: Duration::from_secs(60),
+        };
+        Self { model, base_url: None, api_key: None, proxy: None, limits }
+    }
+
+    /// The server's address, meaning what it does in the maker's own SDK. A key in the environment
+    /// is never sent to an address that is set here: give it with [`api_key`](Self::api_key).
+    pub fn base_url(mut self, url: impl Into<String>) -> Self {
+        self.base_url = Some(url.into());
+        self
+    }
+
+    /// The key.
+    pub fn api_key(mut self, key: impl Into<String>) -> Self {
+        self.api_key = Some(key.into());
+        self
+    }
+
+    /// Sends every request through this proxy, whatever `HTTPS_PROXY` and `NO_PROXY` say.
+    pub fn proxy(mut self, url: impl Into<String>) -> Self {
+        self.proxy = Some(url.into());
+        self
+    }
+
+    /// How long making a connection may take. The default is 10 seconds.
+    pub fn connect_timeout(mut self, timeout: Duration) -> Self {
+        self.limits.connect_timeout = timeout;
+        self
+    }
+
+    /// How long the reply may take to begin. An unstreamed one begins when all of it has been
+    /// generated. The default is 10 minutes.
+    pub fn response_timeout(mut self, timeout: Duration) -> Self {
+        self.limits.response_timeout = timeout;
+        self
+    }
+
+    /// How long a reply that has begun may go without progress. Comments and pings are not
+    /// progress. The default is 2 minutes.
+    pub fn idle_timeout(mut self, timeout: Duration) -> Self {
+        self.limits.idle_timeout = timeout;
+        self
+    }
+
+    /// The most bytes that one reply may have on the wire. The default is 64 MiB.
+    pub fn max_response_bytes(mut self, bytes: usize) -> Self {
+        self.limits.max_response_bytes = bytes;
+        self
+    }
+
+    /// How many times a request is made again after a passing failure. The default is 2.
+    pub fn max_retries(mut self, retries: u32) -> Self {
+        self.limits.max_retries = retries;
+        self
+    }
+
+    /// The longest wait before a retry. A server that asks for more gets no retry. The default is
+    /// 60 seconds.
+    pub fn max_retry_wait(mut self, wait: Duration) -> Self {
+        self.limits.max_retry_wait = wait;
+        self
+    }
+
+    /// Makes the model. Nothing is contacted.
+    pub fn build(self) -> Result<HttpModel, ModelError> {
+        let parsed = ModelString::parse(&self.model)?;
+        let service = match SERVICES.iter().find(|service| service.prefix == parsed.prefix) {
+            Some(service) => service,
+            None if parsed.prefix == "local" => {
+                return Err(ModelError::configuration(
+                    "a local model is not reached over HTTP: give its string to the agent",
+                ));
+            }
+            None => return Err(parsed.missing_feature()),
+        };
+        let key = self.key(service)?;
+        let base = self.base(service)?;
+        let api = (service.api)(parsed.id, &base);
+        Ok(HttpModel {
+            id: parsed.id.into(),
+            service,
+            client: self.client()?,
+            urls: [false, true].map(|streamed| join(&base, api.route(streamed))),
+            api,
+            headers: headers(service, key.as_deref())?,
+            secrets: key.into_iter().chain(base.password().map(Into::into)).collect(),
+            limits: self.limits,
+            strict_was_refused: false.into(),
+            body_size: 0.into(),
+        })
+    }
+
+    fn key(&self, service: &Service) -> Result<Option<String>, ModelError> {
+        if self.api_key.is_some() || self.base_url.is_some() {
+            return Ok(self.api_key.as_deref().and_then(non_blank));
+        }
+        let Some(name) = service.key_variable else { return Ok(None) };
+        variable(name).map(Some).ok_or_else(|| {
+            let hint =
+                variable(service.url_variable).map_or("", |_| ", or to any text if your server needs none");
+            let message = format!("{} needs a key: set {name} to your API key{hint}", self.model.trim());
+            ModelError::new(ModelErrorKind::Authentication, message)
+        })
+    }
+
+    fn base(&self, service: &Service) -> Result<Url, ModelError> {
+        let text = self.base_url.clone().or_else(|| variable(service.url_variable));
+        service.base_url(text.as_deref().unwrap_or(service.default_url).trim()).ok_or_else(|| {
+            // The text is left out because it may hold a password.
+            let source = if self.base_url.is_some() { "the base URL" } else { service.url_variable };
+            ModelError::configuration(format!(
+                "{source} is not a valid URL: it must start with http:// or https://"
+            ))
+        })
+    }
+
+    fn client(&self) -> Result<Client, ModelError> {
+        // A redirect would carry the key to wherever it pointed.
+        let mut client =
+            Client::builder().redirect(redirect::Policy::none()).connect_timeout(self.limits.connect_timeout);
+        if let Some(url) = &self.proxy {
+            client = client.proxy(
+                Proxy::all(url).map_err(|_| ModelError::configuration("the proxy is not a valid URL"))?,
+            );
+        }
+        client.build().map_err(|error| {
+            ModelError::configuration(format!(
+                "the HTTP client could not be set up: {}",
+                root_cause(&error.without_url())
+            ))
+        })
+    }
+}
+
+fn variable(name: &str) -> Option<String> {
+    non_blank(&std::env::var(name).ok()?)
+}
+
+/// A value read from a file often ends in a line break.
+fn non_blank(text: &str) -> Option<String> {
+    Some(text.trim().to_owned()).filter(|text| !text.is_empty())
+}
+
+fn join(base: &Url, (segments, query): (Vec<String>, Option<&str>)) -> Url {
+    let mut url = base.clone();
+    if let Ok(mut path) = url.path_segments_mut() {
+        path.pop_if_empty().extend(segments);
+    }
+    if let Some(query) = query {
+        url.set_query(Some(&base.query().map_or(query.into(), |own| format!("{own}&{query}"))));
+    }
+    url
+}
+
+fn headers(service: &Service, key: Option<&str>) -> Result<HeaderMap, ModelError> {
+    let mut headers = HeaderMap::new();
+    headers.insert(CONTENT_TYPE, HeaderValue::from_static("application/json"));
+    headers.insert(USER_AGENT, HeaderValue::from_static(concat!("agent-core/", env!("CARGO_PKG_VERSION"))));
+    for (name, value) in service.headers {
+        headers.insert(*name, HeaderValue::from_static(value));
+    }
+    if let Some(key) = key {
+        let (name, scheme) = service.key_header;
+        let value = secret_header(&format!("{scheme}{key}")).ok_or_else(|| {
+            let message = "the API key has a line break or another control character in it: copy it again";
+            ModelError::new(ModelErrorKind::Authentication, message)
+        })?;
+        headers.insert(name, value);
+    }
+    Ok(headers)
+}
+
+impl fmt::Debug for HttpModelBuilder {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.debug_struct("HttpModelBuilder")
+            .field("model", &self.model)
+            .field("limits", &self.limits)
+            .finish_non_exhaustive()
+    }
+}

@@ -1,0 +1,86 @@
+//! Where each provider is, and how it is told who is asking.
+
+use reqwest::Url;
+
+use crate::provider::wire::Api;
+
+pub(super) struct Service {
+    pub(super) prefix: &'static str,
+    /// As OpenTelemetry's `gen_ai.provider.name` spells it.
+    pub(super) provider: &'static str,
+    pub(super) url_variable: &'static str,
+    pub(super) default_url: &'static str,
+    pub(super) key_variable: Option<&'static str>,
+    /// The header that carries the key, and what goes before the key in it.
+    pub(super) key_header: (&'static str, &'static str),
+    pub(super) headers: &'static [(&'static str, &'static str)],
+    pub(super) api: fn(id: &str, base: &Url) -> Box<dyn Api>,
+}
+
+const BEARER: (&str, &str) = ("authorization", "Bearer ");
+
+pub(super) const SERVICES: &[Service] = &[
+    #[cfg(feature = "openai")]
+    OPENAI_CHAT,
+    #[cfg(feature = "openai")]
+    Service {
+        prefix: "ollama",
+        provider: "ollama",
+        url_variable: "OLLAMA_HOST",
+        default_url: "127.0.0.1",
+        key_variable: None,
+        ..OPENAI_CHAT
+    },
+];
+
+#[cfg(feature = "openai")]
+const OPENAI_CHAT: Service = Service {
+    prefix: "openai-chat",
+    provider: "openai",
+    url_variable: "OPENAI_BASE_URL",
+    default_url: "https://api.openai.com/v1",
+    key_variable: Some("OPENAI_API_KEY"),
+    key_header: BEARER,
+    headers: &[],
+    api: |id, base| Box::new(crate::provider::chat::Chat::new(id, base.host_str().unwrap_or_default())),
+};
+
+impl Service {
+    /// Reads a base URL as the maker's own SDK does.
+    pub(super) fn base_url(&self, text: &str) -> Option<Url> {
+        let url = if self.prefix == "ollama" { ollama_url(text)? } else { Url::parse(text).ok()? };
+        (matches!(url.scheme(), "http" | "https") && url.has_host()).then_some(url)
+    }
+}
+
+/// Ollama's address may leave out the scheme or the host, and without a scheme also the port.
+fn ollama_url(text: &str) -> Option<Url> {
+    let mut url = if text.contains("://") {
+        Url::parse(text).ok()?
+    } else {
+        let (address, path) = text.split_once('/').unwrap_or((text, ""));
+        let (host, port) =
+            address.rsplit_once(':').filter(|_| !address.ends_with(']')).unwrap_or((address, "11434"));
+        let host = if host.is_empty() { "127.0.0.1" } else { host };
+        Url::parse(&format!("http://{host}:{port}/{path}")).ok()?
+    };
+    url.set_path(&format!("{}/v1", url.path().trim_end_matches('/').trim_end_matches("/v1")));
+    Some(url)
+}
+
+#[cfg(test)]
+mod tests {
+    #[test]
+    fn ollama_host_takes_the_forms_that_ollama_does() {
+        for (text, url) in [
+            ("127.0.0.1", "http://127.0.0.1:11434/v1"),
+            (":9", "http://127.0.0.1:9/v1"),
+            ("box:9/", "http://box:9/v1"),
+            ("[::1]", "http://[::1]:11434/v1"),
+            ("https://box/llm", "https://box/llm/v1"),
+            ("http://box:9/v1/", "http://box:9/v1"),
+        ] {
+            assert_eq!(super::ollama_url(text).unwrap().as_str(), url);
+        }
+    }
+}

@@ -1,0 +1,102 @@
+//! Why one attempt failed, read from the many ways that servers say it.
+
+use std::time::Duration;
+
+use serde_json::Value;
+
+use crate::model::ModelErrorKind::{self, *};
+
+/// One failed attempt, before it is put in words for the user.
+pub(crate) struct Failure {
+    pub(crate) kind: ModelErrorKind,
+    pub(crate) message: String,
+    /// Whether the same request may do better later.
+    pub(crate) is_transient: bool,
+    pub(crate) retry_after: Option<Duration>,
+}
+
+/// Phrases in an error's code or message, in lower case. The providers share no code for this.
+const OVERFLOW: [&str; 14] = [
+    "context_length_exceeded",
+    "context length",
+    "context window",
+    "context size",
+    "context limit",
+    "exceed_context_size",
+    "prompt is too long",
+    "input is too long",
+    "too many input tokens",
+    "input token count",
+    "maximum prompt length",
+    "request_too_large",
+    "reduce the length of the messages",
+    "exceeds the maximum number of tokens",
+];
+
+/// The status that an error's code stands for, when it comes inside a reply that began as a success.
+const STATUS_OF_CODE: [(u16, &[&str]); 4] = [
+    (429, &["rate_limit", "throttling", "resource_exhausted", "too_many_requests", "insufficient_quota"]),
+    (401, &["authentication", "permission", "unauthenticated", "invalid_api_key", "accessdenied"]),
+    (404, &["not_found"]),
+    (400, &["invalid", "validation", "bad_request", "badrequest", "failed_precondition"]),
+];
+
+impl Failure {
+    pub(crate) fn new(kind: ModelErrorKind, message: impl Into<String>) -> Self {
+        let is_transient = matches!(kind, RateLimit | Unavailable | Timeout);
+        Self { kind, message: message.into(), is_transient, retry_after: None }
+    }
+
+    /// An error that the server sent: with a failing `status`, or inside a reply.
+    pub(crate) fn reported(status: Option<u16>, body: &str) -> Self {
+        let json: Value = serde_json::from_str(body).unwrap_or_default();
+        let outer = json.get(0).unwrap_or(&json);
+        let error = outer.get("error").filter(|error| !error.is_null()).unwrap_or(outer);
+        let message = [error, &error["message"], &error["Message"], &error["detail"]]
+            .into_iter()
+            .find_map(Value::as_str)
+            .unwrap_or(body);
+        let labels = ["code", "type", "status", "status_code"].map(|key| &error[key]);
+        let codes =
+            labels.iter().filter_map(|label| label.as_str()).collect::<Vec<_>>().join(" ").to_lowercase();
+        let said = format!("{codes} {}", message.to_lowercase());
+        let says = |phrases: &[&str]| phrases.iter().any(|phrase| said.contains(phrase));
+
+        let numeric = labels
+            .iter()
+            .filter_map(|label| label.as_u64()?.try_into().ok())
+            .find(|n| (400..600).contains(n));
+        let named = STATUS_OF_CODE.iter().find(|(_, names)| names.iter().any(|name| codes.contains(name)));
+        let status = status.or(numeric).or(named.map(|(status, _)| *status));
+        let kind = match status {
+            Some(401 | 403) => Authentication,
+            Some(402 | 429) => RateLimit,
+            _ if says(&OVERFLOW) => ContextOverflow,
+            _ if says(&["content_filter", "content_policy", "policy_violation", "invalid_prompt"]) => Refusal,
+            // Gemini answers a wrong key with 400.
+            _ if says(&["api key not valid", "api key expired"]) => Authentication,
+            Some(408 | 504) => Timeout,
+            Some(409 | 424 | 500 | 502..) | None => Unavailable,
+            Some(_) => BadRequest,
+        };
+        let mut failure = Self::new(kind, message.trim());
+        // Waiting does not bring credit back.
+        failure.is_transient &= status != Some(402) && !codes.contains("insufficient_quota");
+        failure.retry_after = error["details"].as_array().into_iter().flatten().find_map(|detail| {
+            Duration::try_from_secs_f64(detail["retryDelay"].as_str()?.strip_suffix('s')?.parse().ok()?).ok()
+        });
+        failure
+    }
+}
+
+pub(crate) fn bad_response(message: impl Into<String>) -> Failure {
+    Failure::new(BadResponse, message)
+}
+
+pub(crate) fn cut_off() -> Failure {
+    Failure { is_transient: true, ..bad_response("the reply was cut off before its end") }
+}
+
+pub(crate) fn refusal(reason: &str) -> Failure {
+    Failure::new(Refusal, format!("the request was declined: {reason}"))
+}

@@ -1,0 +1,4 @@
+//! The providers, against loopback servers, recordings and the makers' own definitions.
+
+mod model_strings;
+mod support;

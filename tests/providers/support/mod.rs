@@ -1,0 +1,3 @@
+//! What the provider tests share.
+
+pub mod server;
