@@ -25,6 +25,12 @@ impl Id {
         Self(self.0.wrapping_add(1 + index as u128))
     }
 
+    /// The id for a run inside this call. Multiplying keeps what is derived from it away from the
+    /// neighbours of this one.
+    pub(crate) fn nested(self) -> Self {
+        Self(self.0.wrapping_mul(0x9e37_79b9_7f4a_7c15_f39c_c060_5ced_c835))
+    }
+
     /// The last `digits` hexadecimal digits.
     pub(crate) fn short(self, digits: usize) -> String {
         self.to_string().split_off(32 - digits)

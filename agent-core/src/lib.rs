@@ -1,7 +1,7 @@
 //! Give Rust functions to language models as checked, schema-described tools.
 //!
 //! [`#[tool]`](macro@tool) makes a tool of a function or a method, [`tools!`] makes a [`Catalog`]
-//! that the compiler has checked, and an `Agent` lets a model call it.
+//! that the compiler has checked, and an [`Agent`] lets a model call it.
 //!
 //! ```
 //! use agent_core::{tool, tools};
@@ -19,11 +19,10 @@
 //! # Ok(()) }
 //! ```
 
-#![allow(dead_code, unused_imports, reason = "the loop will use these")]
-
 // The expansions name `::agent_core`, here as anywhere.
 extern crate self as agent_core;
 
+pub mod agent;
 mod arguments;
 pub mod catalog;
 mod dialect;
@@ -33,8 +32,11 @@ mod macros;
 pub mod message;
 pub mod model;
 pub mod provider;
+pub mod run;
 mod schema;
+pub mod testing;
 pub mod tool;
+mod version;
 
 #[doc(hidden)]
 pub mod __private {
@@ -43,6 +45,7 @@ pub mod __private {
 
 pub use agent_macros::tool;
 
+pub use self::agent::Agent;
 pub use self::catalog::Catalog;
 pub use self::tool::{Shared, ToolContext, ToolError};
 

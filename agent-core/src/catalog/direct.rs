@@ -65,7 +65,10 @@ impl<'a> IntoFuture for Call<'a> {
             let names = || catalog.entries().iter().map(|entry| entry.spec.name());
             let entry = catalog.entry(name).ok_or_else(|| unknown_tool(name, names()))?;
             entry
-                .call(arguments, &Caller { scope, call_id: None, key: Id::random(), interceptor: None })
+                .call(
+                    arguments,
+                    &Caller { scope, call_id: None, key: Id::random(), interceptor: None, decision: None },
+                )
                 .await
         })
     }

@@ -12,7 +12,7 @@ use crate::id::Id;
 use crate::schema::json::{Item, Kind, MAX_DEPTH, quoted};
 use crate::tool::{
     Arguments, Confirmation, Decision, ErrorKind, PendingCall, Role, Scope, ToolContext, ToolError,
-    ToolOutput, cut,
+    ToolOutput, Verdict, cut,
 };
 
 const FIRST_BACKOFF: Duration = Duration::from_millis(100);
@@ -30,6 +30,8 @@ pub(crate) struct Caller<'a> {
     pub(crate) call_id: Option<Arc<str>>,
     pub(crate) key: Id,
     pub(crate) interceptor: Option<&'a dyn Interceptor>,
+    /// What a person has already decided about these very arguments.
+    pub(crate) decision: Option<&'a Decision>,
 }
 
 /// The steps of the path that only a run has.
@@ -42,6 +44,9 @@ pub(crate) trait Interceptor: Sync {
 
     /// May replace the outcome.
     fn after<'a>(&'a self, call: &'a PendingCall, outcome: &'a mut Outcome) -> BoxFuture<'a, ()>;
+
+    /// Takes over asking for approval, if it can. It then calls again, with the decision.
+    fn defer(&self, call: &PendingCall) -> bool;
 
     /// Stores a result that is about to be cut, and returns the id by which the model can read it.
     fn keep(&self, whole: &Arc<str>, page_size: usize) -> Option<String>;
@@ -56,7 +61,8 @@ impl Caller<'_> {
 impl Entry {
     pub(crate) async fn call(&self, arguments: &str, caller: &Caller<'_>) -> Outcome {
         let hooks = caller.interceptor.filter(|interceptor| interceptor.has_hooks());
-        let outcome = if hooks.is_some() || self.spec.confirmation != Confirmation::Never {
+        let needs_decision = self.spec.confirmation != Confirmation::Never || caller.decision.is_some();
+        let outcome = if hooks.is_some() || needs_decision {
             // Boxed so that the plain calls, which are most, have a small future.
             Box::pin(self.call_supervised(arguments, caller, hooks)).await
         } else {
@@ -69,7 +75,7 @@ impl Entry {
         let input = self.admit(arguments)?;
         match self.spec.role {
             Role::Generated => self.run(input, caller).await,
-            Role::HandWritten => self.run(Input::checked(&input.checked_text()?), caller).await,
+            _ => self.run(Input::checked(&input.checked_text()?), caller).await,
         }
     }
 
@@ -80,22 +86,44 @@ impl Entry {
         hooks: Option<&dyn Interceptor>,
     ) -> Outcome {
         let id = caller.call_id.as_deref().unwrap_or_default().to_owned();
-        let mut call = PendingCall { id, name: self.spec.name.clone(), arguments: self.settle(arguments)? };
+        let mut call = PendingCall { id, name: self.spec.name.clone(), arguments: arguments.to_owned() };
+        let mut outcome = match self.clear(&mut call, caller, hooks).await {
+            Ok(()) => self.run(Input::checked(&call.arguments), caller).await,
+            Err(error) => Err(error),
+        };
         if let Some(hooks) = hooks {
+            hooks.after(&call, &mut outcome).await;
+        }
+        outcome
+    }
+
+    /// Leaves `call` with the arguments that the body is to have, or says why it may not run.
+    async fn clear(
+        &self,
+        call: &mut PendingCall,
+        caller: &Caller<'_>,
+        hooks: Option<&dyn Interceptor>,
+    ) -> Result<(), ToolError> {
+        call.arguments = self.settle(&call.arguments)?;
+        // Hooks have had their say about a call that was decided on, and nothing may alter it now.
+        if let Some(hooks) = hooks.filter(|_| caller.decision.is_none()) {
             let mut edited = call.clone();
             hooks.before(&mut edited).await?;
             if edited.arguments != call.arguments {
                 call.arguments = self.settle(&edited.arguments)?;
             }
         }
-        if self.spec.confirmation != Confirmation::Never {
-            self.seek_approval(&call, caller).await?;
+        let verdict = match caller.decision {
+            Some(decision) => decision.verdict.clone(),
+            None if self.spec.confirmation == Confirmation::Never => Verdict::Approve,
+            None => self.seek_approval(call, caller).await?.verdict,
+        };
+        match verdict {
+            Verdict::Approve => {}
+            Verdict::Edit(arguments) => call.arguments = self.settle(&arguments)?,
+            Verdict::Deny(reason) => return Err(ToolError::denied(&reason)),
         }
-        let mut outcome = self.run(Input::checked(&call.arguments), caller).await;
-        if let Some(hooks) = hooks {
-            hooks.after(&call, &mut outcome).await;
-        }
-        outcome
+        Ok(())
     }
 
     fn admit<'a>(&'a self, arguments: &'a str) -> Result<Input<'a>, ToolError> {
@@ -128,28 +156,24 @@ impl Entry {
         Ok(format!("{{{}}}", members.join(",")))
     }
 
-    async fn seek_approval(&self, call: &PendingCall, caller: &Caller<'_>) -> Result<(), ToolError> {
+    async fn seek_approval(&self, call: &PendingCall, caller: &Caller<'_>) -> Result<Decision, ToolError> {
         let ctx = caller.context(self);
         let review = || self.tool.review(Arguments(Input::checked(&call.arguments)), &ctx);
-        let asks = guarded(&ctx, review)
-            .await
-            .map_err(|failure| failure.before_body().into_error(&self.spec, &ctx))?;
+        let asks = guarded(&ctx, review).await;
+        let asks = asks.map_err(|failure| failure.before_body().into_error(&self.spec, &ctx))?;
         if !asks && self.spec.confirmation == Confirmation::Sometimes {
-            return Ok(());
+            return Ok(Decision::approve());
         }
-        let scope = ctx.scope();
-        let Some(approver) = &scope.approver else {
+        if caller.interceptor.is_some_and(|run| run.defer(call)) {
+            return Err(ToolError::cancelled("The call waits for a decision."));
+        }
+        let Some(approver) = &ctx.scope().approver else {
             return Err(ToolError::forbidden(
                 "This call needs a person's approval, and there is nobody to ask. It did not run.",
             ));
         };
-        match scope.unless_cancelled(approver.ask(call.clone())).await {
-            Some(Decision::Approve) => Ok(()),
-            Some(Decision::Deny(reason)) => Err(ToolError::forbidden(
-                format!("The call was denied, and did not run. {reason}").trim_end(),
-            )),
-            None => Err(ToolError::cancelled("The call was cancelled while it waited for approval.")),
-        }
+        let decision = ctx.scope().unless_cancelled(approver.ask(call.clone())).await;
+        decision.ok_or_else(|| ToolError::cancelled("The call was cancelled while it waited for approval."))
     }
 
     async fn run(&self, input: Input<'_>, caller: &Caller<'_>) -> Outcome {

@@ -44,7 +44,7 @@ pub(crate) enum Stage {
 }
 
 /// How far a call has come.
-#[derive(Clone, Debug, Default, PartialEq)]
+#[derive(Clone, Debug, Default, PartialEq, serde::Serialize)]
 #[non_exhaustive]
 pub struct Progress {
     /// What the tool is doing.

@@ -8,6 +8,7 @@ use serde::{Deserialize, Serialize};
 
 use crate::arguments::Refusal;
 use crate::id::Id;
+use crate::message::{ToolCall, ToolResult};
 
 type Source = Box<dyn Error + Send + Sync>;
 
@@ -174,6 +175,19 @@ impl ToolError {
     pub(crate) fn with_message(mut self, message: String) -> Self {
         self.0.message = message;
         self
+    }
+
+    /// For a call that may have begun, and whose result nobody got.
+    pub(crate) fn lost() -> Self {
+        Self::interrupted("The call was interrupted. Its outcome is unknown: it may have taken effect.")
+    }
+
+    pub(crate) fn never_ran() -> Self {
+        Self::cancelled("The run stopped, and this call did not run.")
+    }
+
+    pub(crate) fn to_result(&self, call: &ToolCall) -> ToolResult {
+        ToolResult { is_json: true, is_error: true, ..ToolResult::new(call, self.to_model_json()) }
     }
 
     /// The JSON object that stands in a model's history for this error.

@@ -16,7 +16,7 @@ use std::sync::Arc;
 
 use serde::de::DeserializeOwned;
 
-pub(crate) use self::approval::Approver;
+pub(crate) use self::approval::{Approver, Verdict};
 pub use self::approval::{Decision, PendingCall};
 pub use self::cancel::Cancel;
 pub(crate) use self::context::Stage;
@@ -25,9 +25,9 @@ pub use self::dynamic::DynamicTool;
 pub use self::error::{ErrorKind, ToolError};
 pub use self::output::ToolOutput;
 pub(crate) use self::output::cut;
-pub(crate) use self::scope::{Need, Scope};
+pub(crate) use self::scope::{Need, ProgressSink, Scope};
 pub use self::spec::{Confirmation, ToolSpec};
-pub(crate) use self::spec::{Role, StateUse};
+pub(crate) use self::spec::{LONGEST_TIME, Role, StateUse};
 pub use self::state::Shared;
 use crate::BoxFuture;
 use crate::arguments::Input;

@@ -10,7 +10,7 @@ use super::gate::Gate;
 
 pub(super) const DEFAULT_TIMEOUT: Duration = Duration::from_secs(60);
 /// Longer times would overflow a clock.
-const LONGEST_TIME: Duration = Duration::from_secs(10 * 365 * 24 * 3600);
+pub(crate) const LONGEST_TIME: Duration = Duration::from_secs(10 * 365 * 24 * 3600);
 const DEFAULT_RETRIES: u32 = 2;
 const DEFAULT_MAX_INPUT: usize = 1 << 20;
 const DEFAULT_MAX_RESULT: usize = 64 << 10;
@@ -67,6 +67,10 @@ pub(crate) enum Role {
     HandWritten,
     /// Written by `#[tool]`, which checks and decodes in one pass before it does anything else.
     Generated,
+    /// One of the loop's own tools, which is given a link to its run.
+    BuiltIn,
+    /// A built-in tool that runs another agent.
+    Delegate,
 }
 
 impl ToolSpec {

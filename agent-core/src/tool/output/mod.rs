@@ -6,19 +6,22 @@ mod finite;
 use std::fmt;
 use std::sync::Arc;
 
-use serde::Serialize;
-use serde::de::DeserializeOwned;
+use serde::de::{DeserializeOwned, Error as _};
+use serde::{Deserialize, Serialize};
 
 use super::ToolError;
 use crate::message::{Media, ToolCall, ToolResult};
 
 /// The result of a call: text or JSON, and any images and files. It displays as the model sees it.
-#[derive(Clone, Debug, Default, PartialEq)]
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 pub struct ToolOutput {
     shown: String,
     is_json: bool,
+    is_cut: bool,
     /// All of the text, when what is shown was cut.
+    #[serde(skip)]
     whole: Option<Arc<str>>,
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
     media: Vec<Media>,
 }
 
@@ -57,9 +60,14 @@ impl ToolOutput {
         &self.shown
     }
 
-    /// All of the text, even if the model sees less.
-    pub fn whole(&self) -> &str {
-        self.whole.as_deref().unwrap_or(&self.shown)
+    /// All of the text, even if the model sees less. A direct call always has it. A run keeps 64 MiB
+    /// of its cut results whole, and saves none of them.
+    pub fn whole(&self) -> Option<&str> {
+        if self.is_cut { self.whole.as_deref() } else { Some(&self.shown) }
+    }
+
+    pub(crate) fn forget_whole(&mut self) {
+        self.whole = None;
     }
 
     /// Whether the text is JSON. It still is after a cut.
@@ -69,7 +77,7 @@ impl ToolOutput {
 
     /// Whether the model sees less than the tool returned.
     pub fn is_cut(&self) -> bool {
-        self.whole.is_some()
+        self.is_cut
     }
 
     /// The images and files.
@@ -79,11 +87,10 @@ impl ToolOutput {
 
     /// Reads the whole result, never the cut one, as the type that the tool returned.
     pub fn deserialize<T: DeserializeOwned>(&self) -> Result<T, serde_json::Error> {
-        if self.is_json {
-            serde_json::from_str(self.whole())
-        } else {
-            serde_json::from_value(self.whole().into())
-        }
+        let whole = self
+            .whole()
+            .ok_or_else(|| serde_json::Error::custom("the result was cut, and the rest is gone"))?;
+        if self.is_json { serde_json::from_str(whole) } else { serde_json::from_value(whole.into()) }
     }
 
     /// Cuts what is shown to `most` bytes. `keep` may store the whole text, and return its id.
@@ -93,13 +100,13 @@ impl ToolOutput {
             let id = keep(&whole);
             let cut = if self.is_json { cut::json } else { cut::text };
             self.shown = cut(&whole, most, id.as_deref());
-            self.whole = Some(whole);
+            (self.whole, self.is_cut) = (Some(whole), true);
         }
         self
     }
 
-    pub(crate) fn into_result(self, call: &ToolCall) -> ToolResult {
-        ToolResult { is_json: self.is_json, media: self.media, ..ToolResult::new(call, self.shown) }
+    pub(crate) fn to_result(&self, call: &ToolCall) -> ToolResult {
+        ToolResult { is_json: self.is_json, media: self.media.clone(), ..ToolResult::new(call, &self.shown) }
     }
 }
 

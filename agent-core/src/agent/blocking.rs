@@ -1,0 +1,27 @@
+//! Waits for a run without a runtime of the caller's.
+
+use std::future::pending;
+use std::sync::LazyLock;
+use std::{io, panic, thread};
+
+use tokio::runtime::{Builder, Handle};
+use tracing::instrument::{Instrument, WithSubscriber};
+
+/// One for the process, because pooled connections die with the runtime that opened them.
+static RUNTIME: LazyLock<io::Result<Handle>> = LazyLock::new(|| {
+    let runtime = Builder::new_current_thread().enable_all().build()?;
+    let handle = runtime.handle().clone();
+    thread::Builder::new().name("agent-core".into()).spawn(move || runtime.block_on(pending::<()>()))?;
+    Ok(handle)
+});
+
+pub(super) fn wait<T: Send>(work: impl Future<Output = T> + Send) -> Result<T, &'static io::Error> {
+    let runtime = RUNTIME.as_ref()?;
+    if Handle::try_current().is_err() {
+        return Ok(runtime.block_on(work));
+    }
+    // tokio panics when one of its own threads blocks on a future.
+    let work = work.in_current_span().with_current_subscriber();
+    let joined = thread::scope(|scope| scope.spawn(|| runtime.block_on(work)).join());
+    Ok(joined.unwrap_or_else(|panic| panic::resume_unwind(panic)))
+}

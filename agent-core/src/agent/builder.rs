@@ -1,0 +1,165 @@
+//! Puts an agent together, and refuses one that could not work.
+
+use std::fmt;
+use std::sync::Arc;
+
+use super::builtin::handoff;
+use super::toolbox::{Offering, Toolbox};
+use super::{Agent, History, Hook, Inner, Options};
+use crate::catalog::{Catalog, CatalogError, IntoCatalog};
+use crate::model::{Model, ModelError, Settings};
+use crate::run::Limits;
+
+/// Made by [`Agent::builder`]. Mistakes are reported by [`build`](Self::build).
+#[must_use = "call `build` to get the agent"]
+pub struct AgentBuilder {
+    model: Result<Arc<dyn Model>, ModelError>,
+    catalog: Result<Catalog, CatalogError>,
+    offering: Offering,
+    options: Options,
+}
+
+/// Why an agent could not be built. It displays, and debugs, as one line that says what to do.
+#[derive(Clone, thiserror::Error)]
+#[non_exhaustive]
+pub enum BuildError {
+    /// The model is unknown or has no key, or cannot be sent one of the tools or settings.
+    #[error(transparent)]
+    Model(#[from] ModelError),
+    /// The tools break a rule of catalogs.
+    #[error(transparent)]
+    Catalog(#[from] CatalogError),
+    /// The builder was told something that cannot hold.
+    #[error("{0}")]
+    Options(String),
+}
+
+impl AgentBuilder {
+    pub(super) fn new(model: Result<Arc<dyn Model>, ModelError>) -> Self {
+        Self {
+            model,
+            catalog: Ok(Catalog::new()),
+            offering: Offering::default(),
+            options: Options::default(),
+        }
+    }
+
+    /// Sets the system prompt.
+    pub fn system(mut self, system: impl Into<String>) -> Self {
+        self.options.system = system.into();
+        self
+    }
+
+    /// Adds a catalog, a tool, a list of tools or a named agent.
+    pub fn tools(mut self, tools: impl IntoCatalog) -> Self {
+        self.catalog = self.catalog.and_then(|catalog| catalog.merge(tools));
+        self
+    }
+
+    /// Names the agent, for traces and for other agents: it joins a catalog as `ask_<name>`.
+    pub fn name(mut self, name: impl Into<String>) -> Self {
+        self.options.name = Some(name.into());
+        self
+    }
+
+    /// Tells other agents what this one is for.
+    pub fn description(mut self, description: impl Into<String>) -> Self {
+        self.options.description = Some(description.into());
+        self
+    }
+
+    /// Sets how the model generates.
+    pub fn settings(mut self, settings: Settings) -> Self {
+        self.options.settings = settings;
+        self
+    }
+
+    /// Sets how much each run may do.
+    pub fn limits(mut self, limits: Limits) -> Self {
+        self.options.limits = limits;
+        self
+    }
+
+    /// Sets how a long history is shortened.
+    pub fn history(mut self, history: History) -> Self {
+        self.options.history = history;
+        self
+    }
+
+    /// Adds a hook. Hooks run in the order they were added.
+    pub fn hook(mut self, hook: impl Hook) -> Self {
+        self.options.hooks.push(Box::new(hook));
+        self
+    }
+
+    /// Lets the model pass the conversation to a named agent, by calling `transfer_to_<name>`.
+    pub fn handoff(mut self, agent: Agent) -> Self {
+        self.options.handoffs.push(agent);
+        self
+    }
+
+    /// Leaves a tool out of the list until the one that it is `after` has succeeded. Small models
+    /// need this. It costs a miss of the prompt cache each time the list changes.
+    pub fn hide_locked_tools(mut self) -> Self {
+        self.offering.hides_locked = true;
+        self
+    }
+
+    /// With more than `tools` tools, the model is given `search_tools` and loads only what it finds.
+    /// The default is 120.
+    pub fn search_above(mut self, tools: usize) -> Self {
+        self.offering.search_above = tools;
+        self
+    }
+
+    /// Offers this tool from the start, even when the others have to be searched for.
+    pub fn always_offer(mut self, tool: impl Into<String>) -> Self {
+        self.offering.pinned.push(tool.into());
+        self
+    }
+
+    /// Puts prompts, replies, arguments and results into the spans. They are left out by default.
+    pub fn trace_content(mut self) -> Self {
+        self.options.records_content = true;
+        self
+    }
+
+    /// Checks the model, the tools and the options together. Nothing is contacted.
+    pub fn build(self) -> Result<Agent, BuildError> {
+        let Self { model, catalog, offering, options } = self;
+        let (model, catalog) = (model?, catalog?);
+        if let Some((name, fault)) =
+            options.name.as_ref().and_then(|name| Some((name, agent_text::name_fault(name)?)))
+        {
+            return Err(BuildError::Options(format!("{name:?} cannot be an agent's name: {fault}")));
+        }
+        let transfers = options.handoffs.iter().map(handoff::tool).collect::<Result<Vec<_>, _>>()?;
+        let toolbox = Toolbox::new(&catalog, transfers, offering)?;
+        for declarations in toolbox.largest_requests() {
+            model.check(declarations, &options.settings)?;
+        }
+        let agent = Agent(Arc::new(Inner { model, toolbox, options }));
+        let mut names: Vec<&str> = agent.team().into_iter().filter_map(Agent::name).collect();
+        names.sort_unstable();
+        match names.windows(2).find(|pair| pair[0] == pair[1]) {
+            Some(pair) => Err(BuildError::Options(format!(
+                "two agents that hand off to one another are named `{}`: rename one",
+                pair[0]
+            ))),
+            None => Ok(agent),
+        }
+    }
+}
+
+// `main` prints an error that it returns with `Debug`.
+impl fmt::Debug for BuildError {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        fmt::Display::fmt(self, f)
+    }
+}
+
+impl fmt::Debug for AgentBuilder {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.debug_struct("AgentBuilder").field("name", &self.options.name).finish_non_exhaustive()
+    }
+}

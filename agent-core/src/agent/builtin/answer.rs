@@ -1,0 +1,124 @@
+//! A typed answer, which the model gives by calling a tool.
+
+use std::sync::Arc;
+
+use schemars::JsonSchema;
+use serde::Deserialize;
+use serde::de::DeserializeOwned;
+use serde_json::Value;
+use serde_json::value::RawValue;
+
+use super::Link;
+use crate::BoxFuture;
+use crate::arguments::Input;
+use crate::catalog::Entry;
+use crate::run::{Effect, Judgement};
+use crate::schema::derived::schema_of;
+use crate::schema::parameters::{ParameterSpec, object_of};
+use crate::tool::{Arguments, Tool, ToolContext, ToolError, ToolOutput, ToolSpec};
+
+const NAME: &str = "final_answer";
+const DESCRIPTION: &str = "Give your final answer. Call this once, when you have all that the answer needs.";
+
+pub(in crate::agent) struct Answer {
+    pub(in crate::agent) entry: Entry,
+    shape: Shape,
+}
+
+/// Takes arguments that meet the schema, and gives the JSON of the answer if its type takes it too.
+#[derive(Clone, Copy)]
+struct Shape {
+    /// Arguments are always an object, so any other answer travels as `{"answer": ..}`.
+    is_wrapped: bool,
+    accepts: fn(Input<'_>, bool) -> Result<(), ToolError>,
+}
+
+#[derive(Deserialize)]
+struct Wrapped<T> {
+    answer: T,
+}
+
+impl Answer {
+    pub(in crate::agent) fn of<T: DeserializeOwned + JsonSchema>() -> Result<Self, String> {
+        let accepts = |input: Input<'_>, is_wrapped| {
+            Ok(if is_wrapped {
+                input.decode::<Wrapped<T>>().map(drop)
+            } else {
+                input.decode::<T>().map(drop)
+            }?)
+        };
+        Self::new(object_of(&[ParameterSpec::new("answer", schema_of::<T>, true)])?, accepts)
+    }
+
+    fn new(mut schema: Value, accepts: fn(Input<'_>, bool) -> Result<(), ToolError>) -> Result<Self, String> {
+        let own = &mut schema["properties"]["answer"];
+        let is_wrapped = own["type"] != "object" || own.get("properties").is_none();
+        if !is_wrapped {
+            let mut own = own.take();
+            if let Some(definitions) = schema.get_mut("$defs") {
+                own["$defs"] = definitions.take();
+            }
+            schema = own;
+        }
+        let shape = Shape { is_wrapped, accepts };
+        let tool = FinalAnswer { spec: super::spec(NAME, DESCRIPTION, schema), shape };
+        Ok(Self { entry: Entry::new(Arc::new(tool)).map_err(|error| error.to_string())?, shape })
+    }
+
+    pub(in crate::agent) fn read<T: DeserializeOwned>(answer: &str) -> Option<T> {
+        Input::checked(answer).decode().ok()
+    }
+
+    /// Some models write the JSON as their reply, where they should have made the call.
+    pub(in crate::agent) fn judge(&self, text: &str) -> Judgement {
+        let text = text.trim();
+        let fenced = text.strip_prefix("```").and_then(|text| text.strip_suffix("```"));
+        let json = fenced.map_or(text, |fenced| fenced.trim_start_matches("json").trim());
+        let correction = format!("Give your answer by calling {NAME}.");
+        if json.len() > self.entry.spec.max_input() || serde_json::from_str::<&RawValue>(json).is_err() {
+            return Judgement::Refused(correction);
+        }
+        let check =
+            |json: &str| self.shape.answer_in(&Input::unchecked(json, &self.entry.schema).checked_text()?);
+        let checked = match check(json) {
+            Err(_) if self.shape.is_wrapped => check(&format!("{{\"answer\":{json}}}")),
+            // The check would take `null` for an object with nothing in it.
+            Ok(_) if !json.starts_with('{') => return Judgement::Refused(correction),
+            checked => checked,
+        };
+        checked.map_or_else(|error| Judgement::Refused(format!("{correction}\n{error}")), Judgement::Answer)
+    }
+}
+
+impl Shape {
+    fn answer_in(self, arguments: &str) -> Result<String, ToolError> {
+        (self.accepts)(Input::checked(arguments), self.is_wrapped)?;
+        if !self.is_wrapped {
+            return Ok(arguments.to_owned());
+        }
+        let Wrapped::<&RawValue> { answer } = serde_json::from_str(arguments).map_err(ToolError::hidden)?;
+        Ok(answer.get().to_owned())
+    }
+}
+
+struct FinalAnswer {
+    spec: ToolSpec,
+    shape: Shape,
+}
+
+impl Tool for FinalAnswer {
+    fn spec(&self) -> ToolSpec {
+        self.spec.clone()
+    }
+
+    fn call<'a>(
+        &'a self,
+        arguments: Arguments<'a>,
+        ctx: &'a ToolContext,
+    ) -> BoxFuture<'a, Result<ToolOutput, ToolError>> {
+        Box::pin(async move {
+            Link::of(ctx)?.cause(Effect::Answer(self.shape.answer_in(&arguments.json()?)?));
+            Ok(ToolOutput::text("The answer was accepted."))
+        })
+    }
+}

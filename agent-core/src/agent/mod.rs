@@ -1,0 +1,115 @@
+//! A model, its tools and its instructions, and the runs that put them to work.
+
+mod ask;
+mod blocking;
+mod builder;
+mod builtin;
+mod call;
+mod driver;
+mod event;
+mod history;
+mod hook;
+mod host;
+mod result;
+mod run;
+mod stream;
+mod telemetry;
+mod toolbox;
+
+use std::fmt;
+use std::sync::Arc;
+
+pub use self::builder::{AgentBuilder, BuildError};
+pub use self::event::Event;
+pub use self::history::History;
+use self::hook::AnyHook;
+pub use self::hook::{Draft, Flow, Hook, RunInfo};
+pub use self::result::{RunError, RunErrorKind, RunResult};
+pub use self::run::Run;
+pub use self::stream::RunStream;
+use self::toolbox::Toolbox;
+use crate::model::{Model, Settings};
+use crate::provider::IntoModel;
+use crate::run::Limits;
+
+/// A model with tools and instructions. It never changes, is cheap to clone, and serves any number
+/// of runs at once: history belongs to a run or a [`Conversation`](crate::run::Conversation).
+///
+/// ```no_run
+/// use agent_core::{Agent, tool, tools};
+///
+/// /// Multiply two numbers.
+/// #[tool(read_only)]
+/// fn multiply(a: f64, b: f64) -> f64 { a * b }
+///
+/// # #[tokio::main] async fn main() -> Result<(), Box<dyn std::error::Error>> {
+/// let agent = Agent::builder("openai/gpt-4o-mini").system("Never calculate yourself.").tools(tools![multiply]).build()?;
+/// let result = agent.run("What is 149.5 times 250?").await?;
+/// println!("{} in {} cycles", result.output, result.metrics.total_cycles);
+/// # Ok(()) }
+/// ```
+#[derive(Clone)]
+pub struct Agent(Arc<Inner>);
+
+struct Inner {
+    model: Arc<dyn Model>,
+    toolbox: Toolbox,
+    options: Options,
+}
+
+/// What a builder is told and an agent keeps as it is.
+#[derive(Default)]
+struct Options {
+    name: Option<String>,
+    description: Option<String>,
+    system: String,
+    settings: Settings,
+    limits: Limits,
+    history: History,
+    hooks: Vec<Box<dyn AnyHook>>,
+    handoffs: Vec<Agent>,
+    records_content: bool,
+}
+
+impl Agent {
+    /// Begins an agent on a model string such as `openai/gpt-4o-mini`, or on any [`Model`].
+    pub fn builder(model: impl IntoModel) -> AgentBuilder {
+        AgentBuilder::new(model.into_model())
+    }
+
+    /// Begins a run that answers `prompt`. Add what it needs, then await it.
+    pub fn run<'c>(&self, prompt: impl Into<String>) -> Run<'c> {
+        Run::new(self.clone(), prompt.into())
+    }
+
+    /// The name that it was built with.
+    pub fn name(&self) -> Option<&str> {
+        self.0.options.name.as_deref()
+    }
+
+    /// This agent, and every one that a conversation can be handed on to from it.
+    fn team(&self) -> Vec<&Self> {
+        let mut team = vec![self];
+        let mut next = 0;
+        while let Some(&agent) = team.get(next) {
+            for other in &agent.0.options.handoffs {
+                if !team.iter().any(|known| Arc::ptr_eq(&known.0, &other.0)) {
+                    team.push(other);
+                }
+            }
+            next += 1;
+        }
+        team
+    }
+}
+
+// Settings can hold headers with credentials, so they are left out.
+impl fmt::Debug for Agent {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.debug_struct("Agent")
+            .field("name", &self.name())
+            .field("model", &self.0.model.name())
+            .field("tools", &self.0.toolbox.catalog)
+            .finish_non_exhaustive()
+    }
+}

@@ -1,0 +1,124 @@
+//! An agent's tools, with what is worked out about them once, and which of them a cycle offers.
+
+use std::borrow::Cow;
+use std::collections::HashMap;
+
+use super::BuildError;
+use super::builtin::search;
+use crate::catalog::Catalog;
+use crate::model::Declaration;
+use crate::run::{Conversation, MOST_LOADED, Rule};
+use crate::tool::{Confirmation, DynamicTool, Need, Role, ToolSpec};
+
+/// Leaves room, within the 128 tools that OpenAI takes, for the loop's own.
+const DEFAULT_SEARCH_ABOVE: usize = 120;
+
+pub(super) struct Offering {
+    pub(super) hides_locked: bool,
+    pub(super) search_above: usize,
+    pub(super) pinned: Vec<String>,
+}
+
+impl Default for Offering {
+    fn default() -> Self {
+        Self { hides_locked: false, search_above: DEFAULT_SEARCH_ABOVE, pinned: Vec::new() }
+    }
+}
+
+pub(super) struct Toolbox {
+    pub(super) catalog: Catalog,
+    /// Each `#[context]` type, with one tool that needs it.
+    pub(super) needs: Vec<(Need, String)>,
+    declarations: Vec<Declaration>,
+    /// The tools that are offered without being found, when the catalog is searched.
+    pinned: Option<Vec<Declaration>>,
+    hides_locked: bool,
+    /// Numbers the locked states, so that no address is saved with a run.
+    lanes: HashMap<usize, usize>,
+}
+
+impl Toolbox {
+    pub(super) fn new(
+        own: &Catalog,
+        transfers: Vec<DynamicTool>,
+        offering: Offering,
+    ) -> Result<Self, BuildError> {
+        if let Some(unknown) = offering.pinned.iter().find(|name| own.get(name).is_none()) {
+            return Err(BuildError::Options(format!(
+                "`always_offer` names {unknown:?}, which is not a tool"
+            )));
+        }
+        let is_searched = own.len() > offering.search_above;
+        let catalog = own.merge(transfers)?.merge(Vec::from_iter(is_searched.then(|| search::tool(own))))?;
+        let declarations: Vec<_> = catalog.entries().iter().map(|entry| entry.declaration.clone()).collect();
+        let is_pinned = |tool: &&Declaration| {
+            own.get(tool.name()).is_none() || offering.pinned.iter().any(|name| name == tool.name())
+        };
+        let pinned = is_searched.then(|| declarations.iter().filter(is_pinned).cloned().collect());
+
+        let (mut needs, mut lanes) = (Vec::<(Need, String)>::new(), HashMap::new());
+        for spec in catalog.specs() {
+            for need in &spec.needs {
+                if !needs.iter().any(|(known, _)| known == need) {
+                    needs.push((*need, spec.name.clone()));
+                }
+            }
+            if let Some(state) = spec.state {
+                let next = lanes.len();
+                lanes.entry(state.address).or_insert(next);
+            }
+        }
+        Ok(Self { catalog, needs, declarations, pinned, hides_locked: offering.hides_locked, lanes })
+    }
+
+    /// Every declaration, in lists no longer than a request's can be.
+    pub(super) fn largest_requests(&self) -> Vec<&[Declaration]> {
+        if self.is_searched() {
+            self.declarations.chunks(MOST_LOADED).collect()
+        } else {
+            vec![&self.declarations]
+        }
+    }
+
+    pub(super) fn is_searched(&self) -> bool {
+        self.pinned.is_some()
+    }
+
+    /// The tools for the next request, with `extra` ones. Borrowed only when it is the whole catalog.
+    pub(super) fn offer(
+        &self,
+        conversation: &Conversation,
+        extra: &[&Declaration],
+    ) -> Cow<'_, [Declaration]> {
+        let mut offer = self.pinned.clone().map_or(Cow::Borrowed(self.declarations.as_slice()), Cow::Owned);
+        let loaded = conversation.loaded.iter().filter(|_| self.is_searched());
+        let loaded = loaded.filter_map(|name| Some(&self.catalog.entry(name)?.declaration));
+        for more in extra.iter().copied().chain(loaded) {
+            if !offer.iter().any(|offered| offered.name() == more.name()) {
+                offer.to_mut().push(more.clone());
+            }
+        }
+        let is_hidden = |tool: &Declaration| self.hides(tool.name(), conversation);
+        if self.hides_locked && offer.iter().any(is_hidden) {
+            offer.to_mut().retain(|tool| !is_hidden(tool));
+        }
+        offer
+    }
+
+    pub(super) fn hides(&self, tool: &str, conversation: &Conversation) -> bool {
+        let after = self.catalog.get(tool).and_then(ToolSpec::after);
+        self.hides_locked && after.is_some_and(|after| !conversation.succeeded.contains(after))
+    }
+
+    pub(super) fn rule(&self, spec: &ToolSpec) -> Rule {
+        Rule {
+            after: spec.after.clone(),
+            unlocks: self.catalog.followers(&spec.name).to_vec(),
+            lane: spec.state.and_then(|state| self.lanes.get(&state.address).copied()),
+            writes: spec.state.is_some_and(|state| state.writes),
+            repeatable: spec.is_idempotent(),
+            always_asks: spec.confirmation == Confirmation::Always,
+            delegates: spec.role == Role::Delegate,
+        }
+    }
+}

@@ -1,0 +1,102 @@
+//! How much one run may do.
+
+use std::time::Duration;
+
+use serde::{Deserialize, Serialize};
+
+use crate::tool::LONGEST_TIME;
+
+/// How much one run may do. Every limit has a finite default.
+///
+/// ```
+/// use std::time::Duration;
+/// use agent_core::run::Limits;
+///
+/// let limits = Limits::new().cycles(8).time(Duration::from_secs(90));
+/// ```
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Limits {
+    pub(crate) cycles: usize,
+    pub(crate) tool_calls: usize,
+    pub(crate) failures_in_a_row: usize,
+    pub(crate) tokens: u64,
+    pub(crate) time: Duration,
+    pub(crate) concurrent_calls: usize,
+    pub(crate) depth: usize,
+}
+
+impl Default for Limits {
+    fn default() -> Self {
+        Self {
+            cycles: 50,
+            tool_calls: 500,
+            failures_in_a_row: 20,
+            tokens: 5_000_000,
+            time: Duration::from_secs(3600),
+            concurrent_calls: 16,
+            depth: 4,
+        }
+    }
+}
+
+impl Limits {
+    /// The defaults.
+    pub fn new() -> Self {
+        Self::default()
+    }
+
+    /// Model requests, each with the calls that its reply makes. The default is 50.
+    #[must_use]
+    pub fn cycles(self, cycles: usize) -> Self {
+        Self { cycles, ..self }
+    }
+
+    /// Calls in all, refused ones and those of agents used as tools included. The default is 500.
+    #[must_use]
+    pub fn tool_calls(self, tool_calls: usize) -> Self {
+        Self { tool_calls, ..self }
+    }
+
+    /// The number of failed calls or refused answers in a row that ends the run. The default is 20.
+    #[must_use]
+    pub fn failures_in_a_row(self, failures: usize) -> Self {
+        Self { failures_in_a_row: failures.max(1), ..self }
+    }
+
+    /// Input and output tokens, after which no further request is made. The default is 5,000,000.
+    #[must_use]
+    pub fn tokens(self, tokens: u64) -> Self {
+        Self { tokens, ..self }
+    }
+
+    /// Wall time, without the time spent suspended. The default is one hour.
+    #[must_use]
+    pub fn time(self, time: Duration) -> Self {
+        Self { time: time.min(LONGEST_TIME), ..self }
+    }
+
+    /// Calls running at once. The default is 16, and 1 runs them one after another.
+    #[must_use]
+    pub fn concurrent_calls(self, calls: usize) -> Self {
+        Self { concurrent_calls: calls.max(1), ..self }
+    }
+
+    /// Levels of agents used as tools below this run. The default is 4.
+    #[must_use]
+    pub fn depth(self, depth: usize) -> Self {
+        Self { depth, ..self }
+    }
+
+    /// The stricter of each pair.
+    pub(crate) fn within(self, outer: Self) -> Self {
+        Self {
+            cycles: self.cycles.min(outer.cycles),
+            tool_calls: self.tool_calls.min(outer.tool_calls),
+            failures_in_a_row: self.failures_in_a_row.min(outer.failures_in_a_row),
+            tokens: self.tokens.min(outer.tokens),
+            time: self.time.min(outer.time),
+            concurrent_calls: self.concurrent_calls.min(outer.concurrent_calls),
+            depth: self.depth.min(outer.depth),
+        }
+    }
+}

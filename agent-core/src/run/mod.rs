@@ -1,0 +1,27 @@
+//! A run as plain data: its conversation, its limits, and what it has done.
+//!
+//! The state machine here has no I/O and no clock. A driver asks it for the next step, carries that
+//! out, and tells it the facts. So every driver follows the same limits, order and recovery rules.
+
+mod compaction;
+mod conversation;
+mod fact;
+mod limits;
+mod metrics;
+mod record;
+#[cfg(test)]
+mod simulation;
+mod state;
+mod stop;
+mod turn;
+
+pub(crate) use self::compaction::Compaction;
+pub use self::conversation::{Conversation, HistoryError};
+pub(crate) use self::conversation::{Kept, MOST_LOADED};
+pub(crate) use self::fact::{Effect, Fact, Finished, Halt, Judgement, Replied, Rule};
+pub use self::limits::Limits;
+pub use self::metrics::{Metrics, ToolUsage};
+pub use self::record::{CallRecord, CallStatus, Decided};
+pub(crate) use self::state::{Order, State, Step};
+pub use self::stop::Stop;
+pub(crate) use self::turn::{Phase, Slot};

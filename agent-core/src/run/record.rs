@@ -1,0 +1,61 @@
+//! What the host is told about each call.
+
+use std::fmt;
+use std::time::{Duration, SystemTime};
+
+use serde::{Deserialize, Serialize};
+
+use super::metrics::seconds;
+use crate::tool::{Decision, ToolError, ToolOutput};
+
+/// One call that the model made, and how it ended.
+#[derive(Clone, Debug, Serialize, Deserialize)]
+#[non_exhaustive]
+pub struct CallRecord {
+    /// The call's id in the history.
+    pub id: String,
+    /// The name that the model called.
+    pub name: String,
+    /// The arguments as the model sent them, which need not be valid JSON.
+    pub arguments: String,
+    /// The cycle that made the call, counted from 1.
+    pub iteration: usize,
+    /// Whether it succeeded.
+    pub status: CallStatus,
+    /// Its result, or its error with the source that the model never saw.
+    pub outcome: Result<ToolOutput, ToolError>,
+    /// How long it took.
+    #[serde(with = "seconds")]
+    pub time: Duration,
+    /// What a person decided about it, if one was asked.
+    pub decided: Option<Decided>,
+}
+
+/// Whether a call succeeded.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum CallStatus {
+    /// It gave a result.
+    Success,
+    /// It failed, or was refused.
+    Error,
+}
+
+/// A decision about one call, as recorded.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[non_exhaustive]
+pub struct Decided {
+    /// What was decided, and by whom.
+    pub decision: Decision,
+    /// When.
+    pub at: SystemTime,
+}
+
+impl fmt::Display for CallStatus {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.pad(match self {
+            Self::Success => "success",
+            Self::Error => "error",
+        })
+    }
+}
