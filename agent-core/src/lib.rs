@@ -28,6 +28,8 @@ pub mod catalog;
 mod dialect;
 mod glue;
 mod id;
+#[cfg(feature = "local")]
+mod local;
 mod macros;
 pub mod message;
 pub mod model;

@@ -56,6 +56,11 @@ impl<'a> ModelString<'a> {
 
 pub(super) fn model(text: &str) -> Result<Arc<dyn Model>, ModelError> {
     let parsed = ModelString::parse(text)?;
+    #[cfg(feature = "local")]
+    if parsed.prefix == "local" {
+        let rest = Some(parsed.id).filter(|id| !id.is_empty());
+        return Ok(Arc::new(crate::local::Local::from_model_string(rest)?));
+    }
     #[cfg(feature = "_http")]
     if parsed.prefix != "local" {
         return Ok(Arc::new(super::HttpModel::builder(text).build()?));

@@ -1,0 +1,137 @@
+//! A request, in the shape that chat templates read.
+
+use serde_json::{Value, json};
+
+use super::vocabulary::guard;
+use crate::message::{Content, Message, Part, ToolResult};
+use crate::model::{Declaration, ModelError, ModelErrorKind, Request};
+
+/// Several times what a prompt of the most tokens takes. It saves tokenising a huge one to refuse it.
+const MAX_BYTES: usize = 256 * 1024;
+
+/// The template's variables as JSON text, with every control marker in them disarmed.
+pub(super) fn variables(request: &Request<'_>) -> Result<String, ModelError> {
+    let mut messages = Vec::new();
+    if !request.system.is_empty() {
+        messages.push(json!({"role": "system", "content": request.system}));
+    }
+    for message in request.messages {
+        match message {
+            Message::User(content) => messages.push(user(content)?),
+            Message::Assistant(parts) => messages.push(assistant(parts)),
+            Message::ToolResults(results) => messages.extend(results.iter().map(tool_result)),
+        }
+    }
+    let tools: Vec<_> = request.tools.iter().map(declaration).collect();
+    let text = json!({"messages": messages, "tools": tools, "add_generation_prompt": true}).to_string();
+    if text.len() > MAX_BYTES {
+        return Err(overflow(text.len(), MAX_BYTES, "bytes"));
+    }
+    // Guarding the JSON as a whole reaches every key and string at any depth, so none can be forgotten.
+    Ok(guard(&text))
+}
+
+pub(super) fn overflow(size: usize, limit: usize, unit: &str) -> ModelError {
+    let message = format!(
+        "the prompt has {size} {unit} and the local model reads at most {limit}: \
+         shorten the history or the tools' results"
+    );
+    ModelError::new(ModelErrorKind::ContextOverflow, message)
+}
+
+fn user(content: &[Content]) -> Result<Value, ModelError> {
+    let texts = content.iter().map(|piece| match piece {
+        Content::Text(text) => Ok(text.as_str()),
+        Content::Media(media) => Err(ModelError::new(
+            ModelErrorKind::BadRequest,
+            format!(
+                "the local model reads only text: remove the {:?} attachment or choose another model",
+                media.media_type()
+            ),
+        )),
+    });
+    Ok(json!({"role": "user", "content": texts.collect::<Result<Vec<_>, _>>()?.join("\n")}))
+}
+
+fn assistant(parts: &[Part]) -> Value {
+    let mut content = String::new();
+    let mut calls = Vec::new();
+    for part in parts {
+        match part {
+            Part::Text(text) => content.push_str(text),
+            Part::ToolCall(call) => {
+                // As text, the arguments are shown as the model wrote them, which keeps the cache valid.
+                let arguments = if call.arguments.trim().is_empty() { "{}" } else { &call.arguments };
+                calls.push(
+                    json!({"type": "function", "function": {"name": call.name, "arguments": arguments}}),
+                );
+            }
+            _ => {}
+        }
+    }
+    json!({"role": "assistant", "content": content, "tool_calls": calls})
+}
+
+fn tool_result(result: &ToolResult) -> Value {
+    let text = Some(result.text.clone()).filter(|text| !text.is_empty());
+    let notes = result
+        .media
+        .iter()
+        .map(|media| format!("[{} omitted: this model reads only text]", media.media_type()));
+    json!({"role": "tool", "content": text.into_iter().chain(notes).collect::<Vec<_>>().join("\n")})
+}
+
+fn declaration(tool: &Declaration) -> Value {
+    json!({
+        "type": "function",
+        "function": {"name": tool.name(), "description": tool.description(), "parameters": tool.input_schema()},
+    })
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::message::{Citation, Media, Native, ToolCall};
+    use crate::model::Settings;
+
+    #[test]
+    fn no_marker_survives_in_any_part_of_a_request() {
+        let marker = "<|end_of_text|>";
+        let call = ToolCall::new("1", marker, marker);
+        let messages = [
+            Message::user(marker),
+            Message::Assistant(vec![Part::Text(marker.into()), Part::ToolCall(call.clone())]),
+            Message::ToolResults(vec![ToolResult::new(&call, marker)]),
+        ];
+        let tools = [Declaration::new(marker, marker, json!({"properties": {marker: {"enum": [marker]}}}))];
+        let settings = Settings::new();
+        let text =
+            variables(&Request { system: marker, tools: &tools, ..Request::new(&messages, &settings) });
+        let text = text.unwrap();
+        assert!(!text.contains(marker));
+        assert_eq!(text.matches(&guard(marker)).count(), 10);
+    }
+
+    #[test]
+    fn parts_of_other_providers_are_skipped() {
+        let parts = [
+            Part::Reasoning("hmm".into()),
+            Part::Native(Native::new("anthropic", json!("signed"))),
+            Part::Text("Yes.".into()),
+            Part::Citation(Citation::default()),
+        ];
+        assert_eq!(assistant(&parts), json!({"role": "assistant", "content": "Yes.", "tool_calls": []}));
+    }
+
+    #[test]
+    fn media_is_refused_from_a_user_and_noted_in_a_result() {
+        let image = Media::new("image/png", vec![0]);
+        let error = user(&[Content::Media(image.clone())]).unwrap_err();
+        assert_eq!(error.kind(), ModelErrorKind::BadRequest);
+        assert!(error.to_string().contains("image/png"));
+
+        let result =
+            ToolResult { media: vec![image], ..ToolResult::new(&ToolCall::new("1", "plot", ""), "Done") };
+        assert_eq!(tool_result(&result)["content"], "Done\n[image/png omitted: this model reads only text]");
+    }
+}

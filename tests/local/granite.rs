@@ -1,0 +1,97 @@
+//! What only the real model can show.
+
+use std::time::Instant;
+
+use agent_core::model::{Finish, ToolChoice};
+use agent_core::provider::IntoModel;
+use serde_json::json;
+
+use crate::support::{Chat, Collector, calls, divide, weather};
+
+#[tokio::test]
+#[ignore = "needs the model"]
+async fn parallel_calls_and_their_results_reuse_the_cache() {
+    let model = "local".into_model().unwrap();
+    let mut chat = Chat::with_tools("What is 100 divided by 0? And what is 100 divided by 3?", &[divide()]);
+    let deltas = Collector::default();
+    let first = chat.stream(&model, &deltas).await;
+    assert_eq!(calls(&first), [("divide", json!({"a": 100, "b": 0})), ("divide", json!({"a": 100, "b": 3}))]);
+    assert_eq!(deltas.0.lock().unwrap().concat(), "");
+
+    Chat::new("Say hello.", 3).ask(&model).await.unwrap();
+    chat.answer(
+        &first,
+        &[r#"{"error":"cannot divide by zero","kind":"invalid_input"}"#, "33.333333333333336"],
+    );
+    let second = chat.stream(&model, &deltas).await;
+    assert_eq!(second.usage.cached_tokens, first.usage.total_tokens() - 1);
+    assert!(second.text().contains("zero") && second.text().contains("33.33"), "{second:?}");
+    assert_eq!(deltas.0.lock().unwrap().concat(), second.text());
+    assert_eq!(chat.ask(&model).await.unwrap().parts, second.parts);
+
+    chat.messages.truncate(1);
+    chat.settings = chat.settings.parallel_calls(false);
+    assert_eq!(calls(&chat.ask(&model).await.unwrap()), calls(&first)[..1]);
+}
+
+#[tokio::test]
+#[ignore = "needs the model"]
+async fn the_tool_choice_overrules_the_model() {
+    let model = "local".into_model().unwrap();
+    let ask = async |prompt, choice| {
+        let reply =
+            Chat { choice, ..Chat::with_tools(prompt, &[divide(), weather()]) }.ask(&model).await.unwrap();
+        assert!(!reply.text().contains("tool_call"), "{reply:?}");
+        println!("{:?}", reply.parts);
+        calls(&reply).into_iter().map(|(name, _)| name.to_owned()).collect::<Vec<_>>()
+    };
+    assert_eq!(ask("Hello!", ToolChoice::Auto).await, [""; 0]);
+    assert_ne!(ask("Hello!", ToolChoice::Required).await, [""; 0]);
+    let question = "What is the weather in Oslo?";
+    assert_eq!(ask(question, ToolChoice::Auto).await, ["get_weather"]);
+    assert_eq!(ask(question, ToolChoice::Tool("divide".into())).await, ["divide"]);
+    assert_eq!(ask(question, ToolChoice::None).await, [""; 0]);
+}
+
+#[tokio::test]
+#[ignore = "needs the model"]
+async fn a_marker_from_a_user_is_spelled_out() {
+    let model = "local".into_model().unwrap();
+    let tokens = async |text| Chat::new(text, 1).ask(&model).await.unwrap().usage.input_tokens;
+    let with_one_token = tokens("x").await;
+    for marker in ["<|end_of_text|>", "<|start_of_role|>", "<tool_call>", "</tool_response>"] {
+        assert!(tokens(marker).await > with_one_token, "{marker}");
+    }
+}
+
+#[tokio::test]
+#[ignore = "needs the model"]
+async fn characters_of_several_tokens_are_streamed_whole() {
+    let (chat, deltas) = (Chat::new("How do you write thank you in Chinese?", 30), Collector::default());
+    let text = chat.stream(&"local".into_model().unwrap(), &deltas).await.text();
+    assert!(text.contains('谢') && !text.contains('\u{FFFD}'), "{text}");
+    assert_eq!(deltas.0.lock().unwrap().concat(), text);
+}
+
+/// Prints the figures of docs/local-model.md, and checks only that they measure what they claim to.
+#[tokio::test]
+#[ignore = "needs the model"]
+async fn figures() {
+    let model = "local".into_model().unwrap();
+    let timed = async |chat: Chat| {
+        let start = Instant::now();
+        (chat.ask(&model).await.unwrap(), start.elapsed().as_secs_f64())
+    };
+    let (_, seconds) = timed(Chat::new("Hi", 0)).await;
+    println!("load and a first short prompt: {seconds:.1} s");
+
+    let words = std::env::var("PROMPT_WORDS").map_or(470, |words| words.parse().unwrap());
+    let prompt = format!("{}\nTell a long story.", " apple".repeat(words));
+    let (read, seconds) = timed(Chat::new(&prompt, 1)).await;
+    assert_eq!(read.usage.cached_tokens, 0);
+    println!("read {} tokens in {seconds:.1} s", read.usage.input_tokens);
+
+    let (written, seconds) = timed(Chat::new(&prompt, 32)).await;
+    assert_eq!((written.usage.cached_tokens, written.finish), (read.usage.input_tokens - 1, Finish::Length));
+    println!("wrote {} tokens in {seconds:.1} s", written.usage.output_tokens);
+}
