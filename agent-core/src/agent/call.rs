@@ -66,7 +66,7 @@ impl Host {
 
     fn scope_with(&self, link: Arc<Link>) -> Arc<Scope> {
         let mut scope = Scope::clone(&self.scope);
-        scope.supply(link);
+        scope.values.insert(link);
         Arc::new(scope)
     }
 }

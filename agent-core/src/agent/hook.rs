@@ -101,7 +101,7 @@ impl<'a> RunInfo<'a> {
 
     /// The value of type `T` that the host supplied with `.with(value)`.
     pub fn get<T: 'static>(&self) -> Option<&'a T> {
-        self.scope.get()
+        self.scope.values.get()
     }
 }
 

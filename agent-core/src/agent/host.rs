@@ -76,7 +76,7 @@ impl Wishes {
     pub(super) fn fault(&self, agent: &Agent, scope: &Scope) -> Option<String> {
         let team = agent.team();
         let mut needs = team.iter().flat_map(|agent| &agent.0.toolbox.needs);
-        if let Some((need, tool)) = needs.find(|(need, _)| !scope.meets(*need)) {
+        if let Some((need, tool)) = needs.find(|(need, _)| !scope.values.meet(*need)) {
             return Some(need.unmet_for(tool));
         }
         if let ToolChoice::Tool(name) = &self.tool_choice

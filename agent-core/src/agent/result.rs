@@ -53,6 +53,19 @@ impl RunResult {
     }
 }
 
+/// The output with any terminal commands escaped, and why the run stopped if the model did not finish.
+impl fmt::Display for RunResult {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        agent_text::terminal::printable(&self.output).fmt(f)?;
+        let gap = if self.output.is_empty() { "" } else { "\n" };
+        if self.stop == Stop::Finished {
+            Ok(())
+        } else {
+            write!(f, "{gap}[The run stopped because {}.]", self.stop)
+        }
+    }
+}
+
 /// A run that failed, with what it had done until then. It displays, and debugs, as one line.
 #[derive(Clone)]
 pub struct RunError(Box<Failure>);

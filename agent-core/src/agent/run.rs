@@ -18,7 +18,7 @@ use crate::id::Id;
 use crate::message::{Content, Media, Message};
 use crate::model::ToolChoice;
 use crate::run::{Conversation, Limits, State, Stop};
-use crate::tool::{Approver, Cancel, Decision, PendingCall, Scope};
+use crate::tool::{Approver, Cancel, Decision, PendingCall, Scope, Values};
 
 type Lent<'c> = Box<dyn DerefMut<Target = Conversation> + Send + 'c>;
 
@@ -63,7 +63,13 @@ impl Run<'_> {
 impl<'c, T: Send + 'c> Run<'c, T> {
     /// Supplies the `#[context]` value of type `V`. No model input can set it.
     pub fn with<V: Send + Sync + 'static>(mut self, value: V) -> Self {
-        self.plan.scope.supply(value);
+        self.plan.scope.values.insert(value);
+        self
+    }
+
+    /// Supplies several `#[context]` values.
+    pub fn with_values(mut self, values: &Values) -> Self {
+        self.plan.scope.values.extend(values);
         self
     }
 

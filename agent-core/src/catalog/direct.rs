@@ -6,7 +6,7 @@ use std::sync::Arc;
 use super::{Caller, Catalog, unknown_tool};
 use crate::BoxFuture;
 use crate::id::Id;
-use crate::tool::{Approver, Cancel, Decision, PendingCall, Progress, Scope, ToolError, ToolOutput};
+use crate::tool::{Approver, Cancel, Decision, PendingCall, Progress, Scope, ToolError, ToolOutput, Values};
 
 /// A call from [`Catalog::call`]. Add what it needs, then await it.
 #[must_use = "a call does nothing until it is awaited"]
@@ -24,7 +24,13 @@ impl<'a> Call<'a> {
 
     /// Supplies the `#[context]` value of type `T`.
     pub fn with<T: Send + Sync + 'static>(mut self, value: T) -> Self {
-        self.scope().supply(value);
+        self.scope().values.insert(value);
+        self
+    }
+
+    /// Supplies several `#[context]` values.
+    pub fn with_values(mut self, values: &Values) -> Self {
+        self.scope().values.extend(values);
         self
     }
 

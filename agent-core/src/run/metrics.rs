@@ -4,9 +4,9 @@ use std::collections::BTreeMap;
 use std::fmt;
 use std::time::Duration;
 
+use agent_text::terminal::one_line;
 use serde::{Deserialize, Serialize};
 
-use crate::arguments::shortened;
 use crate::model::Usage;
 
 /// What a run cost. It displays as a table, and its times are serialised in seconds.
@@ -66,7 +66,7 @@ impl fmt::Display for Metrics {
         write!(f, "tokens  {input_tokens} in ({cached_tokens} cached), ")?;
         write!(f, "{output_tokens} out ({reasoning_tokens} reasoning)")?;
         // A model can call a name with anything in it.
-        let names = self.tool_usage.keys().map(|name| shortened(name, 64).escape_debug().to_string());
+        let names = self.tool_usage.keys().map(|name| one_line(name, 64).to_string());
         let names: Vec<String> = names.collect();
         let Some(width) = names.iter().map(|name| name.chars().count().max(4)).max() else { return Ok(()) };
         write!(f, "\n\n{:width$}  calls  successes  errors       time", "tool")?;

@@ -3,6 +3,7 @@
 use std::fmt;
 use std::time::{Duration, SystemTime};
 
+use agent_text::terminal::one_line;
 use serde::{Deserialize, Serialize};
 
 use super::metrics::seconds;
@@ -49,6 +50,18 @@ pub struct Decided {
     pub decision: Decision,
     /// When.
     pub at: SystemTime,
+}
+
+/// One line that is safe to print, such as `add({"a": 1, "b": 2}) -> 3`.
+impl fmt::Display for CallRecord {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        let short = |text| one_line(text, 300);
+        write!(f, "{}({}) -> ", short(&self.name), short(&self.arguments))?;
+        match &self.outcome {
+            Ok(output) => short(output.as_str()).fmt(f),
+            Err(error) => write!(f, "error, {}: {}", error.kind(), short(error.message())),
+        }
+    }
 }
 
 impl fmt::Display for CallStatus {

@@ -126,7 +126,7 @@ impl ToolContext {
 
     /// The value of type `T` that the host supplied with `.with(value)`.
     pub fn get<T: 'static>(&self) -> Option<&T> {
-        self.scope().get()
+        self.scope().values.get()
     }
 
     pub(crate) fn scope(&self) -> &Scope {

@@ -10,6 +10,7 @@ mod output;
 mod scope;
 mod spec;
 pub(crate) mod state;
+mod values;
 
 use std::borrow::Cow;
 use std::sync::Arc;
@@ -25,10 +26,12 @@ pub use self::dynamic::DynamicTool;
 pub use self::error::{ErrorKind, ToolError};
 pub use self::output::ToolOutput;
 pub(crate) use self::output::cut;
-pub(crate) use self::scope::{Need, ProgressSink, Scope};
+pub(crate) use self::scope::{ProgressSink, Scope};
 pub use self::spec::{Confirmation, ToolSpec};
 pub(crate) use self::spec::{LONGEST_TIME, Role, StateUse};
 pub use self::state::Shared;
+pub(crate) use self::values::Need;
+pub use self::values::Values;
 use crate::BoxFuture;
 use crate::arguments::Input;
 

@@ -1,0 +1,83 @@
+//! The commands and their flags.
+
+use agent_core::model::Dialect;
+use clap::builder::{PossibleValuesParser, TypedValueParser};
+use clap::{Args, Parser, Subcommand};
+
+/// Lists and calls this program's tools, or lets a model use them.
+#[derive(Parser)]
+pub(super) struct Arguments {
+    #[command(subcommand)]
+    pub(super) command: Command,
+}
+
+#[derive(Subcommand)]
+pub(super) enum Command {
+    /// Show the tools.
+    List,
+    /// Print what each tool declares, as JSON.
+    Schema {
+        /// Print each declaration as it goes on this wire.
+        #[arg(long, value_parser = wire())]
+        dialect: Option<Wire>,
+    },
+    /// Call one tool, and print its result as JSON.
+    Call(CallOptions),
+    /// Let a model answer a prompt with the tools.
+    Run {
+        /// What to ask.
+        prompt: String,
+        #[command(flatten)]
+        options: RunOptions,
+    },
+    /// Talk with a model that has the tools. Ctrl-C cancels a turn, and Ctrl-D ends the chat.
+    Chat(AgentOptions),
+}
+
+#[derive(Clone, Copy)]
+pub(super) enum Wire {
+    Mcp,
+    Provider(Dialect),
+}
+
+fn wire() -> impl TypedValueParser<Value = Wire> {
+    let names = std::iter::once("mcp").chain(Dialect::ALL.iter().map(|dialect| dialect.name()));
+    PossibleValuesParser::new(names).map(|name| name.parse().map_or(Wire::Mcp, Wire::Provider))
+}
+
+#[derive(Args)]
+pub(super) struct CallOptions {
+    /// The tool.
+    pub(super) name: String,
+    /// Its arguments as a JSON object, or `-` to read them from stdin.
+    #[arg(default_value = "{}")]
+    pub(super) json: String,
+    /// Approve the call, if it needs approval.
+    #[arg(long)]
+    pub(super) yes: bool,
+}
+
+#[derive(Args)]
+pub(super) struct AgentOptions {
+    /// A model string, such as `openai/gpt-4o-mini`, `ollama/qwen3` or `local`.
+    #[arg(long, env = "AGENT_MODEL")]
+    pub(super) model: String,
+    /// The system prompt.
+    #[arg(long)]
+    pub(super) system: Option<String>,
+    /// Approve every call that needs approval.
+    #[arg(long)]
+    pub(super) yes: bool,
+}
+
+#[derive(Args)]
+pub(super) struct RunOptions {
+    #[command(flatten)]
+    pub(super) agent: AgentOptions,
+    /// Print the answer as it is generated.
+    #[arg(long)]
+    pub(super) stream: bool,
+    /// Print the answer, the calls and the metrics as JSON, also when the run fails.
+    #[arg(long)]
+    pub(super) json: bool,
+}

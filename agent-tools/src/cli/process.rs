@@ -1,0 +1,71 @@
+//! What the command line does as the owner of its process: logs, Ctrl-C and the exit.
+
+use std::process::ExitCode;
+use std::sync::atomic::{AtomicBool, Ordering};
+use std::time::Duration;
+
+use agent_core::ToolError;
+use agent_core::tool::{Cancel, ErrorKind};
+use tracing::level_filters::LevelFilter;
+use tracing_subscriber::filter::Targets;
+use tracing_subscriber::prelude::*;
+
+use super::output::note;
+
+/// How long a sync body that was given up may keep the program from ending.
+const LINGER: Duration = Duration::from_secs(2);
+
+static HAS_GIVEN_UP: AtomicBool = AtomicBool::new(false);
+
+/// Shows warnings, or what `RUST_LOG` asks for, unless the program has a subscriber of its own.
+pub(super) fn log_to_stderr() {
+    let asked = std::env::var("RUST_LOG").ok().and_then(|filter| filter.parse::<Targets>().ok());
+    let filter = asked.unwrap_or_else(|| Targets::new().with_default(LevelFilter::WARN));
+    // `explain` prints those, whichever subscriber there is.
+    let filter = filter.with_target("agent_core::hidden", LevelFilter::OFF);
+    let lines = tracing_subscriber::fmt::layer().without_time().with_writer(std::io::stderr);
+    let _ = tracing_subscriber::registry().with(lines).with(filter).try_init();
+}
+
+/// Tells the operator what the model was not told about a failed call.
+pub(crate) fn explain(tool: &str, error: &ToolError) {
+    if matches!(error.kind(), ErrorKind::Timeout | ErrorKind::Cancelled | ErrorKind::Interrupted) {
+        HAS_GIVEN_UP.store(true, Ordering::Relaxed);
+    }
+    let Some(cause) = error.cause() else { return };
+    note(format_args!("{tool} failed (reference {}): {cause}", error.reference()));
+    if error.kind() == ErrorKind::Internal {
+        note(
+            "hint: the model sees only the reference. `#[tool(show_errors)]` shows it an error's text, though never a panic's",
+        );
+    }
+}
+
+/// Awaits `work`. The first Ctrl-C throws `cancel`, and a second ends the program.
+pub(super) async fn interruptible<T>(cancel: &Cancel, work: impl IntoFuture<Output = T>) -> T {
+    let interrupts = async {
+        while tokio::signal::ctrl_c().await.is_ok() {
+            if cancel.is_cancelled() {
+                std::process::exit(130);
+            }
+            cancel.cancel();
+        }
+        std::future::pending().await
+    };
+    tokio::select! {
+        biased;
+        never = interrupts => never,
+        outcome = work.into_future() => outcome,
+    }
+}
+
+pub(super) fn exit_code(code: u8) -> ExitCode {
+    // A runtime that shuts down waits for its blocking threads, and a hung body would hold it for good.
+    if HAS_GIVEN_UP.load(Ordering::Relaxed) {
+        std::thread::spawn(move || {
+            std::thread::sleep(LINGER);
+            std::process::exit(code.into());
+        });
+    }
+    code.into()
+}
