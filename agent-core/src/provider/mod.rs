@@ -2,18 +2,28 @@
 
 // Each API uses its own share of the common code.
 #![cfg_attr(
-    not(all(feature = "openai", feature = "anthropic", feature = "gemini")),
+    not(all(feature = "openai", feature = "anthropic", feature = "gemini", feature = "bedrock")),
     allow(dead_code, unused_imports)
 )]
 
+#[cfg(feature = "anthropic")]
+mod anthropic;
+#[cfg(feature = "bedrock")]
+mod bedrock;
 #[cfg(feature = "openai")]
 mod chat;
+#[cfg(any(feature = "anthropic", feature = "bedrock"))]
+mod claude;
 mod fallback;
+#[cfg(feature = "gemini")]
+mod gemini;
 #[cfg(feature = "_http")]
 mod http;
 #[cfg(feature = "openai")]
 mod openai;
 mod registry;
+#[cfg(feature = "openai")]
+mod responses;
 #[cfg(feature = "_http")]
 mod wire;
 

@@ -1,8 +1,11 @@
 //! What OpenAI's two APIs have in common.
 
 use serde::Deserialize;
+use serde_json::Value;
 
-use crate::model::Usage;
+use super::wire::Json;
+use crate::dialect::names;
+use crate::model::{Request, ToolChoice, Usage};
 
 /// Token counts, under the names of either API. Gateways send both.
 #[derive(Deserialize)]
@@ -38,4 +41,15 @@ impl From<Counts> for Usage {
             reasoning_tokens: output.reasoning_tokens.unwrap_or(0),
         }
     }
+}
+
+/// Writes `tool_choice` and `parallel_tool_calls`. The APIs differ only in how they name one tool.
+pub(super) fn write_tool_choice(body: &mut Json, request: &Request<'_>, named: fn(&str) -> Value) {
+    let choice = match request.tool_choice {
+        ToolChoice::Auto => None,
+        ToolChoice::None => Some("none".into()),
+        ToolChoice::Required => Some("required".into()),
+        ToolChoice::Tool(name) => Some(named(&names::tool(name))),
+    };
+    body.optional("tool_choice", choice).optional("parallel_tool_calls", request.settings.parallel_calls);
 }

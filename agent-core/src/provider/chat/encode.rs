@@ -7,8 +7,11 @@ use serde_json::json;
 use super::{Chat, Server};
 use crate::dialect::{Wire, names};
 use crate::message::Media;
-use crate::model::{ModelError, Request, Settings, ToolChoice};
-use crate::provider::wire::{DataUrl, Effort, Json, Piece, Turns, arguments_object, is_image_or_pdf};
+use crate::model::{ModelError, Request, Settings};
+use crate::provider::openai::write_tool_choice;
+use crate::provider::wire::{
+    DataUrl, Effort, Json, Piece, Turns, arguments_object, attachment_heading, is_image_or_pdf,
+};
 
 const MAX_CALL_ID: usize = 40;
 
@@ -21,8 +24,8 @@ impl Chat {
     ) -> Result<(), ModelError> {
         let turns = Turns::new(request.messages, &self.native_api, is_image_or_pdf)?;
         body.field("model", &self.model).key("messages").array(|messages| {
-            if !request.system.trim().is_empty() {
-                write_plain(messages, "system", request.system);
+            if let Some(system) = request.system_prompt() {
+                write_plain(messages, "system", system);
             }
             for (is_model, pieces) in turns.iter() {
                 if is_model {
@@ -34,16 +37,7 @@ impl Chat {
         });
         if !tools.is_empty() {
             body.key("tools").array(|list| tools.iter().for_each(|tool| _ = list.raw(&tool.json)));
-            body.optional("parallel_tool_calls", request.settings.parallel_calls);
-            match request.tool_choice {
-                ToolChoice::Auto => &mut *body,
-                ToolChoice::None => body.field("tool_choice", "none"),
-                ToolChoice::Required => body.field("tool_choice", "required"),
-                ToolChoice::Tool(name) => body.field(
-                    "tool_choice",
-                    json!({"type": "function", "function": {"name": names::tool(name)}}),
-                ),
-            };
+            write_tool_choice(body, request, |name| json!({"type": "function", "function": {"name": name}}));
         }
         if request.deltas.is_some() {
             body.field("stream", true).key("stream_options").raw(r#"{"include_usage":true}"#);
@@ -63,7 +57,7 @@ impl Chat {
             .optional(if self.server == Server::Mistral { "random_seed" } else { "seed" }, settings.seed)
             .optional("temperature", settings.temperature)
             .optional("top_p", settings.top_p)
-            .optional("stop", Some(&settings.stop).filter(|stop| !stop.is_empty()))
+            .optional("stop", settings.stop_sequences())
             .optional("reasoning_effort", settings.reasoning.map(Effort::level))
             .optional("prompt_cache_key", settings.cache_key.as_ref());
         if !settings.hosted_tools.is_empty() {
@@ -167,7 +161,7 @@ fn write_content(content: &mut Json, piece: &Piece<'_>) {
         Piece::Text(text, _) => write_text(content, text),
         Piece::Media(media) => write_media(content, media),
         Piece::Result(result, _, media) if !media.is_empty() => {
-            write_text(content, &format!("Attached to the result of {}:", names::tool(&result.name)));
+            write_text(content, &attachment_heading(result));
             media.iter().for_each(|media| write_media(content, media));
         }
         _ => {}

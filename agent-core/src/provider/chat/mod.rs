@@ -45,8 +45,8 @@ impl Api for Chat {
         self.server == Server::OpenAi
     }
 
-    fn route(&self, _streamed: bool) -> (Vec<String>, Option<&'static str>) {
-        (vec!["chat".into(), "completions".into()], None)
+    fn route(&self, _streamed: bool) -> String {
+        "chat/completions".into()
     }
 
     fn check(&self, _tools: &[Declaration], settings: &Settings) -> Result<(), ModelError> {

@@ -21,6 +21,8 @@ pub struct HttpModelBuilder {
     api_key: Option<String>,
     proxy: Option<String>,
     limits: Limits,
+    #[cfg(feature = "bedrock")]
+    aws: super::aws::AwsOptions,
 }
 
 impl HttpModelBuilder {
@@ -33,7 +35,15 @@ impl HttpModelBuilder {
             max_retries: 2,
             max_retry_wait: Duration::from_secs(60),
         };
-        Self { model, base_url: None, api_key: None, proxy: None, limits }
+        Self {
+            model,
+            base_url: None,
+            api_key: None,
+            proxy: None,
+            limits,
+            #[cfg(feature = "bedrock")]
+            aws: Default::default(),
+        }
     }
 
     /// The server's address, meaning what it does in the maker's own SDK. A key in the environment
@@ -46,6 +56,27 @@ impl HttpModelBuilder {
     /// The key.
     pub fn api_key(mut self, key: impl Into<String>) -> Self {
         self.api_key = Some(key.into());
+        self
+    }
+
+    /// The region of a `bedrock/` model, in place of the one that the AWS chain finds.
+    #[cfg(feature = "bedrock")]
+    pub fn aws_region(mut self, region: impl Into<String>) -> Self {
+        self.aws.region = Some(region.into());
+        self
+    }
+
+    /// The credentials of a `bedrock/` model, in place of those that the AWS chain finds.
+    #[cfg(feature = "bedrock")]
+    pub fn aws_credentials(
+        mut self,
+        access_key_id: &str,
+        secret_key: &str,
+        session_token: Option<&str>,
+    ) -> Self {
+        let token = session_token.map(Into::into);
+        self.aws.credentials =
+            Some(aws_credential_types::Credentials::new(access_key_id, secret_key, token, None, "code"));
         self
     }
 
@@ -113,9 +144,14 @@ impl HttpModelBuilder {
             id: parsed.id.into(),
             service,
             client: self.client()?,
-            urls: [false, true].map(|streamed| join(&base, api.route(streamed))),
+            urls: [false, true].map(|streamed| join(&base, &api.route(streamed))),
             api,
             headers: headers(service, key.as_deref())?,
+            #[cfg(feature = "bedrock")]
+            aws: service.is_aws().then(|| {
+                let needs_endpoint = Some(&base) == service.base_url(service.default_url).as_ref();
+                super::aws::Aws::new(self.aws, needs_endpoint, key.is_none())
+            }),
             secrets: key.into_iter().chain(base.password().map(Into::into)).collect(),
             limits: self.limits,
             strict_was_refused: false.into(),
@@ -128,6 +164,10 @@ impl HttpModelBuilder {
             return Ok(self.api_key.as_deref().and_then(non_blank));
         }
         let Some(name) = service.key_variable else { return Ok(None) };
+        if service.is_aws() {
+            #[cfg(feature = "bedrock")]
+            return Ok(variable(name).filter(|_| self.aws.credentials.is_none()));
+        }
         variable(name).map(Some).ok_or_else(|| {
             let hint =
                 variable(service.url_variable).map_or("", |_| ", or to any text if your server needs none");
@@ -174,14 +214,13 @@ fn non_blank(text: &str) -> Option<String> {
     Some(text.trim().to_owned()).filter(|text| !text.is_empty())
 }
 
-fn join(base: &Url, (segments, query): (Vec<String>, Option<&str>)) -> Url {
+/// Keeps the base's query, which is where Azure takes its API version.
+fn join(base: &Url, route: &str) -> Url {
+    let (path, query) = route.split_once('?').unzip();
+    let queries: Vec<_> = base.query().into_iter().chain(query).collect();
     let mut url = base.clone();
-    if let Ok(mut path) = url.path_segments_mut() {
-        path.pop_if_empty().extend(segments);
-    }
-    if let Some(query) = query {
-        url.set_query(Some(&base.query().map_or(query.into(), |own| format!("{own}&{query}"))));
-    }
+    url.set_path(&format!("{}/{}", base.path().trim_end_matches('/'), path.unwrap_or(route)));
+    url.set_query((!queries.is_empty()).then(|| queries.join("&")).as_deref());
     url
 }
 

@@ -1,5 +1,7 @@
 //! Any API, over HTTP.
 
+#[cfg(feature = "bedrock")]
+mod aws;
 mod builder;
 mod receive;
 mod report;
@@ -36,6 +38,8 @@ pub struct HttpModel {
     /// What must never appear in an error, even if the server echoes it.
     secrets: Vec<String>,
     limits: Limits,
+    #[cfg(feature = "bedrock")]
+    aws: Option<aws::Aws>,
     /// Set once the provider has found the strict tools too much to compile.
     strict_was_refused: AtomicBool,
     /// The size of the last body, which the next one will just outgrow.
@@ -92,6 +96,12 @@ impl HttpModel {
     }
 
     async fn attempt(&self, post: reqwest::Request, sink: Option<&dyn DeltaSink>) -> Result<Reply, Failed> {
+        #[cfg(feature = "bedrock")]
+        if let Some(aws) = &self.aws {
+            let mut post = post;
+            let secrets = Box::pin(aws.prepare(&mut post)).await?;
+            return receive::exchange(self, post, sink).await.map_err(|failed| Failed { secrets, ..failed });
+        }
         receive::exchange(self, post, sink).await
     }
 

@@ -38,7 +38,12 @@ pub(super) async fn exchange(
         let request_id = ["x-request-id", "request-id", "x-amzn-requestid", "apim-request-id"]
             .iter()
             .find_map(|name| Some(body.response.headers().get(*name)?.to_str().ok()?.to_owned()));
-        Failed { failure, status: (!status.is_success()).then_some(status.as_u16()), request_id }
+        Failed {
+            failure,
+            status: (!status.is_success()).then_some(status.as_u16()),
+            request_id,
+            secrets: Vec::new(),
+        }
     })
 }
 

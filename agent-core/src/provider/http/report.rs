@@ -18,11 +18,13 @@ pub(super) struct Failed {
     pub(super) failure: Failure,
     pub(super) status: Option<u16>,
     pub(super) request_id: Option<String>,
+    /// Credentials that were used for this attempt alone.
+    pub(super) secrets: Vec<String>,
 }
 
 impl From<Failure> for Failed {
     fn from(failure: Failure) -> Self {
-        Self { failure, status: None, request_id: None }
+        Self { failure, status: None, request_id: None, secrets: Vec::new() }
     }
 }
 
@@ -35,7 +37,7 @@ impl HttpModel {
         } else {
             "check that the server is up"
         };
-        let origin = self.urls[0].origin().ascii_serialization();
+        let origin = error.url().unwrap_or(&self.urls[0]).origin().ascii_serialization();
         let cause = root_cause(&error.without_url());
         Failure::new(
             kind,
@@ -48,11 +50,12 @@ impl HttpModel {
 
     pub(super) fn report(
         &self,
-        Failed { failure, status, request_id }: Failed,
+        Failed { failure, status, request_id, secrets }: Failed,
         settings: &Settings,
     ) -> ModelError {
         let extra = settings.extras.headers.iter().flat_map(|(_, value)| value.split_whitespace().last());
-        let secrets: Vec<&str> = self.secrets.iter().map(String::as_str).chain(extra).collect();
+        let secrets: Vec<&str> =
+            self.secrets.iter().chain(&secrets).map(String::as_str).chain(extra).collect();
         let request_id = request_id.map(|id| one_line(id, &secrets));
 
         let mut line =
@@ -69,6 +72,9 @@ impl HttpModel {
             let _ = write!(line, " ({})", facts.join(", "));
         }
         let _ = match (failure.kind, status, self.service.key_variable) {
+            (ModelErrorKind::Authentication, Some(_), _) if self.service.is_aws() => {
+                write!(line, "; check the AWS credentials, and that they may use this model")
+            }
             (ModelErrorKind::Authentication, Some(_), Some(name)) => write!(line, "; check the key ({name})"),
             (_, Some(404), _) => {
                 write!(line, "; check the model's name and the base URL ({})", self.service.url_variable)

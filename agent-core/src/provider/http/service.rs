@@ -31,6 +31,46 @@ pub(super) const SERVICES: &[Service] = &[
         key_variable: None,
         ..OPENAI_CHAT
     },
+    #[cfg(feature = "openai")]
+    Service {
+        prefix: "openai",
+        api: |id, _| Box::new(crate::provider::responses::Responses { model: id.into() }),
+        ..OPENAI_CHAT
+    },
+    #[cfg(feature = "anthropic")]
+    Service {
+        prefix: "anthropic",
+        provider: "anthropic",
+        url_variable: "ANTHROPIC_BASE_URL",
+        default_url: "https://api.anthropic.com",
+        key_variable: Some("ANTHROPIC_API_KEY"),
+        key_header: ("x-api-key", ""),
+        headers: &[("anthropic-version", "2023-06-01")],
+        api: |id, _| Box::new(crate::provider::anthropic::Anthropic::new(id)),
+    },
+    #[cfg(feature = "gemini")]
+    Service {
+        prefix: "gemini",
+        provider: "gcp.gemini",
+        url_variable: "GOOGLE_GEMINI_BASE_URL",
+        default_url: "https://generativelanguage.googleapis.com",
+        key_variable: Some("GEMINI_API_KEY"),
+        key_header: ("x-goog-api-key", ""),
+        headers: &[],
+        api: |id, _| Box::new(crate::provider::gemini::Gemini::new(id)),
+    },
+    #[cfg(feature = "bedrock")]
+    Service {
+        prefix: "bedrock",
+        provider: "aws.bedrock",
+        url_variable: "AWS_ENDPOINT_URL_BEDROCK_RUNTIME",
+        // Replaced by the region's own at each request, once the chain has found the region.
+        default_url: "https://bedrock-runtime.invalid",
+        key_variable: Some("AWS_BEARER_TOKEN_BEDROCK"),
+        key_header: BEARER,
+        headers: &[],
+        api: |id, _| Box::new(crate::provider::bedrock::Bedrock::new(id)),
+    },
 ];
 
 #[cfg(feature = "openai")]
@@ -46,6 +86,11 @@ const OPENAI_CHAT: Service = Service {
 };
 
 impl Service {
+    /// Whether requests without a key are signed with AWS credentials.
+    pub(super) fn is_aws(&self) -> bool {
+        self.prefix == "bedrock"
+    }
+
     /// Reads a base URL as the maker's own SDK does.
     pub(super) fn base_url(&self, text: &str) -> Option<Url> {
         let url = if self.prefix == "ollama" { ollama_url(text)? } else { Url::parse(text).ok()? };

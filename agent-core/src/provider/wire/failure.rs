@@ -47,6 +47,10 @@ impl Failure {
         Self { kind, message: message.into(), is_transient, retry_after: None }
     }
 
+    pub(crate) fn transient(self) -> Self {
+        Self { is_transient: true, ..self }
+    }
+
     /// An error that the server sent: with a failing `status`, or inside a reply.
     pub(crate) fn reported(status: Option<u16>, body: &str) -> Self {
         let json: Value = serde_json::from_str(body).unwrap_or_default();
@@ -94,7 +98,7 @@ pub(crate) fn bad_response(message: impl Into<String>) -> Failure {
 }
 
 pub(crate) fn cut_off() -> Failure {
-    Failure { is_transient: true, ..bad_response("the reply was cut off before its end") }
+    bad_response("the reply was cut off before its end").transient()
 }
 
 pub(crate) fn refusal(reason: &str) -> Failure {

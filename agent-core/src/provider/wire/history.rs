@@ -5,6 +5,7 @@ use std::borrow::Cow;
 use serde::de::IgnoredAny;
 use serde_json::{Value, json};
 
+use crate::dialect::names;
 use crate::message::{Content, Media, Message, Native, Part, ToolCall, ToolResult};
 use crate::model::{ModelError, ModelErrorKind};
 
@@ -20,6 +21,12 @@ pub(crate) enum Piece<'a> {
     Result(&'a ToolResult, Cow<'a, str>, Vec<&'a Media>),
     /// A block of the API's own.
     Native(&'a Value),
+}
+
+impl Piece<'_> {
+    pub(crate) fn is_result(&self) -> bool {
+        matches!(self, Self::Result(..))
+    }
 }
 
 /// Fields that an API attached to a text or a call, such as a signature. They are kept in a
@@ -40,6 +47,10 @@ impl Note {
 
     pub(crate) fn part(self, api: &str, fields: Value) -> Part {
         Part::Native(Native::new(api, json!({ self.key(): fields })))
+    }
+
+    pub(crate) fn is_in(self, native: &Native) -> bool {
+        self.read(Some(&native.data)).is_some()
     }
 
     fn read(self, native: Option<&Value>) -> Option<&Value> {
@@ -131,6 +142,11 @@ impl<'a> Turns<'a> {
             self.pieces.pop();
         }
     }
+}
+
+/// What introduces a result's media, where they have to follow it in a user's turn.
+pub(crate) fn attachment_heading(result: &ToolResult) -> String {
+    format!("Attached to the result of {}:", names::tool(&result.name))
 }
 
 fn is_reasoning(block: &Value) -> bool {

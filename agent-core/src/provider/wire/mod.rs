@@ -5,20 +5,22 @@ mod history;
 mod json;
 mod media;
 mod options;
+mod reading;
 mod renaming;
 mod sse;
 
-use serde::Deserialize;
-
 pub(super) use self::failure::{Failure, bad_response, cut_off, refusal};
-pub(super) use self::history::{Note, Piece, Turns, arguments_object};
+pub(super) use self::history::{Note, Piece, Turns, arguments_object, attachment_heading};
 pub(super) use self::json::Json;
 pub(super) use self::media::{Base64, DataUrl, is_common_image, is_image_or_pdf};
-pub(super) use self::options::{Effort, cannot_host};
+pub(super) use self::options::{Effort, cannot_host, path_segment, write_tools};
+pub(super) use self::reading::{
+    append, arguments_text, members, or_default, parse, parse_or_default, parse_text, text_of,
+};
 pub(super) use self::renaming::{restore_names, wire_arguments};
 pub(super) use self::sse::ServerEvents;
 use crate::dialect::{Dialect, Wire};
-use crate::message::Citation;
+use crate::message::Part;
 use crate::model::{Declaration, Delta, ModelError, Reply, Request, Settings};
 
 /// One API, set up for one model.
@@ -30,8 +32,8 @@ pub(super) trait Api: Send + Sync {
         false
     }
 
-    /// What follows the base URL: path segments, and a query.
-    fn route(&self, streamed: bool) -> (Vec<String>, Option<&'static str>);
+    /// What follows the base URL: a path, and perhaps a query.
+    fn route(&self, streamed: bool) -> String;
 
     /// Refuses settings that could never be sent.
     fn check(&self, tools: &[Declaration], settings: &Settings) -> Result<(), ModelError>;
@@ -71,6 +73,15 @@ pub(super) struct Event<'a> {
     pub(super) data: &'a str,
 }
 
+impl Event<'_> {
+    /// Whether it is none of the API's own, whose names are absent or start with one of `prefixes`.
+    /// Its data need not even be JSON.
+    pub(super) fn is_foreign(&self, prefixes: &[&str]) -> bool {
+        let is_named = !matches!(self.name, "" | "message");
+        self.data == "[DONE]" || is_named && !prefixes.iter().any(|prefix| self.name.starts_with(prefix))
+    }
+}
+
 /// What an event says about the stream.
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
 pub(super) enum Flow {
@@ -93,45 +104,20 @@ impl Deltas {
         self.push(Delta::Reasoning, text);
     }
 
+    /// Passes on a reply that came all at once.
+    pub(super) fn whole(&mut self, parts: &[Part]) {
+        for part in parts {
+            match part {
+                Part::Text(text) => self.text(text),
+                Part::Reasoning(text) => self.reasoning(text),
+                _ => {}
+            }
+        }
+    }
+
     fn push(&mut self, make: fn(String) -> Delta, text: &str) {
         if let (Some(waiting), false) = (&mut self.0, text.is_empty()) {
             waiting.push(make(text.into()));
         }
-    }
-}
-
-pub(super) fn parse<'a, T: Deserialize<'a>>(json: &'a str) -> Result<T, Failure> {
-    serde_json::from_str(json).map_err(|error| {
-        if error.is_eof() {
-            cut_off()
-        } else {
-            bad_response(format!("the reply was not understood: {error}"))
-        }
-    })
-}
-
-/// Reads `null` as the default, which compatible servers send for anything that they leave empty.
-pub(super) fn or_default<'de, D, T>(deserializer: D) -> Result<T, D::Error>
-where
-    D: serde::Deserializer<'de>,
-    T: Deserialize<'de> + Default,
-{
-    Ok(Option::deserialize(deserializer)?.unwrap_or_default())
-}
-
-/// A call's arguments as text. A call without any has an empty object.
-pub(super) fn arguments_text(sent: String) -> String {
-    if matches!(sent.trim(), "" | "null") { "{}".into() } else { sent }
-}
-
-pub(super) fn parse_text(bytes: &[u8]) -> Result<&str, Failure> {
-    str::from_utf8(bytes).map_err(|_| bad_response("the reply is not UTF-8 text"))
-}
-
-impl Citation {
-    /// Reads a citation from the fields with these names, if it has a source.
-    pub(super) fn read(cited: &serde_json::Value, source: &str, title: &str, quote: &str) -> Option<Self> {
-        let text = |name: &str| cited[name].as_str().map(String::from);
-        Some(Self { source: text(source)?, title: text(title), quote: text(quote) })
     }
 }

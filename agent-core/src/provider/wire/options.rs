@@ -1,6 +1,11 @@
-//! Readings of the settings that several APIs share.
+//! The parts of a request that several APIs share.
 
-use crate::model::{HostedTool, ModelError, Reasoning, WebAccess};
+use percent_encoding::{AsciiSet, NON_ALPHANUMERIC, utf8_percent_encode};
+use serde_json::Value;
+
+use super::Json;
+use crate::dialect::Wire;
+use crate::model::{HostedTool, ModelError, Reasoning, Request, Settings, WebAccess};
 
 /// Reasoning in each of the two measures that APIs use.
 pub(crate) trait Effort {
@@ -40,4 +45,39 @@ pub(crate) fn cannot_host(api: &str, tool: &HostedTool, offer: &str) -> ModelErr
     let limits =
         if access.is_some_and(|access| *access != WebAccess::new()) { " with these limits" } else { "" };
     ModelError::configuration(format!("{api} does not have the hosted tool {name}{limits}: {offer}"))
+}
+
+/// Writes `tools`, ours and then the hosted ones, and says whether there were any.
+pub(crate) fn write_tools(
+    body: &mut Json,
+    own: &[&Wire],
+    settings: &Settings,
+    declare: impl Fn(&HostedTool) -> Result<Value, ModelError>,
+) -> Result<bool, ModelError> {
+    if own.is_empty() && settings.hosted_tools.is_empty() {
+        return Ok(false);
+    }
+    body.key("tools").array(|list| {
+        own.iter().for_each(|tool| _ = list.raw(&tool.json));
+        settings.hosted_tools.iter().try_for_each(|tool| declare(tool).map(|tool| _ = list.value(tool)))
+    })?;
+    Ok(true)
+}
+
+/// A model's id as one segment of a URL's path.
+pub(crate) fn path_segment(id: &str) -> String {
+    const RESERVED: &AsciiSet = &NON_ALPHANUMERIC.remove(b'-').remove(b'.').remove(b'_').remove(b'~');
+    utf8_percent_encode(id, RESERVED).to_string()
+}
+
+impl Request<'_> {
+    pub(crate) fn system_prompt(&self) -> Option<&str> {
+        Some(self.system).filter(|system| !system.trim().is_empty())
+    }
+}
+
+impl Settings {
+    pub(crate) fn stop_sequences(&self) -> Option<&[String]> {
+        Some(self.stop.as_slice()).filter(|stop| !stop.is_empty())
+    }
 }

@@ -1,0 +1,67 @@
+//! Amazon Bedrock's Converse API.
+
+mod decode;
+mod encode;
+mod frames;
+
+use serde_json::{Value, json};
+
+use super::claude::Claude;
+use super::wire::{Api, Decoder, Framing, Json, cannot_host, path_segment};
+use crate::dialect::{Dialect, Wire};
+use crate::model::{Declaration, HostedTool, ModelError, Request, Settings};
+
+const API: &str = "bedrock";
+
+pub(super) struct Bedrock {
+    model: String,
+    claude: Claude,
+}
+
+impl Bedrock {
+    pub(super) fn new(model: &str) -> Self {
+        Self { model: model.into(), claude: Claude::of(model) }
+    }
+
+    fn hosted(&self, tool: &HostedTool) -> Result<Value, ModelError> {
+        if *tool == HostedTool::CodeInterpreter && self.model.contains("amazon.nova") {
+            return Ok(json!({"systemTool": {"name": "nova_code_interpreter"}}));
+        }
+        Err(cannot_host("Bedrock", tool, "it has only code_interpreter, on Amazon Nova models"))
+    }
+}
+
+impl Api for Bedrock {
+    fn dialect(&self) -> Dialect {
+        Dialect::Bedrock
+    }
+
+    fn is_strict(&self) -> bool {
+        self.claude.has_strict_mode()
+    }
+
+    fn route(&self, streamed: bool) -> String {
+        format!(
+            "model/{}/{}",
+            path_segment(&self.model),
+            if streamed { "converse-stream" } else { "converse" }
+        )
+    }
+
+    fn check(&self, _tools: &[Declaration], settings: &Settings) -> Result<(), ModelError> {
+        settings.hosted_tools.iter().try_for_each(|tool| self.hosted(tool).map(drop))?;
+        if self.claude.is_known() { self.claude.check(settings) } else { Ok(()) }
+    }
+
+    fn encode(&self, request: &Request<'_>, tools: &[&Wire], body: &mut Json) -> Result<(), ModelError> {
+        self.write_body(request, tools, body)
+    }
+
+    fn decoder(&self) -> Box<dyn Decoder + '_> {
+        Box::<decode::ConverseDecoder>::default()
+    }
+
+    fn framing(&self) -> Box<dyn Framing> {
+        Box::<frames::Frames>::default()
+    }
+}
