@@ -36,6 +36,7 @@ pub mod model;
 pub mod provider;
 pub mod run;
 mod schema;
+pub mod snapshot;
 pub mod testing;
 pub mod tool;
 mod version;
@@ -45,6 +46,35 @@ pub mod __private {
     pub use crate::glue::*;
 }
 
+/// Makes a tool of a function, or of the marked methods of an `impl` block.
+///
+/// The doc comment is the description, and the parameters are the schema. The function stays
+/// callable as written, and [`tools!`] lists it by its name.
+///
+/// ```
+/// use agent_core::{ToolError, tool};
+///
+/// /// Look up the exchange rate between two currencies.
+/// #[tool(read_only, timeout = "5s")]
+/// async fn get_exchange_rate(
+///     /// ISO code of the currency held.
+///     #[arg(pattern = "^[A-Z]{3}$")]
+///     base: &str,
+///     #[arg(default = "USD")] target: &str,
+/// ) -> Result<f64, ToolError> {
+///     if base == target { Ok(1.0) } else { Err(ToolError::not_found("No such rate.")) }
+/// }
+/// ```
+///
+/// | Where | Options |
+/// |---|---|
+/// | A function or method | `name`, `description`, `read_only`, `idempotent`, `destructive`, `confirmation`, `validate`, `after`, `timeout`, `retries`, `max_input`, `max_result`, `max_concurrent`, `rate`, `inline`, `show_errors` |
+/// | A free function | Also `register` and `crate` |
+/// | An `impl` block | `group`, `crate` |
+/// | `#[arg(..)]` on a parameter | `default`, `name`, `description`, `example`, `range`, `length`, `pattern` |
+///
+/// A `&ToolContext` parameter and one marked `#[context]` come from the host, and are not in the
+/// schema. The manual's `docs/options.md` explains each option.
 pub use agent_macros::tool;
 
 pub use self::agent::Agent;

@@ -27,13 +27,18 @@ const ANNOTATIONS: [&str; 9] = [
     "$defs",
 ];
 
-pub(super) fn compile(root: &Value) -> Result<Schema, String> {
+/// The JSON that each node was compiled from.
+pub(crate) type Sources<'a> = HashMap<NodeId, &'a Object>;
+
+pub(crate) fn compile_traced(root: &Value) -> Result<(Schema, Sources<'_>), String> {
+    let mut sources = Sources::new();
     let nodes = vec![Node::of_types(Types::ALL), Node::of_types(Types::NONE)];
     let mut compiler = Compiler { root, nodes, ids: HashMap::new(), queue: Vec::new(), path: String::new() };
     compiler.id(root)?;
     // A queue rather than recursion, since a chain of references can be as long as the schema.
     while let Some((id, schema, path)) = compiler.queue.pop() {
         compiler.path = path;
+        sources.insert(id, schema);
         compiler.nodes[id] = compiler.node(schema).map_err(|fault| match compiler.path.as_str() {
             "" => fault,
             path => format!("parameter `{path}`: {fault}"),
@@ -44,7 +49,7 @@ pub(super) fn compile(root: &Value) -> Result<Schema, String> {
         chain_length(&compiler.nodes, id, 0, &mut lengths)
             .ok_or("the schema refers to itself without end")?;
     }
-    Ok(Schema { nodes: compiler.nodes })
+    Ok((Schema { nodes: compiler.nodes }, sources))
 }
 
 fn chain_length(nodes: &[Node], id: NodeId, depth: usize, known: &mut [Option<usize>]) -> Option<usize> {

@@ -13,6 +13,7 @@ pub(crate) mod subschemas;
 
 use serde_json::{Value, json};
 
+pub(crate) use self::compile::{Sources, compile_traced};
 pub(crate) use self::node::Schema;
 
 /// Closes the objects of an input schema and compiles it. Returns the schema to publish, and the
@@ -27,7 +28,7 @@ pub(crate) fn prepare(mut schema: Value) -> Result<(Value, Schema), String> {
     if schema.get("properties").is_none() {
         schema["properties"] = json!({});
     }
-    let compiled = compile::compile(&schema)?;
+    let (compiled, _) = compile_traced(&schema)?;
     derived::make_portable(&mut schema);
     Ok((schema, compiled))
 }

@@ -1,5 +1,7 @@
 //! The commands and their flags.
 
+use std::path::PathBuf;
+
 use agent_core::model::Dialect;
 use clap::builder::{PossibleValuesParser, TypedValueParser};
 use clap::{Args, Parser, Subcommand};
@@ -20,6 +22,14 @@ pub(super) enum Command {
         /// Print each declaration as it goes on this wire.
         #[arg(long, value_parser = wire())]
         dialect: Option<Wire>,
+    },
+    /// Compare the tools with a saved snapshot, and fail if a change would break a caller.
+    Check {
+        /// The snapshot.
+        file: PathBuf,
+        /// Save the tools as they are now, and so accept the changes.
+        #[arg(long)]
+        update: bool,
     },
     /// Call one tool, and print its result as JSON.
     Call(CallOptions),

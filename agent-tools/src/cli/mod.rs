@@ -16,6 +16,7 @@
 mod arguments;
 mod call;
 mod chat;
+mod check;
 mod describe;
 mod output;
 mod process;
@@ -62,6 +63,7 @@ impl Cli {
         match command {
             Command::List => describe::list(&self.catalog),
             Command::Schema { dialect } => describe::schema(&self.catalog, dialect),
+            Command::Check { file, update } => check::check(&self.catalog, &file, update),
             Command::Call(call) => self.call(call).await,
             Command::Run { prompt, options } => self.run_once(prompt, &options).await,
             Command::Chat(options) => self.chat(&options).await,

@@ -1,0 +1,105 @@
+//! Compares a catalog with the snapshot in a file, and saves it there.
+
+use std::fs::{self, File};
+use std::io::{self, Read};
+use std::path::Path;
+
+use super::Snapshot;
+use super::report::Report;
+use crate::Catalog;
+use crate::id::Id;
+
+const MOST_BYTES: u64 = 64 << 20;
+const UPDATE_VARIABLE: &str = "AGENT_UPDATE_SNAPSHOT";
+
+/// Why a snapshot cannot be read or saved.
+#[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
+#[error("{}", agent_text::terminal::one_line(.0, 2000))]
+pub struct SnapshotError(String);
+
+impl SnapshotError {
+    pub(super) fn new(message: String) -> Self {
+        Self(message)
+    }
+
+    fn about(path: &Path, cause: impl std::fmt::Display) -> Self {
+        Self(format!("{}: {cause}", path.display()))
+    }
+}
+
+/// How `catalog` differs from the snapshot at `path`, which has to exist.
+pub fn check(catalog: &Catalog, path: impl AsRef<Path>) -> Result<Report, SnapshotError> {
+    let path = path.as_ref();
+    let advice = format!(
+        "no snapshot is saved here: save one with `check FILE --update`, or in a test with {UPDATE_VARIABLE}=1"
+    );
+    let saved = read(path)?.ok_or_else(|| SnapshotError::about(path, advice))?;
+    Ok(catalog.snapshot().changes_since(&saved))
+}
+
+/// Saves the snapshot of `catalog` at `path`, and returns how it differs from the one it replaces.
+/// A file that holds anything but a snapshot is an error, and is left as it is.
+pub fn update(catalog: &Catalog, path: impl AsRef<Path>) -> Result<Report, SnapshotError> {
+    let path = path.as_ref();
+    let (saved, current) = (read(path)?, catalog.snapshot());
+    let is_new = saved.is_none();
+    let report = current.changes_since(&saved.unwrap_or_default());
+    if is_new || !report.changes().is_empty() {
+        replace(path, &current.to_string())
+            .map_err(|error| SnapshotError::about(path, format!("cannot save the snapshot: {error}")))?;
+    }
+    Ok(report)
+}
+
+/// Fails a test if `catalog` would break a caller of the snapshot at `path`, and prints any other
+/// changes. With `AGENT_UPDATE_SNAPSHOT=1` it saves the snapshot instead.
+///
+/// # Panics
+///
+/// On a breaking change, and when the file is missing or is not a snapshot.
+#[track_caller]
+pub fn assert_compatible(catalog: &Catalog, path: impl AsRef<Path>) {
+    let (path, updates) =
+        (path.as_ref(), std::env::var_os(UPDATE_VARIABLE).is_some_and(|value| value == "1"));
+    match if updates { update(catalog, path) } else { check(catalog, path) } {
+        Err(error) => panic!("{error}"),
+        Ok(report) if report.is_breaking() && !updates => panic!(
+            "the catalog would break callers of {}:\n{report}\nTo accept that, run again with {UPDATE_VARIABLE}=1.",
+            path.display()
+        ),
+        Ok(report) => eprintln!("{}:\n{report}", path.display()),
+    }
+}
+
+/// `None` if the file is missing or blank.
+fn read(path: &Path) -> Result<Option<Snapshot>, SnapshotError> {
+    let mut bytes = Vec::new();
+    match File::open(path).and_then(|file| file.take(MOST_BYTES + 1).read_to_end(&mut bytes)) {
+        Err(error) if error.kind() == io::ErrorKind::NotFound => return Ok(None),
+        Err(error) => return Err(SnapshotError::about(path, format!("cannot read the snapshot: {error}"))),
+        Ok(size) if size as u64 > MOST_BYTES => {
+            return Err(SnapshotError::about(
+                path,
+                format!("a snapshot has at most {} MiB", MOST_BYTES >> 20),
+            ));
+        }
+        Ok(_) => {}
+    }
+    let text = String::from_utf8(bytes)
+        .map_err(|error| SnapshotError::about(path, format!("save the file as UTF-8 ({error})")))?;
+    if text.trim_start_matches('\u{feff}').trim().is_empty() {
+        return Ok(None);
+    }
+    text.parse().map(Some).map_err(|error| SnapshotError::about(path, error))
+}
+
+/// By way of a second file, so that a full disk cannot leave half a snapshot.
+fn replace(path: &Path, text: &str) -> io::Result<()> {
+    // A link is followed rather than replaced.
+    let path = fs::canonicalize(path).unwrap_or_else(|_| path.to_owned());
+    path.parent().map_or(Ok(()), fs::create_dir_all)?;
+    let draft = path.with_added_extension(Id::random().short(12));
+    fs::write(&draft, text).and_then(|()| fs::rename(&draft, &path)).inspect_err(|_| {
+        let _ = fs::remove_file(&draft);
+    })
+}

@@ -1,0 +1,112 @@
+//! A catalog's contract as a file, and what has changed since it was saved.
+//!
+//! ```no_run
+//! # let catalog = agent_core::Catalog::new();
+//! agent_core::snapshot::assert_compatible(&catalog, "tests/tools.json");
+//! ```
+
+mod compare;
+mod cover;
+mod file;
+mod report;
+
+use std::collections::BTreeMap;
+use std::fmt;
+use std::str::FromStr;
+
+use serde::{Deserialize, Serialize};
+use serde_json::Value;
+
+pub use self::file::{SnapshotError, assert_compatible, check, update};
+pub use self::report::{Change, Impact, Report};
+use crate::Catalog;
+use crate::tool::{Confirmation, ToolSpec};
+use crate::version::Version;
+
+/// What a catalog promises its callers. It displays as the text of its file, and parses from it.
+#[derive(Clone, Debug, Default, PartialEq)]
+pub struct Snapshot {
+    /// By name, so that reordering a catalog leaves its file alone.
+    tools: BTreeMap<String, Contract>,
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[serde(deny_unknown_fields)]
+struct Contract {
+    name: String,
+    description: String,
+    read_only: bool,
+    idempotent: bool,
+    destructive: bool,
+    confirmation: Confirmation,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    after: Option<String>,
+    max_input: usize,
+    input_schema: Value,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    output_schema: Option<Value>,
+}
+
+#[derive(Serialize, Deserialize)]
+#[serde(deny_unknown_fields)]
+struct Stored<T> {
+    version: Version<1>,
+    tools: Vec<T>,
+}
+
+impl Catalog {
+    /// The names, descriptions, schemas and effects of these tools, to save or to compare.
+    pub fn snapshot(&self) -> Snapshot {
+        Snapshot { tools: self.specs().map(|spec| (spec.name().to_owned(), Contract::of(spec))).collect() }
+    }
+}
+
+impl Contract {
+    fn of(spec: &ToolSpec) -> Self {
+        Self {
+            name: spec.name().to_owned(),
+            description: spec.description().to_owned(),
+            read_only: spec.is_read_only(),
+            idempotent: spec.is_idempotent(),
+            destructive: spec.is_destructive(),
+            confirmation: spec.confirmation(),
+            after: spec.after().map(str::to_owned),
+            max_input: spec.max_input(),
+            input_schema: spec.input_schema().clone(),
+            output_schema: spec.output_schema().cloned(),
+        }
+    }
+}
+
+impl Snapshot {
+    /// How this differs from `older`, for a caller that was written against that.
+    pub fn changes_since(&self, older: &Self) -> Report {
+        compare::snapshots(older, self)
+    }
+}
+
+impl fmt::Display for Snapshot {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        let stored = Stored { version: Version, tools: self.tools.values().collect() };
+        writeln!(f, "{}", serde_json::to_string_pretty(&stored).map_err(|_| fmt::Error)?)
+    }
+}
+
+impl FromStr for Snapshot {
+    type Err = SnapshotError;
+
+    fn from_str(text: &str) -> Result<Self, SnapshotError> {
+        let stored: Stored<Contract> = serde_json::from_str(text.trim_start_matches('\u{feff}'))
+            .map_err(|error| SnapshotError::new(format!("not a snapshot that can be read: {error}")))?;
+        let mut tools = BTreeMap::new();
+        for tool in stored.tools {
+            if let Some(twin) = tools.insert(tool.name.clone(), tool) {
+                return Err(SnapshotError::new(format!(
+                    "the snapshot lists `{}` twice: remove one",
+                    twin.name
+                )));
+            }
+        }
+        Ok(Self { tools })
+    }
+}

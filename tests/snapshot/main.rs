@@ -1,0 +1,6 @@
+//! Snapshots of catalogs: their file, and what each change to a catalog is called.
+
+mod changes;
+mod command;
+mod file;
+mod soundness;
