@@ -3,23 +3,29 @@
 use std::fmt::Display;
 
 use proc_macro2::TokenStream;
-use quote::ToTokens;
+use quote::{ToTokens, quote};
 
 #[derive(Default)]
-pub(crate) struct Errors(Vec<syn::Error>);
+pub(crate) struct Errors(TokenStream);
 
 impl Errors {
     pub(crate) fn add(&mut self, at: impl ToTokens, message: impl Display) {
-        self.0.push(syn::Error::new_spanned(at, message));
+        self.0.extend(syn::Error::new_spanned(at, message).into_compile_error());
+    }
+
+    /// A mistake only in the builds where the `cfg` predicate is false.
+    pub(crate) fn add_unless(&mut self, predicate: &TokenStream, at: impl ToTokens, message: &str) {
+        self.0.extend(quote!(#[cfg(not(#predicate))]));
+        self.add(at, message);
     }
 
     /// The value, or `None` with the error noted.
     pub(crate) fn keep<T>(&mut self, result: syn::Result<T>) -> Option<T> {
-        result.map_err(|error| self.0.push(error)).ok()
+        result.map_err(|error| self.0.extend(error.into_compile_error())).ok()
     }
 
     pub(crate) fn into_tokens(self) -> TokenStream {
-        self.0.into_iter().map(syn::Error::into_compile_error).collect()
+        self.0
     }
 }
 

@@ -18,6 +18,15 @@ pub(crate) fn as_generated(tokens: TokenStream) -> TokenStream {
     tokens.into_iter().map(mark).collect()
 }
 
+/// The same tokens, with the same meaning, for errors about them to point at `place`.
+pub(crate) fn located_at(tokens: TokenStream, place: Span) -> TokenStream {
+    let relocate = |mut token: TokenTree| {
+        token.set_span(token.span().located_at(place));
+        token
+    };
+    tokens.into_iter().map(relocate).collect()
+}
+
 pub(crate) fn derived(prefix: &str, from: &Ident) -> Ident {
     Ident::new(&format!("__{prefix}_{}", from.unraw()), generated_at(from.span()))
 }

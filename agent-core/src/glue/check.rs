@@ -70,6 +70,8 @@ pub const fn check(kind: Kind, list: &[Listed]) -> Report {
 }
 
 const fn check_in<const TOOLS: usize, const SLOTS: usize>(kind: Kind, list: &[Listed], report: &mut Report) {
+    // A misspelt entry would otherwise also be reported by every tool that comes after it.
+    let reports_missing = report.is_clean() && !matches!(kind, Kind::Toolset);
     let mut tools = [Placed::VACANT; TOOLS];
     let (mut count, mut listed) = (0, 0);
     while listed < list.len() {
@@ -78,7 +80,7 @@ const fn check_in<const TOOLS: usize, const SLOTS: usize>(kind: Kind, list: &[Li
     }
     let mut index = Index { tools: tools.split_at(count).0, slots: &mut [None; SLOTS] };
     check_each(kind, list, &mut index, report);
-    check_order(kind, &index, &mut [None; TOOLS], report);
+    check_order(reports_missing, &index, &mut [None; TOOLS], report);
 }
 
 const fn check_each(kind: Kind, list: &[Listed], index: &mut Index<'_>, report: &mut Report) {
@@ -109,7 +111,7 @@ const fn check_each(kind: Kind, list: &[Listed], index: &mut Index<'_>, report: 
                 if written == owned {
                     [
                         "`",
-                        "` cannot share its state: `&mut self` needs a lock, and `self: Arc<Self>` cannot have one",
+                        "` cannot share its state: `&mut self` needs a lock, and `self: Arc<Self>` cannot have one, so use only one of the two",
                     ]
                 } else {
                     [""; 2]
@@ -124,9 +126,12 @@ const fn check_each(kind: Kind, list: &[Listed], index: &mut Index<'_>, report: 
     }
 }
 
-const fn check_order(kind: Kind, index: &Index<'_>, reached_from: &mut [Option<usize>], report: &mut Report) {
-    // A misspelt entry would otherwise also be reported by every tool that comes after it.
-    let reports_missing = report.is_clean() && !matches!(kind, Kind::Toolset);
+const fn check_order(
+    reports_missing: bool,
+    index: &Index<'_>,
+    reached_from: &mut [Option<usize>],
+    report: &mut Report,
+) {
     let mut start = 0;
     while start < index.tools.len() {
         let mut at = start;

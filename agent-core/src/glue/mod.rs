@@ -9,6 +9,7 @@ mod layout;
 mod parameter;
 mod registry;
 mod returns;
+mod state;
 mod text;
 
 pub use agent_macros::{tools, toolset};
@@ -21,21 +22,29 @@ pub use std::vec::Vec;
 #[cfg(feature = "registry")]
 pub use inventory;
 
-pub use self::assemble::{Assembly, Binding};
+pub use self::assemble::Assembly;
 pub use self::check::{Kind, Report, check};
 pub use self::define::{Definition, ToolState, begin, blocking, reviewed, validated, waiting};
 pub use self::layout::{Access, After, Listed, Make, MakeMethod, Meta, Node, Selection};
-pub use self::parameter::{bound, fill, from_text, implied_default, present, slot, trusted};
+pub use self::parameter::{bound, fill, from_text, implied_default, present, require_parameter, trusted};
 #[cfg(feature = "registry")]
 pub use self::registry::Registered;
-pub use self::returns::{never, probe, probe_awaited, probe_return};
-pub use crate::__register as register;
+pub use self::returns::{never, probe, probe_awaited, probe_return, probe_type};
+pub use self::state::Chosen;
 pub use crate::tool::gate::Gate;
 pub use crate::tool::state::Handle;
+pub use crate::{__items as items, __register as register};
+
+/// Passes an expansion through. If the path to this crate is wrong, that is then its only error.
+#[doc(hidden)]
+#[macro_export]
+macro_rules! __items {
+    ($($items:tt)*) => { $($items)* };
+}
 
 /// The traits whose methods an expansion calls, without names that could shadow the user's.
 pub mod methods {
-    pub use super::parameter::{Described as _, NotShown as _, Shown as _};
+    pub use super::parameter::{Described as _, DoesNotFit as _, Fits as _, NotShown as _, Shown as _};
     pub use super::returns::{
         HasNoSchema as _, HasSchema as _, IsCatchAll as _, IsForeign as _, IsJson as _, IsOpaque as _,
         IsOutput as _, IsPlain as _, IsResult as _, IsText as _, IsToolError as _, IsUnsendable as _,

@@ -1,12 +1,14 @@
 //! Describes and decodes one parameter.
 
+use std::convert::Infallible;
+
 use agent_text::doc;
 use schemars::JsonSchema;
 use serde::Serialize;
-use serde::de::DeserializeOwned;
+use serde::de::{DeserializeOwned, MapAccess};
 use serde_json::Value;
 
-use super::returns::Probe;
+use super::returns::{Probe, never};
 use crate::arguments::slots::{Slot, Slots};
 use crate::schema::derived::schema_of;
 use crate::schema::parameters::ParameterSpec;
@@ -46,10 +48,54 @@ impl<T: Parameter> Described for Option<T> {
     }
 }
 
-/// The type is opaque so that an unfit `T` is reported here alone, and not again at each use.
-#[inline]
-pub fn slot<T: Parameter>() -> impl Described<Value = T> {
-    None
+/// The one place where an unfit `T` is reported.
+pub fn require_parameter<T: Parameter>() {}
+
+/// Makes the variable of a parameter, by the method lookup that `returns` explains.
+pub trait Fits<T> {
+    #[inline]
+    fn slot(&self) -> Option<T> {
+        None
+    }
+}
+
+impl<T: Parameter> Fits<T> for &Probe<T> {}
+
+pub trait DoesNotFit<T> {
+    fn slot(&self) -> Unfit<T> {
+        never()
+    }
+}
+
+impl<T> DoesNotFit<T> for Probe<T> {}
+
+/// Asks nothing of `T`, so that a build which `require_parameter` has failed says no more about it.
+pub struct Unfit<T>(Infallible, Probe<T>);
+
+impl<T> Slot for Unfit<T> {
+    type Value = T;
+
+    fn decode<'de, M: MapAccess<'de>>(&mut self, _: &mut M) -> Result<(), M::Error> {
+        match self.0 {}
+    }
+
+    fn given(&mut self) -> Option<T> {
+        match self.0 {}
+    }
+
+    fn given_or_absent(&mut self) -> Option<T> {
+        match self.0 {}
+    }
+}
+
+impl<T> Described for Unfit<T> {
+    fn describe(self, _: &'static str, _: &'static str, _: &str) -> ParameterSpec {
+        match self.0 {}
+    }
+
+    fn or_null(self) -> impl Slot<Value = Option<T>> {
+        never::<Unfit<Option<T>>>()
+    }
 }
 
 #[inline]
@@ -70,7 +116,7 @@ fn missing(name: &str) -> ToolError {
 #[diagnostic::on_unimplemented(
     message = "`{Self}` cannot be a `#[context]` value",
     label = "it must be `Sized + Send + Sync + 'static`",
-    note = "values are found by their type, so give a plain string or number a struct of its own"
+    note = "wrap it in a struct of your own, with a `Mutex` if it is not `Sync`"
 )]
 pub trait Trusted {
     fn need() -> Need;
@@ -107,7 +153,7 @@ impl<T: ?Sized> Supplied<T> {
 
 #[diagnostic::on_unimplemented(
     message = "a string is not a value of `{Self}`",
-    label = "write an expression of the parameter's type"
+    label = "write a value of that type, without quotes"
 )]
 pub trait FromText {
     fn from_text(text: &'static str) -> Self;
@@ -161,7 +207,10 @@ fn json_of(value: &impl Serialize) -> Option<Value> {
     serde_json::from_str(&serde_json::to_string(value).ok()?).ok()
 }
 
-#[diagnostic::on_unimplemented(message = "a bound of `range` is a number, not a `{Self}`")]
+#[diagnostic::on_unimplemented(
+    message = "a bound of `range` is a number, not a `{Self}`",
+    label = "use an integer or a float"
+)]
 pub trait Bound: Serialize {}
 
 macro_rules! bounds {

@@ -17,6 +17,11 @@ use crate::tool::{ToolError, ToolOutput};
 
 pub struct Probe<T>(PhantomData<fn() -> T>);
 
+#[inline]
+pub fn probe_type<T>() -> Probe<T> {
+    Probe(PhantomData)
+}
+
 pub fn probe<T>(_: &T) -> Probe<T> {
     Probe(PhantomData)
 }

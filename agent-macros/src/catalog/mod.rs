@@ -43,6 +43,9 @@ pub(crate) fn toolset(input: TokenStream) -> TokenStream {
         let attributes = input.call(Attribute::parse_outer)?;
         let (visibility, name): (Visibility, Ident) = (input.parse()?, input.parse().map_err(usage)?);
         input.parse::<Token![=]>().map_err(usage)?;
+        if !input.peek(syn::token::Bracket) {
+            return Err(usage(input.error("")));
+        }
         let content;
         bracketed!(content in input);
         let mut list = List::parse(quote!(#core::__private), &content)?;
@@ -102,7 +105,7 @@ impl List {
             .map(|Choice { constant, member, .. }| {
                 let message = match member {
                     Some(name) => format!("`{name}` is not a tool or a group of this type: put `#[tool]` above it and its `impl`"),
-                    None => "this type has no `#[tool] impl` without a group: add one, or choose groups as `Type::{group}`".into(),
+                    None => "this type has no tools outside a group: put `#[tool]` above its `impl` and its methods, or choose a group as `Type::{group}`".into(),
                 };
                 (constant.to_string(), quote!(const #constant: #glue::Selection<Self, false, false> = #glue::Selection::fault(#message);))
             })
@@ -210,10 +213,10 @@ impl List {
                 let listed = own.iter().map(|position| &listed[*position]);
                 return quote!(#(#assembly.stateless(#listed);)*);
             };
-            let (cfg, first) = (cfg(conditions), &selections[own[0]]);
-            let chosen = own.iter().map(|position| &selections[*position]);
-            let binding = quote_spanned!(generated_at(state.span())=> #glue::Binding::new(#first, #state) #(.choose(#chosen))*);
-            quote!(#cfg #assembly.bound(#prefix, #binding);)
+            let (cfg, chosen) = (cfg(conditions), own.iter().map(|position| &selections[*position]));
+            let chosen = quote!(#glue::Chosen::NOTHING #(.and(#chosen))*);
+            let call = quote_spanned!(generated_at(state.span())=> #assembly.bound(#prefix, #chosen, #state));
+            quote!(#cfg #call;)
         });
         let stand_ins = self.stand_ins();
         quote!({

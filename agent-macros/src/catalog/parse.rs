@@ -11,7 +11,7 @@ use crate::names::split_method;
 use crate::tool::parse::attributes::conditions;
 use crate::tool::parse::types::{mentions, peeled};
 
-const USAGE: &str = "expected a tool function, a toolset, or `Type = state`";
+const USAGE: &str = "expected a tool function, a toolset or `Type = state`, with commas between them";
 
 /// `Type::{chosen, ..} as prefix = state`, of which only the type is always there.
 pub(super) struct Entry {

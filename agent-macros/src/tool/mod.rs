@@ -20,7 +20,7 @@ pub(crate) fn expand(options: TokenStream, tokens: TokenStream) -> TokenStream {
         }
         Some(Item::Impl(mut block)) => {
             let parsed = parse::block(options, &mut block, &mut errors);
-            (block.to_token_stream(), Some(expand::block(&parsed, &block.header)))
+            (block.to_token_stream(), parsed.map(|parsed| expand::block(&parsed, &block.header)))
         }
         None => (tokens, None),
     };

@@ -3,7 +3,7 @@
 use std::time::Duration;
 
 use proc_macro2::{Ident, TokenStream};
-use syn::{Expr, ExprClosure, LitStr, Path, ReturnType, Type};
+use syn::{Expr, ExprClosure, LitStr, Path, ReturnType, Type, WherePredicate};
 
 pub(super) struct Block {
     pub(super) options: Options,
@@ -21,6 +21,8 @@ pub(super) struct Tool {
     pub(super) options: Options,
     pub(super) receiver: Receiver,
     pub(super) parameters: Vec<Parameter>,
+    /// Its `where` bounds on types, which the generated block needs as well.
+    pub(super) bounds: Vec<WherePredicate>,
     pub(super) output: ReturnType,
     pub(super) is_async: bool,
     /// False when the signature was refused. The tool is then only a name, to keep its uses quiet.

@@ -7,7 +7,7 @@ use syn::spanned::Spanned;
 
 use super::values::lend;
 use super::{Expander, local};
-use crate::names::generated_at;
+use crate::names::{as_generated, generated_at, located_at};
 use crate::tool::model::{Confirmation, Parameter, Receiver, Source};
 use crate::tool::parse::attributes::cfg;
 use crate::tool::parse::rules::asked_for;
@@ -136,7 +136,7 @@ impl Expander<'_> {
             Receiver::Arc => Some(quote!(&#guard,)),
             Receiver::Reads | Receiver::Writes => Some(quote!(#guard.get(),)),
         };
-        let arguments = self.arguments(true);
+        let arguments = as_generated(located_at(self.arguments(true), check.span()));
         let wait = if is_pooled { quote!(block()) } else { quote!(wait().await) };
         Some(quote_spanned! {generated_at(check.span())=>
             #glue::waiting(#ctx);
@@ -157,8 +157,12 @@ impl Expander<'_> {
             let argument = self.argument(position, &parameters[position], true);
             Some(quote!(let #input = #argument;))
         });
-        let test = &closure.body;
-        quote!(if #is_review { #(#bindings)* return #glue::reviewed((|| -> ::core::primitive::bool { #test })()); })
+        // Braces around the user's own would be a warning.
+        let test = match &*closure.body {
+            block @ syn::Expr::Block(_) => quote!(#block),
+            other => quote!({ #other }),
+        };
+        quote!(if #is_review { #(#bindings)* return #glue::reviewed((|| -> ::core::primitive::bool #test)()); })
     }
 
     fn convert(&self, returned: &Ident) -> TokenStream {

@@ -7,6 +7,7 @@ use quote::{quote, quote_spanned};
 use syn::ext::IdentExt;
 use syn::spanned::Spanned;
 
+use super::values::typed;
 use super::{Expander, local};
 use crate::names::generated_at;
 use crate::tool::model::{Argument, Bound, Confirmation, Parameter, Receiver, Source};
@@ -21,8 +22,12 @@ impl Expander<'_> {
         }
         let (definition, state) = (local("definition"), local("state"));
         let (name, doc) = (&tool.name, &tool.doc);
-        let description = tool.options.description.as_ref().map_or(quote!(None), |text| quote!(Some(#text)));
-        let setters = self.setters();
+        let description = tool.options.description.as_ref().map_or(quote!(None), |text| {
+            let text = typed(&quote!(&::core::primitive::str), text);
+            quote!(Some(#text))
+        });
+        let setters = Some(self.setters()).filter(|setters| !setters.is_empty());
+        let setters = setters.map(|setters| quote!(#definition.spec = #definition.spec #setters;));
         let parameters = tool.parameters.iter().map(|parameter| self.describe(parameter));
         let unseen = tool.parameters.iter().filter(|parameter| !matches!(parameter.source, Source::Model(_)));
         let unseen = unseen.filter_map(|parameter| Some(parameter.binding.as_ref()?.unraw().to_string()));
@@ -45,7 +50,7 @@ impl Expander<'_> {
             #![allow(deprecated)]
             use #glue::methods::*;
             let mut #definition = #glue::Definition::new(#name, #doc, ::core::option::Option::#description);
-            #definition.spec = #definition.spec #setters;
+            #setters
             #definition.unseen = &[#(#unseen),*];
             #definition.output = (&&(&&#returned).success()).schema();
             #(#parameters)*
@@ -148,7 +153,9 @@ impl Expander<'_> {
             quote!(#min, #max)
         });
         let pattern = options.pattern.iter().map(|(_, pattern)| pattern);
+        let requirement = self.require_parameter(shape);
         quote!({
+            #requirement
             let mut #spec = #slot.describe(#name, #binding, #doc);
             #(#spec.set_default(#default);)*
             #(#spec.add_example(#examples);)*

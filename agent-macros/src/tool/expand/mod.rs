@@ -48,9 +48,10 @@ pub(super) fn function(tool: &Tool, visibility: &Visibility) -> TokenStream {
         let without_feature = quote_spanned!(keyword.span()=> ::core::compile_error!(#message););
         quote!(#glue::register!(#ident::__META, #without_feature);)
     });
-    quote! {
+    let marker = quote_spanned!(generated_at(tool.ident.span())=> #visibility struct #ident {});
+    let items = quote! {
         #[doc(hidden)]
-        #visibility struct #ident {}
+        #marker
 
         #[doc(hidden)]
         impl #ident {
@@ -63,7 +64,8 @@ pub(super) fn function(tool: &Tool, visibility: &Visibility) -> TokenStream {
         }
 
         #registration
-    }
+    };
+    quote!(#glue::items! { #items })
 }
 
 pub(super) fn block(block: &Block, header: &ItemImpl) -> TokenStream {
@@ -119,6 +121,7 @@ pub(super) fn block(block: &Block, header: &ItemImpl) -> TokenStream {
 
     let has_state = block.tools.iter().any(|tool| tool.receiver != Receiver::None && tool.callable);
     let maker = if has_state {
+        let dispatch = names::located_at(dispatch.to_token_stream(), self_ty.span());
         quote_spanned!(generated_at(self_ty.span())=> ::core::option::Option::Some(Self::#dispatch))
     } else {
         quote!(::core::option::Option::None)
@@ -134,9 +137,13 @@ pub(super) fn block(block: &Block, header: &ItemImpl) -> TokenStream {
     if has_state && !generics.params.is_empty() {
         generics.make_where_clause().predicates.push(parse_quote!(Self: #glue::ToolState));
     }
+    if !generics.params.is_empty() {
+        let callable = block.tools.iter().filter(|tool| tool.callable);
+        generics.make_where_clause().predicates.extend(callable.flat_map(|tool| tool.bounds.clone()));
+    }
     let (impl_generics, _, where_clause) = generics.split_for_impl();
     let (writes, owns) = (any_takes(block, Receiver::Writes), any_takes(block, Receiver::Arc));
-    quote! {
+    let items = quote! {
         #[doc(hidden)]
         impl #impl_generics #self_ty #where_clause {
             pub const #block_const: #glue::Selection<Self, #writes, #owns> =
@@ -145,7 +152,8 @@ pub(super) fn block(block: &Block, header: &ItemImpl) -> TokenStream {
             #dispatcher
             #(#items)*
         }
-    }
+    };
+    quote!(#glue::items! { #items })
 }
 
 /// A constant expression, since only rustc knows which methods their `cfg`s leave.
@@ -174,11 +182,12 @@ impl Expander<'_> {
             let name = names::wire_name(None, path.span());
             return quote!(#glue::After { name: <#path>::#name, own: false });
         };
-        let (name, own, typed) =
-            (names::wire_name(Some(&method), method.span()), owner.is_ident("Self"), method.to_string());
-        // An inherent constant beats a trait's. Without one, the catalog reports the tool as missing.
+        let (name, own) = (names::wire_name(Some(&method), method.span()), owner.is_ident("Self"));
+        let message = format!("`{method}` is not a tool of this type: name a method that has `#[tool]`");
+        let refusal = quote_spanned!(method.span()=> ::core::panic!(#message));
+        // An inherent constant beats a trait's, which is evaluated only if it is used.
         quote!({
-            trait __NotATool { const #name: &'static ::core::primitive::str = #typed; }
+            trait __NotATool { const #name: &'static ::core::primitive::str = #refusal; }
             impl<__T> __NotATool for __T {}
             #glue::After { name: <#owner>::#name, own: #own }
         })

@@ -1,15 +1,15 @@
 //! The owned value behind each parameter: its type, its default, and how it is lent.
 
-use proc_macro2::{Ident, TokenStream};
-use quote::{quote, quote_spanned};
+use proc_macro2::{Ident, Literal, TokenStream};
+use quote::{ToTokens, quote, quote_spanned};
 use syn::spanned::Spanned;
 use syn::{Expr, Lit, Type};
 
 use super::{Expander, local};
-use crate::names::generated_at;
+use crate::names::{generated_at, located_at};
 use crate::tool::model::{Argument, Borrowed, Lent, Shape};
 use crate::tool::parse::literal::{Number, literal};
-use crate::tool::parse::types::{inside, peeled};
+use crate::tool::parse::types::{inside, is_named, peeled};
 
 impl Expander<'_> {
     /// serde cannot borrow text that has an escape, so a borrowed parameter is decoded as owned.
@@ -29,17 +29,17 @@ impl Expander<'_> {
 
     /// The support module's path, placed so that an error about what follows points at `place`.
     pub(super) fn glue_at(&self, place: &impl Spanned) -> TokenStream {
-        let span = place.span();
-        let relocate = |mut token: proc_macro2::TokenTree| {
-            token.set_span(token.span().located_at(span));
-            token
-        };
-        self.glue.clone().into_iter().map(relocate).collect()
+        located_at(self.glue.clone(), place.span())
     }
 
     pub(super) fn slot(&self, shape: &Shape) -> TokenStream {
+        let (glue, owned) = (self.glue, self.owned_type(shape));
+        quote!((&&#glue::probe_type::<#owned>()).slot())
+    }
+
+    pub(super) fn require_parameter(&self, shape: &Shape) -> TokenStream {
         let (glue, owned) = (self.glue_at(&shape.inner), self.owned_type(shape));
-        quote_spanned!(generated_at(shape.inner.span())=> #glue::slot::<#owned>())
+        quote_spanned!(generated_at(shape.inner.span())=> #glue::require_parameter::<#owned>();)
     }
 
     pub(super) fn trusted(&self, ty: &Type) -> TokenStream {
@@ -50,7 +50,8 @@ impl Expander<'_> {
     pub(super) fn default(&self, Argument { shape, options, .. }: &Argument) -> Option<TokenStream> {
         let (keyword, value) = options.default.as_ref()?;
         let (glue, owned) = (self.glue_at(keyword), self.owned_type(shape));
-        let implied = || quote_spanned!(generated_at(keyword.span())=> #glue::implied_default::<#owned>());
+        let implied =
+            || typed(&owned, &quote_spanned!(generated_at(keyword.span())=> #glue::implied_default()));
         Some(value.as_ref().map_or_else(implied, |value| self.owned_value(value, shape)))
     }
 
@@ -70,13 +71,22 @@ impl Expander<'_> {
             let some = self.owned_value(expression, &unwrapped);
             return quote!(::core::option::Option::Some(#some));
         }
+        let is_any_of = |names: [&str; 2]| names.iter().any(|name| is_named(inner, name));
         match shape.lent {
+            // As in `range(min = 0)`, a whole number suits a float.
+            None if is_any_of(["f32", "f64"])
+                && let Some(Number::Integer(n)) = Number::of(expression) =>
+            {
+                typed(&owned, &Literal::f64_unsuffixed(n as f64))
+            }
+            // A constant cannot be a `String`, so it is a `&str`.
+            None if is_any_of(["String", "PathBuf"]) && matches!(expression, Expr::Path(_)) => {
+                quote_spanned!(span=> <#owned as ::core::convert::From<_>>::from(#expression))
+            }
             _ if matches!(literal(expression), Some(Lit::Str(_))) => {
-                quote_spanned!(span=> #glue::from_text::<#owned>(#expression))
+                typed(&owned, &quote_spanned!(span=> #glue::from_text(#expression)))
             }
-            None | Some(Lent { kind: Borrowed::Sized, .. }) => {
-                quote!({ let #value: #owned = #expression; #value })
-            }
+            None | Some(Lent { kind: Borrowed::Sized, .. }) => typed(&owned, expression),
             Some(Lent { optional: true, .. }) => {
                 quote!({ let #value: ::core::option::Option<&#inner> = #expression; #value.map(#glue::ToOwned::to_owned) })
             }
@@ -86,6 +96,12 @@ impl Expander<'_> {
             Some(_) => quote!({ let #value: &#inner = #expression; #glue::ToOwned::to_owned(#value) }),
         }
     }
+}
+
+/// With the type on a `let`, rustc blames the expression for a mismatch, and not the type.
+pub(super) fn typed(ty: &TokenStream, expression: &impl ToTokens) -> TokenStream {
+    let value = local("value");
+    quote!({ let #value: #ty = #expression; #value })
 }
 
 /// The owned `value` as its parameter's borrowed type, or a reference to it if that type is owned.

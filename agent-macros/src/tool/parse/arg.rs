@@ -13,9 +13,12 @@ const OF_RANGE: [&str; 4] = ["min", "max", "exclusive_min", "exclusive_max"];
 
 pub(super) fn parse(tokens: TokenStream, errors: &mut Errors) -> ArgOptions {
     let misplaced = |name: &str| {
-        OF_RANGE.contains(&name).then(|| {
-            format!("`{name}` goes inside `range(..)` for a number, or `length(..)` for text and lists")
-        })
+        if OF_RANGE.contains(&name) {
+            return Some(format!(
+                "`{name}` goes inside `range(..)` for a number, or `length(..)` for text and lists"
+            ));
+        }
+        super::options::OF_ANY_TOOL.contains(&name).then(|| format!("`{name}` belongs in `#[tool(..)]`"))
     };
     let mut options = ArgOptions::default();
     list::read(tokens, &Known { names: &NAMES, misplaced: &misplaced }, errors, |name, entry, errors| {

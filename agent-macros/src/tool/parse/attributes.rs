@@ -16,7 +16,14 @@ impl Taken {
     pub(super) fn options(&self) -> syn::Result<TokenStream> {
         match &self.meta {
             Meta::Path(_) => Ok(TokenStream::new()),
-            other => Ok(other.require_list()?.tokens.clone()),
+            Meta::List(list) => Ok(list.tokens.clone()),
+            Meta::NameValue(meta) => {
+                let name = meta.path.to_token_stream();
+                Err(syn::Error::new_spanned(
+                    meta,
+                    format!("options go in parentheses: write it like `#[{name}(name = \"..\")]`"),
+                ))
+            }
         }
     }
 }

@@ -9,6 +9,8 @@ use super::types::{inside, named, peeled};
 use crate::errors::Errors;
 use crate::tool::model::{ArgOptions, Bound, Bounds, Shape};
 
+const NOTHING_BETWEEN: &str = "no value lies between these bounds: widen them";
+
 #[derive(Clone, Copy, PartialEq)]
 enum Standard {
     Integer { min: i128, max: i128 },
@@ -135,31 +137,39 @@ impl Bounds {
         for bound in self.lower.iter().chain(&self.upper) {
             let fault = match (bound.number(), kind) {
                 (None, _) if literal(&bound.value).is_some() => {
-                    format!("a bound of `{}` is a number", self.keyword)
+                    format!("a bound of `{}` is a number: write it like `min = 1`", self.keyword)
                 }
-                (Some(Number::Float(_)), _) if self.keyword == "length" => {
-                    "a length is a whole number".into()
+                (Some(Number::Float(_) | Number::Integer(..0)), _) if self.keyword == "length" => {
+                    "a length is a count: write a whole number from 0 up".into()
                 }
                 (Some(n), Some(Standard::Integer { min, max }))
                     if n.is_below(Number::Integer(min), false) || Number::Integer(max).is_below(n, false) =>
                 {
-                    format!("this bound can never be reached: the values here go from {min} to {max}")
+                    format!(
+                        "this bound can never be reached: choose one from {min} to {max}, or a wider type"
+                    )
                 }
                 _ => continue,
             };
             errors.add(&bound.value, fault);
             sound = false;
         }
-        if let (Some(lower), Some(upper), true) = (&self.lower, &self.upper, sound)
-            && let (Some(min), Some(max)) = (lower.number(), upper.number())
-            && max.is_below(min, lower.exclusive || upper.exclusive)
-        {
-            errors.add(
-                &lower.value,
-                "the minimum is not below the maximum, so no value would be valid: swap or change them",
-            );
-            return false;
-        }
-        sound
+        let (Some(lower), Some(upper), true) = (&self.lower, &self.upper, sound) else { return sound };
+        let fault = match (lower.number(), upper.number(), kind) {
+            (Some(min), Some(max), _) if max.is_below(min, false) => {
+                "the minimum is above the maximum, so no value would be valid: swap them"
+            }
+            (Some(min), Some(max), _) if max.is_below(min, lower.exclusive || upper.exclusive) => {
+                NOTHING_BETWEEN
+            }
+            (Some(Number::Integer(min)), Some(Number::Integer(max)), Some(Standard::Integer { .. }))
+                if lower.exclusive && upper.exclusive && min.abs_diff(max) == 1 =>
+            {
+                NOTHING_BETWEEN
+            }
+            _ => return true,
+        };
+        errors.add(&lower.value, fault);
+        false
     }
 }

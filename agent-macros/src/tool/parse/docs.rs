@@ -91,10 +91,12 @@ impl<'a> Docs<'a> {
                 let names: Vec<String> =
                     tool.parameters.iter().filter_map(|parameter| parameter.names().pop()).collect();
                 let names: Vec<&str> = names.iter().map(String::as_str).collect();
-                errors.add(
-                    place,
-                    format!("there is no parameter `{name}`: {}", suggestion(name, &names, "parameters")),
-                );
+                let advice = if names.is_empty() {
+                    "remove this entry".into()
+                } else {
+                    suggestion(name, &names, "parameters")
+                };
+                errors.add(place, format!("there is no parameter `{name}`: {advice}"));
                 continue;
             };
             let has_own = matches!(&tool.parameters[position].source, Source::Model(argument) if argument.doc.is_some());

@@ -38,6 +38,16 @@ fn starts_function(input: ParseStream<'_>) -> bool {
     ahead.parse::<Signature>().is_ok()
 }
 
+impl Function {
+    /// The `//!` comments and other inner attributes at the top of its body.
+    pub(super) fn inner_attributes(&self) -> Vec<Attribute> {
+        let TokenTree::Group(body) = &self.body else { return Vec::new() };
+        let leading =
+            |input: ParseStream<'_>| Ok((input.call(Attribute::parse_inner)?, input.parse::<TokenStream>()?));
+        leading.parse2(body.stream()).map(|(attributes, _)| attributes).unwrap_or_default()
+    }
+}
+
 impl Parse for Function {
     fn parse(input: ParseStream<'_>) -> syn::Result<Self> {
         let attributes = input.call(Attribute::parse_outer)?;

@@ -18,8 +18,13 @@ impl Entry<'_> {
         !self.input.is_empty() && !self.input.peek(Token![,])
     }
 
+    /// Whether more follows than the next option, before which the comma may have been forgotten.
+    fn goes_on(&self) -> bool {
+        self.has_value() && !self.input.peek(Ident::peek_any)
+    }
+
     pub(super) fn flag(&self) -> syn::Result<Option<Ident>> {
-        if self.has_value() {
+        if self.goes_on() {
             return Err(
                 self.error(format!("`{0}` takes no value: write `{0}` alone, or leave it out", self.key))
             );
@@ -34,8 +39,8 @@ impl Entry<'_> {
             return Err(self.error(format!("`{}` needs a value: {usage}", self.key)));
         }
         let place = self.input.span();
-        let value = self.input.parse().ok().filter(|_| !self.has_value());
-        value.ok_or_else(|| syn::Error::new(place, format!("this is no value for `{}`: {usage}", self.key)))
+        let value = self.input.parse().ok().filter(|_| !self.goes_on());
+        value.ok_or_else(|| syn::Error::new(place, format!("`{}` cannot take this value: {usage}", self.key)))
     }
 
     pub(super) fn nested(&self, example: &str) -> syn::Result<TokenStream> {
@@ -72,12 +77,19 @@ pub(super) fn read(
         let place = input.span();
         let key = input
             .call(Ident::parse_any)
-            .map_err(|_| syn::Error::new(place, "expected the name of an option"))?;
+            .map_err(|_| syn::Error::new(place, format!("expected one of `{}`", known.names.join("`, `"))))?;
         let (name, entry) = (key.to_string(), Entry { key, input });
         if !known.names.contains(&name.as_str()) {
-            let unknown =
-                || format!("unknown option `{name}`: {}", suggestion(&name, known.names, "options"));
-            return Err(entry.error((known.misplaced)(&name).unwrap_or_else(unknown)));
+            if let Some(advice) = (known.misplaced)(&name) {
+                return Err(entry.error(advice));
+            }
+            // Read as what was meant, so that nothing else complains of that option's absence.
+            if let Some(meant) = agent_text::nearest(&name, known.names.iter().copied()) {
+                let entry = Entry { key: Ident::new(meant, place), input };
+                let _ = apply(meant, &entry, &mut Errors::default());
+            }
+            let advice = suggestion(&name, known.names, "options");
+            return Err(entry.error(format!("unknown option `{name}`: {advice}")));
         }
         if seen.contains(&name) && name != "example" {
             return Err(entry.error(format!("`{name}` is given twice: remove one")));

@@ -49,10 +49,10 @@ pub(super) fn free_function(
         errors.add(repeated.meta, "`#[tool]` is given twice: put all the options in one");
     }
     let options = options::parse(options, Place::Function, errors);
-    Some(tool(options, function, None, errors))
+    Some(tool(options, None, function, None, errors))
 }
 
-pub(super) fn block(options: TokenStream, block: &mut Impl, errors: &mut Errors) -> Block {
+pub(super) fn block(options: TokenStream, block: &mut Impl, errors: &mut Errors) -> Option<Block> {
     let options = options::parse(options, Place::Block, errors);
     let implemented = block.header.trait_.as_ref().map(|(path, _)| path);
     let mut tools = Vec::new();
@@ -64,7 +64,14 @@ pub(super) fn block(options: TokenStream, block: &mut Impl, errors: &mut Errors)
     }
     let mut parsed = Block { options, tools };
     rules::of_block(&mut parsed, block, errors);
-    parsed
+    if let syn::Type::TraitObject(object) = types::peeled(&block.header.self_ty) {
+        errors.add(
+            object,
+            "state needs a size: put the tools on a struct that holds a `Box` or an `Arc` of this",
+        );
+        return None;
+    }
+    Some(parsed)
 }
 
 fn method(function: &mut Function, implemented: Option<&Path>, errors: &mut Errors) -> Option<Tool> {
@@ -81,9 +88,7 @@ fn method(function: &mut Function, implemented: Option<&Path>, errors: &mut Erro
         errors.add(repeated.meta, "`#[tool]` is given twice: put all the options in one");
     }
     let options = options::parse(errors.keep(mark.options()).unwrap_or_default(), Place::Method, errors);
-    let mut tool = tool(options, function, implemented, errors);
-    tool.conditions.extend(mark.condition);
-    Some(tool)
+    Some(tool(options, mark.condition, function, implemented, errors))
 }
 
 fn refuse_on_other_item(item: &mut ImplItem, errors: &mut Errors) {
@@ -106,10 +111,19 @@ fn take_marks(signature: &mut Signature) -> Vec<Marks> {
     attributes.map(Marks::take).collect()
 }
 
-fn tool(options: Options, function: &mut Function, implemented: Option<&Path>, errors: &mut Errors) -> Tool {
-    let Function { attributes, signature, .. } = function;
+/// `condition` is that of a `cfg_attr` around the `#[tool]`.
+fn tool(
+    options: Options,
+    condition: Option<TokenStream>,
+    function: &mut Function,
+    implemented: Option<&Path>,
+    errors: &mut Errors,
+) -> Tool {
+    let attributes = &[function.attributes.clone(), function.inner_attributes()].concat();
+    let conditions: Vec<_> = attributes::conditions(attributes).into_iter().chain(condition).collect();
+    let signature = &mut function.signature;
     let parameters = signature.inputs.iter_mut().filter_map(|input| match input {
-        FnArg::Typed(typed) => Some(parameter::parse(typed, implemented, errors)),
+        FnArg::Typed(typed) => Some(parameter::parse(typed, &conditions, implemented, errors)),
         FnArg::Receiver(_) => None,
     });
     let parameters = parameters.collect();
@@ -119,11 +133,12 @@ fn tool(options: Options, function: &mut Function, implemented: Option<&Path>, e
     let mut tool = Tool {
         ident: signature.ident.clone(),
         name: options.name.as_ref().map_or_else(|| signature.ident.unraw().to_string(), syn::LitStr::value),
-        conditions: attributes::conditions(attributes),
+        conditions,
         doc: docs.expression(),
         options,
         receiver: receiver.unwrap_or(super::model::Receiver::Reads),
         parameters,
+        bounds: types::outer_bounds(&signature.generics),
         output: signature.output.clone(),
         is_async: signature.asyncness.is_some() || types::is_future(&signature.output),
         callable: rules::is_callable(signature, errors) && receiver.is_some(),

@@ -15,7 +15,7 @@ pub(super) enum Place {
     Block,
 }
 
-const OF_ANY_TOOL: [&str; 16] = [
+pub(super) const OF_ANY_TOOL: [&str; 16] = [
     "name",
     "description",
     "read_only",
@@ -61,7 +61,11 @@ impl Options {
     fn set(&mut self, name: &str, entry: &Entry<'_>) -> syn::Result<()> {
         match name {
             "name" => self.name = Some(entry.value("\"look_up\"")?),
-            "description" => self.description = Some(super::docs::description(entry)?),
+            "description" => {
+                // A bad one still counts as given, or its absence would be reported too.
+                self.description = Some(syn::parse_quote!(""));
+                self.description = Some(super::docs::description(entry)?);
+            }
             "read_only" => self.read_only = entry.flag()?,
             "idempotent" => self.idempotent = entry.flag()?,
             "destructive" => self.destructive = entry.flag()?,

@@ -33,7 +33,13 @@ impl Marks {
     }
 }
 
-pub(super) fn parse(typed: &mut PatType, implemented: Option<&Path>, errors: &mut Errors) -> Parameter {
+/// `enabled` has the `cfg` predicates of the tool.
+pub(super) fn parse(
+    typed: &mut PatType,
+    enabled: &[TokenStream],
+    implemented: Option<&Path>,
+    errors: &mut Errors,
+) -> Parameter {
     let marks = Marks::take(&mut typed.attrs);
     let binding = match &*typed.pat {
         Pat::Ident(pattern) => Some(pattern.ident.clone()),
@@ -45,6 +51,13 @@ pub(super) fn parse(typed: &mut PatType, implemented: Option<&Path>, errors: &mu
     } else {
         from_host(&typed.ty, &marks, implemented, errors)
     };
+    // The usual condition is the one that also turns `#[tool]` on, and so holds whenever this runs.
+    for Taken { meta, condition } in marks.args.iter().chain(&marks.contexts) {
+        if let Some(condition) = condition {
+            let message = "this would apply although its condition is false: write the parameter twice, each under its own `#[cfg(..)]`";
+            errors.add_unless(&quote!(any(#condition, not(all(#(#enabled),*)))), meta, message);
+        }
+    }
     let source = errors.keep(source).unwrap_or(Source::Refused);
     Parameter { binding, conditions: attributes::conditions(&typed.attrs), source }
 }
@@ -109,7 +122,10 @@ fn argument(
     constraints::check(&mut options, &shape, errors);
     let name = match (&options.name, binding) {
         (Some(name), _) if name.value().trim().is_empty() => {
-            return Err(syn::Error::new(name.span(), "a parameter's name cannot be empty"));
+            return Err(syn::Error::new(
+                name.span(),
+                "a parameter's name cannot be empty: write one, or remove `name`",
+            ));
         }
         (Some(name), _) => name.value(),
         (None, Some(binding)) => binding.unraw().to_string(),

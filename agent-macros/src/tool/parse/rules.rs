@@ -2,7 +2,7 @@
 
 use quote::ToTokens;
 use syn::ext::IdentExt;
-use syn::{GenericParam, Pat, ReceiverKind, Safety, Signature};
+use syn::{FnArg, GenericParam, Pat, ReceiverKind, Safety, Signature};
 
 use super::item::{Impl, Member};
 use super::types;
@@ -41,7 +41,8 @@ pub(super) fn is_callable(signature: &Signature, errors: &mut Errors) -> bool {
         errors.add(generic, message);
         callable = false;
     }
-    callable
+    // `impl Trait` is reported with its parameter.
+    callable && !signature.inputs.iter().any(|input| matches!(input, FnArg::Typed(typed) if types::mentions(typed.ty.to_token_stream(), &["impl"])))
 }
 
 pub(super) fn of_tool(tool: &mut Tool, errors: &mut Errors) {

@@ -1,10 +1,11 @@
 //! What the spelling of a type says. Anything that a trait can decide is left to rustc.
 
 use proc_macro2::{TokenStream, TokenTree};
+use quote::ToTokens;
 use syn::visit_mut::{self, VisitMut};
 use syn::{
-    GenericArgument, Lifetime, Path, PathArguments, ReturnType, Type, TypeParamBound, TypeReference,
-    parse_quote,
+    GenericArgument, Generics, Lifetime, Path, PathArguments, ReturnType, Type, TypeParamBound,
+    TypeReference, WherePredicate, parse_quote,
 };
 
 use crate::tool::model::{Borrowed, Lent, Shape};
@@ -32,7 +33,7 @@ pub(in crate::tool) fn named(ty: &Type) -> Option<(String, Vec<&Type>)> {
     Some((segment.ident.to_string(), types.collect()))
 }
 
-pub(super) fn is_named(ty: &Type, name: &str) -> bool {
+pub(in crate::tool) fn is_named(ty: &Type, name: &str) -> bool {
     named(ty).is_some_and(|(own, _)| own == name)
 }
 
@@ -66,6 +67,16 @@ pub(crate) fn mentions(tokens: TokenStream, words: &[&str]) -> bool {
     })
 }
 
+/// The `where` bounds that name none of a function's own parameters.
+pub(super) fn outer_bounds(generics: &Generics) -> Vec<WherePredicate> {
+    let lifetimes = generics.lifetimes().map(|own| &own.lifetime.ident);
+    let own: Vec<String> =
+        lifetimes.chain(generics.type_params().map(|own| &own.ident)).map(ToString::to_string).collect();
+    let own: Vec<&str> = own.iter().map(String::as_str).collect();
+    let bounds = generics.where_clause.iter().flat_map(|clause| &clause.predicates);
+    bounds.filter(|bound| !mentions(bound.to_token_stream(), &own)).cloned().collect()
+}
+
 pub(super) fn shape(ty: &Type, implemented: Option<&Path>) -> syn::Result<Shape> {
     let optional = inside(ty, "Option").and_then(reference);
     let Some(reference) = optional.or_else(|| reference(ty)) else {
@@ -82,6 +93,10 @@ pub(super) fn shape(ty: &Type, implemented: Option<&Path>) -> syn::Result<Shape>
         ));
     }
     let kind = match peeled(&reference.elem) {
+        Type::TraitObject(object) => {
+            let message = "a model sends data of one type: name that type, or mark this `#[context]` if the host supplies it";
+            return Err(syn::Error::new_spanned(object, message));
+        }
         Type::Slice(_) => Borrowed::Slice,
         other if is_named(other, "str") => Borrowed::Str,
         other if is_named(other, "Path") => Borrowed::Path,

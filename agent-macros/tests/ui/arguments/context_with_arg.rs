@@ -1,0 +1,9 @@
+use agent_core::{ToolContext, tool, tools};
+
+/// Look up a berth.
+#[tool]
+fn berth(#[arg(default)] _ctx: &ToolContext) {}
+
+fn main() {
+    let _ = tools![berth];
+}

@@ -1,0 +1,9 @@
+use agent_core::{tool, tools};
+
+/// Look up a berth.
+#[tool]
+fn berth(#[arg(default = "Rotterdam", length(max = 3))] _code: &str) {}
+
+fn main() {
+    let _ = tools![berth];
+}

@@ -1,0 +1,9 @@
+use agent_core::{tool, tools};
+
+/// Look up a berth.
+#[tool]
+fn berth(#[context] _user: String) {}
+
+fn main() {
+    let _ = tools![berth];
+}

@@ -1,0 +1,11 @@
+use agent_core::{tool, tools};
+
+fn weigh() {}
+
+/// Load the cargo.
+#[tool(after = weigh)]
+fn load() {}
+
+fn main() {
+    let _ = tools![load];
+}

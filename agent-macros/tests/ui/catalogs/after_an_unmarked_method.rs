@@ -1,0 +1,20 @@
+use agent_core::{tool, tools};
+
+struct Stock;
+
+#[tool]
+impl Stock {
+    /// Count the crates.
+    #[tool(read_only)]
+    fn count(&self) {}
+
+    /// Take a crate.
+    #[tool(after = Self::purge)]
+    fn take(&mut self) {}
+
+    pub fn purge(&mut self) {}
+}
+
+fn main() {
+    let _ = tools![Stock = Stock];
+}

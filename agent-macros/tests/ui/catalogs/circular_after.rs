@@ -1,0 +1,13 @@
+use agent_core::{tool, tools};
+
+/// Weigh the cargo.
+#[tool(after = load)]
+fn weigh() {}
+
+/// Load the cargo.
+#[tool(after = weigh)]
+fn load() {}
+
+fn main() {
+    let _ = tools![weigh, load];
+}

@@ -1,0 +1,11 @@
+use agent_core::{tool, tools, toolset};
+
+/// Load the cargo.
+#[tool]
+fn load() {}
+
+toolset!(Cargo = [load, load]);
+
+fn main() {
+    let _ = tools![Cargo];
+}

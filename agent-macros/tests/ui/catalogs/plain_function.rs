@@ -1,0 +1,7 @@
+use agent_core::tools;
+
+fn load() {}
+
+fn main() {
+    let _ = tools![load];
+}

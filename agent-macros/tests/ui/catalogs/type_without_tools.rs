@@ -1,0 +1,7 @@
+use agent_core::tools;
+
+struct Stock;
+
+fn main() {
+    let _ = tools![Stock = Stock];
+}

@@ -1,0 +1,5 @@
+use agent_core::tools;
+
+fn main() {
+    let _ = tools![read_only; harbour_tools::Berths = harbour_tools::Berths::default()];
+}

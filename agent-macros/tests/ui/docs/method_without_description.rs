@@ -1,0 +1,13 @@
+use agent_core::{tool, tools};
+
+struct Stock;
+
+#[tool]
+impl Stock {
+    #[tool]
+    fn count(&self) {}
+}
+
+fn main() {
+    let _ = tools![Stock = Stock];
+}

@@ -1,0 +1,8 @@
+use agent_core::{tool, tools};
+
+#[tool]
+fn berth() {}
+
+fn main() {
+    let _ = tools![berth];
+}

@@ -1,0 +1,10 @@
+use agent_core::tool;
+
+#[tool]
+mod port {
+    pub fn berth() {}
+}
+
+fn main() {
+    port::berth();
+}

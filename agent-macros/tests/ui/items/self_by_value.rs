@@ -1,0 +1,14 @@
+use agent_core::{tool, tools};
+
+struct Stock;
+
+#[tool]
+impl Stock {
+    /// Count the crates.
+    #[tool]
+    fn count(self) {}
+}
+
+fn main() {
+    let _ = tools![Stock = Stock];
+}

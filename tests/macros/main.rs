@@ -1,0 +1,9 @@
+//! What `#[tool]` and `tools!` accept. What they refuse is in `agent-macros/tests`.
+
+mod catalogs;
+mod docs;
+mod items;
+mod options;
+mod parameters;
+mod returns;
+mod support;
