@@ -2,3 +2,12 @@
 
 #[doc = include_str!("../README.md")]
 mod readme {}
+
+#[doc = include_str!("../docs/tools.md")]
+mod tools {}
+
+#[doc = include_str!("../docs/options.md")]
+mod options {}
+
+#[doc = include_str!("../docs/catalogs.md")]
+mod catalogs {}
