@@ -1,4 +1,4 @@
-//! Random ids for runs, calls and errors.
+//! Ids: random ones for runs, calls and errors, and ones that stand for a text.
 
 use std::cell::RefCell;
 use std::fmt;
@@ -53,4 +53,13 @@ impl<'de> Deserialize<'de> for Id {
     fn deserialize<D: Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
         u128::from_str_radix(&String::deserialize(deserializer)?, 16).map(Self).map_err(de::Error::custom)
     }
+}
+
+/// Up to 12 letters and digits that stand for `text`. This is FNV-1a, because the standard
+/// library's hash may change between releases.
+pub(crate) fn digest(text: &str, length: u32) -> String {
+    let hash = text.bytes().fold(0xcbf2_9ce4_8422_2325, |hash: u64, byte| {
+        (hash ^ u64::from(byte)).wrapping_mul(0x0100_0000_01b3)
+    });
+    (0..length).filter_map(|place| char::from_digit((hash / 36u64.pow(place) % 36) as u32, 36)).collect()
 }

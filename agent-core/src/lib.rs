@@ -24,6 +24,7 @@ extern crate self as agent_core;
 
 pub mod agent;
 mod arguments;
+mod blocking;
 pub mod catalog;
 mod dialect;
 mod glue;

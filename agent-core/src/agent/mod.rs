@@ -1,7 +1,6 @@
 //! A model, its tools and its instructions, and the runs that put them to work.
 
 mod ask;
-mod blocking;
 mod builder;
 mod builtin;
 mod call;

@@ -12,13 +12,13 @@ use super::builtin::Answer;
 use super::driver::drive;
 use super::event::Events;
 use super::host::{Host, Wishes};
-use super::{Agent, Event, RunError, RunErrorKind, RunResult, RunStream, blocking};
-use crate::BoxFuture;
+use super::{Agent, Event, RunError, RunErrorKind, RunResult, RunStream};
 use crate::id::Id;
 use crate::message::{Content, Media, Message};
 use crate::model::ToolChoice;
 use crate::run::{Conversation, Limits, State, Stop};
 use crate::tool::{Approver, Cancel, Decision, PendingCall, Scope, Values};
+use crate::{BoxFuture, blocking};
 
 type Lent<'c> = Box<dyn DerefMut<Target = Conversation> + Send + 'c>;
 

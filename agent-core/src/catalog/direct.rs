@@ -56,6 +56,11 @@ impl<'a> Call<'a> {
         self
     }
 
+    /// Blocks this thread until the call ends, for programs and tests without an async runtime.
+    pub fn wait(self) -> Result<ToolOutput, ToolError> {
+        crate::blocking::wait(self.into_future()).map_err(ToolError::hidden)?
+    }
+
     fn scope(&mut self) -> &mut Scope {
         Arc::make_mut(self.scope.get_or_insert_default())
     }

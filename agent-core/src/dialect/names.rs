@@ -7,6 +7,8 @@ use std::borrow::Cow;
 
 use agent_text::{MAX_NAME_LENGTH, name_fault};
 
+pub(crate) use crate::id::digest;
+
 /// A tool's name on every wire.
 pub(crate) fn tool(name: &str) -> Cow<'_, str> {
     if name_fault(name).is_none() { name.into() } else { stand_in(name, MAX_NAME_LENGTH).into() }
@@ -28,13 +30,4 @@ fn stand_in(original: &str, limit: usize) -> String {
         name.insert(0, 't');
     }
     format!("{name}_{}", digest(original, 8))
-}
-
-/// Up to 12 letters and digits that stand for `text`. This is FNV-1a, because the standard
-/// library's hash may change between releases.
-pub(crate) fn digest(text: &str, length: u32) -> String {
-    let hash = text.bytes().fold(0xcbf2_9ce4_8422_2325, |hash: u64, byte| {
-        (hash ^ u64::from(byte)).wrapping_mul(0x0100_0000_01b3)
-    });
-    (0..length).filter_map(|place| char::from_digit((hash / 36u64.pow(place) % 36) as u32, 36)).collect()
 }

@@ -6,7 +6,7 @@ use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 
 use serde::{Deserialize, Deserializer, Serialize, de};
 
-use crate::id::Id;
+use crate::id::digest;
 use crate::message::{Message, Part, ToolCall, ToolResult};
 use crate::tool::ToolError;
 use crate::version::Version;
@@ -167,8 +167,9 @@ impl Kept {
         while used > room {
             used -= results.pop_front()?.whole.len();
         }
-        // The letter keeps a model from sending the id back as a number.
-        let id = format!("r{}", Id::random().short(7));
+        // The letter keeps a model from sending the id back as a number. A digest is the same in a
+        // replayed run, and never names another result after a restore, as a count would.
+        let id = format!("r{}", digest(whole, 8));
         results.push_back(KeptResult { id: id.clone(), whole: whole.clone(), page_size });
         Some(id)
     }

@@ -1,1 +1,265 @@
+//! Random scenarios against the state machine, beside a twin that is saved and restored at every step.
 
+use std::collections::{HashMap, HashSet};
+use std::time::{Duration, SystemTime};
+
+use fastrand::Rng;
+
+use super::conversation::calls_of;
+use super::*;
+use crate::id::Id;
+use crate::message::{Content, Message, Part, ToolCall};
+use crate::model::{Finish, ModelError, Reply, Usage};
+use crate::tool::{Decision, ToolError, ToolOutput};
+
+const SCENARIOS: u64 = 10_000;
+const TOOLS: [&str; 7] = ["read", "write", "other", "first", "second", "gated", "unknown"];
+
+fn rule(name: &str) -> Result<Rule, ToolError> {
+    let plain = Rule::default();
+    Ok(match name {
+        "read" => Rule { lane: Some(0), repeatable: true, ..plain },
+        "write" => Rule { lane: Some(0), writes: true, ..plain },
+        "other" => Rule { lane: Some(1), writes: true, ..plain },
+        "first" => Rule { unlocks: vec!["second".into()], repeatable: true, ..plain },
+        "second" => Rule { after: Some("first".into()), ..plain },
+        "gated" => Rule { always_asks: true, lane: Some(0), writes: true, ..plain },
+        _ => return Err(ToolError::not_found("no such tool")),
+    })
+}
+
+struct World {
+    random: Rng,
+    state: State,
+    /// The same run, kept only as text.
+    saved: String,
+    running: Vec<usize>,
+    /// How often each body ran, by its idempotency key.
+    bodies: HashMap<String, usize>,
+    /// The arguments of every call that the model made, which are all different.
+    asked: Vec<String>,
+    started: HashSet<String>,
+    first_succeeded_in: Option<usize>,
+    is_cancelled: bool,
+}
+
+impl World {
+    fn new(seed: u64) -> Self {
+        let mut random = Rng::with_seed(seed);
+        let limits = Limits::new()
+            .cycles(random.usize(1..5))
+            .tool_calls(random.usize(0..10))
+            .failures_in_a_row(random.usize(1..6))
+            .tokens(random.u64(1..400))
+            .concurrent_calls(random.usize(1..4));
+        let state = State::new(Id::random(), limits, Conversation::new(), vec![Content::Text("go".into())]);
+        let saved = serde_json::to_string(&state).unwrap();
+        let (running, bodies, asked, started) = Default::default();
+        Self {
+            random,
+            state,
+            saved,
+            running,
+            bodies,
+            asked,
+            started,
+            first_succeeded_in: None,
+            is_cancelled: false,
+        }
+    }
+
+    fn tell(&mut self, fact: Fact) {
+        let mut twin: State = serde_json::from_str(&self.saved).unwrap();
+        assert_eq!(twin.next(), self.state.next());
+        twin.apply(serde_json::from_str(&serde_json::to_string(&fact).unwrap()).unwrap());
+        self.state.apply(fact);
+        self.saved = serde_json::to_string(&twin).unwrap();
+    }
+
+    fn run(&mut self) -> Stop {
+        for _ in 0..500 {
+            match (self.state.next(), self.random.u8(..60)) {
+                (Step::Done(stop), _) => return stop,
+                (_, 0) => {
+                    self.is_cancelled = true;
+                    self.tell(Fact::Halted(Stop::Cancelled.into()));
+                }
+                (_, 1 | 2) => {
+                    self.running.clear();
+                    self.tell(Fact::Resumed);
+                }
+                (Step::Ask, _) => self.ask(),
+                (Step::Call(call), _) => self.start(call),
+                (Step::Await, _) => self.finish(),
+                (Step::Suspend, _) => self.decide(),
+                (Step::EndCycle, _) => self.tell(Fact::CycleEnded),
+            }
+        }
+        panic!("the run does not end");
+    }
+
+    fn ask(&mut self) {
+        let State { limits, metrics, records, conversation, .. } = &self.state;
+        assert!(!self.is_cancelled && self.running.is_empty());
+        assert!(metrics.total_cycles < limits.cycles && metrics.usage.total_tokens() < limits.tokens);
+        assert!(
+            records.iter().rev().take_while(|call| call.outcome.is_err()).count() < limits.failures_in_a_row
+        );
+        assert_valid(conversation.messages());
+        let window = Compaction::window(conversation.messages(), self.random.usize(..8));
+        match (self.random.u8(..30), window) {
+            (0, _) => return self.tell(Fact::Halted(ModelError::configuration("down").into())),
+            (1..4, Some(window)) => return self.tell(Fact::Compacted(window)),
+            _ => {}
+        }
+        let mut reply = Reply::new(Vec::from_iter(self.random.bool().then(|| Part::Text("hm".into()))));
+        for _ in 0..self.random.usize(..5) {
+            let (id, name) =
+                (self.random.choice(["", "a", "b", "c"]).unwrap(), self.random.choice(TOOLS).unwrap());
+            self.asked.push(self.asked.len().to_string());
+            reply.parts.push(Part::ToolCall(ToolCall::new(id, name, self.asked.last().unwrap())));
+        }
+        reply.usage = Usage::new(self.random.u64(..80), self.random.u64(..20));
+        reply.finish =
+            *[Finish::Length, Finish::Paused].get(self.random.usize(..16)).unwrap_or(&Finish::Complete);
+        let admissions = reply.tool_calls().map(|call| rule(&call.name)).collect();
+        let judgement =
+            if self.random.u8(..4) == 0 { Judgement::Refused("again".into()) } else { Judgement::Accepted };
+        self.tell(Fact::Replied(Replied { reply, admissions, judgement, time: Duration::from_micros(1501) }));
+    }
+
+    fn start(&mut self, call: usize) {
+        assert!(!self.is_cancelled && self.running.len() < self.state.limits.concurrent_calls);
+        let (order, slots) = (self.state.order(call).unwrap(), self.state.slots());
+        let own = rule(&order.call.name).expect("a refused call never starts");
+        for (position, other) in slots.iter().enumerate() {
+            let Ok(theirs) = rule(&other.call.name) else { continue };
+            if own.lane.is_some() && theirs.lane == own.lane && (own.writes || theirs.writes) {
+                assert!(position >= call || other.is_done(), "a call passed an earlier one on its state");
+                assert!(!self.running.contains(&position), "a write overlaps another call on its state");
+            }
+        }
+        assert!(own.after.is_none() || self.first_succeeded_in.is_some_and(|cycle| cycle < order.cycle));
+        self.started.insert(order.call.arguments);
+        assert!(self.started.len() <= self.state.limits.tool_calls);
+        if !own.always_asks || order.decision.is_some_and(|decision| decision.is_approval()) {
+            let times = self.bodies.entry(order.key.to_string()).or_default();
+            *times += 1;
+            assert!(*times == 1 || own.repeatable, "a call that is not safe to repeat ran twice");
+        }
+        self.running.push(call);
+        self.tell(Fact::Started { call });
+    }
+
+    fn finish(&mut self) {
+        let call = self.running.swap_remove(self.random.usize(..self.running.len()));
+        let order = self.state.order(call).unwrap();
+        if order.call.name == "gated" && order.decision.is_none() {
+            return self.tell(Fact::Asked { call, arguments: order.call.arguments });
+        }
+        let succeeds =
+            order.decision.is_none_or(|decision| decision.is_approval()) && self.random.u8(..4) > 0;
+        if succeeds && order.call.name == "first" {
+            self.first_succeeded_in.get_or_insert(order.cycle);
+        }
+        let outcome =
+            if succeeds { Ok(ToolOutput::text(order.call.arguments)) } else { Err(ToolError::failed("no")) };
+        self.tell(Fact::Finished {
+            call,
+            finished: Finished { outcome, time: Duration::from_nanos(7), effect: None },
+        });
+        // Drivers that retry can deliver a result twice.
+        if self.random.u8(..10) == 0 {
+            self.tell(Fact::Finished {
+                call,
+                finished: Finished { outcome: Ok("twice".into()), ..ToolError::lost().into() },
+            });
+        }
+    }
+
+    fn decide(&mut self) {
+        let call = self.state.slots().iter().position(|slot| matches!(slot.phase, Phase::Waiting)).unwrap();
+        let decided = Decided { decision: Decision::from(self.random.bool()), at: SystemTime::UNIX_EPOCH };
+        self.tell(Fact::Decided { call, decided });
+    }
+}
+
+fn assert_valid(messages: &[Message]) {
+    assert!(matches!(messages[0], Message::User(_)));
+    let (mut open, mut ids): (Vec<&ToolCall>, _) = (Vec::new(), HashSet::new());
+    for message in messages {
+        let results = if let Message::ToolResults(results) = message { results.as_slice() } else { &[] };
+        assert!(results.iter().map(|result| &result.call_id).eq(open.iter().map(|call| &call.id)));
+        for (call, result) in open.iter().zip(results) {
+            assert!(
+                result.is_error || result.text.lines().next() == Some(&call.arguments),
+                "a result went astray"
+            );
+        }
+        open = if let Message::Assistant(parts) = message { calls_of(parts).collect() } else { Vec::new() };
+        assert!(open.iter().all(|call| !call.id.is_empty() && ids.insert(&call.id)));
+    }
+    assert!(open.is_empty());
+}
+
+/// An error that the machine makes gets a random reference, in the twin too.
+fn without_references(json: &str) -> Vec<&str> {
+    json.split(r#""reference":""#).map(|piece| &piece[12..]).collect()
+}
+
+#[test]
+fn every_scenario_keeps_the_rules_and_survives_a_restore_at_every_step() {
+    let mut stops = HashSet::new();
+    for seed in 0..SCENARIOS {
+        let scenario = std::panic::catch_unwind(|| {
+            let mut world = World::new(seed);
+            let stop = world.run();
+            let state = &world.state;
+            assert_valid(state.conversation.messages());
+            assert!(state.records.iter().map(|call| &call.arguments).eq(&world.asked));
+            assert_eq!(
+                state.metrics.tool_usage.values().map(|usage| usage.calls).sum::<usize>(),
+                world.asked.len()
+            );
+            assert_eq!(
+                without_references(&serde_json::to_string(state).unwrap()),
+                without_references(&world.saved)
+            );
+            stop
+        });
+        stops.insert(scenario.unwrap_or_else(|_| panic!("seed {seed} broke a rule")));
+    }
+    use Stop::*;
+    assert_eq!(
+        stops,
+        [Finished, MaxCycles, MaxToolCalls, MaxFailures, MaxTokens, OutputLength, Cancelled, Failed].into()
+    );
+}
+
+#[test]
+fn p26_every_window_keeps_calls_with_their_results() {
+    let batch = |first: usize| {
+        let calls: Vec<_> =
+            (first..first + 3).map(|n| ToolCall::new(format!("c{n}"), "read", n.to_string())).collect();
+        let results =
+            calls.iter().map(|call| crate::message::ToolResult::new(call, &call.arguments)).collect();
+        [Message::Assistant(calls.into_iter().map(Part::ToolCall).collect()), Message::ToolResults(results)]
+    };
+    let answer = Message::Assistant(vec![Part::Text("done".into())]);
+    let history =
+        [&[Message::user("one")][..], &batch(0), &[answer, Message::user("two")], &batch(3), &batch(6)]
+            .concat();
+    for length in [1, 3, 5, 7, 9] {
+        for most in 0..=length {
+            let mut window = history[..length].to_vec();
+            if let Some(compaction) = Compaction::window(&window, most) {
+                compaction.apply(&mut window);
+            }
+            assert_valid(&window);
+            assert!(window.len() <= most.max(3));
+            assert_eq!(window.last(), history.get(length - 1));
+            assert!(window.contains(&Message::user(if length < 5 { "one" } else { "two" })));
+            assert_eq!(Compaction::window(&window, most), None);
+        }
+    }
+}

@@ -111,10 +111,13 @@ impl<'a> Compiler<'a> {
             return Err(format!("`{keyword}` cannot be enforced"));
         }
         let mut node = Node::of_types(types(schema)?);
-        let listed = match schema.get("const") {
-            Some(only) => Some(vec![only]),
-            None => read(schema, "enum", "a list", Value::as_array)?.map(|values| values.iter().collect()),
-        };
+        let mut listed: Option<Vec<&Value>> =
+            read(schema, "enum", "a list", Value::as_array)?.map(|values| values.iter().collect());
+        if let Some(only) = schema.get("const") {
+            let is_only = |value: &&Value| canonical(value) == canonical(only);
+            listed =
+                Some(Vec::from_iter(listed.is_none_or(|listed| listed.iter().any(is_only)).then_some(only)));
+        }
         let variants = listed.is_none().then(|| unit_variants(schema)).flatten();
         if variants.is_none() {
             node.logic.one = self.list(schema, "oneOf")?;
@@ -277,14 +280,15 @@ fn unit_variants(schema: &Object) -> Option<Vec<&Value>> {
     (distinct.len() == names.len()).then_some(names)
 }
 
+fn canonical(value: &Value) -> Option<String> {
+    Some(Item::parse(&value.to_string(), MAX_DEPTH).ok()?.canonical())
+}
+
 fn add_choices(node: &mut Node, values: &[&Value]) -> Result<(), String> {
     let mut choices = Choices::default();
     let mut types = Types::NONE;
     for value in values {
-        let text = value.to_string();
-        choices
-            .listed
-            .push(Item::parse(&text, MAX_DEPTH).map_err(|_| "a choice is nested too deeply")?.canonical());
+        choices.listed.push(canonical(value).ok_or("a choice is nested too deeply")?);
         choices.strings.extend(value.as_str().map(str::to_owned));
         types = types
             | match value {

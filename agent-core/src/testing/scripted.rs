@@ -4,8 +4,6 @@ use std::collections::VecDeque;
 use std::fmt::Display;
 use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 
-use serde::{Deserialize, Serialize};
-
 use crate::BoxFuture;
 use crate::message::{Message, Part, ToolCall, ToolResult};
 use crate::model::{Model, ModelError, ModelErrorKind, Reply, Request, ToolChoice};
@@ -38,7 +36,7 @@ struct Script {
 }
 
 /// A request as a model received it.
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[derive(Clone, Debug, PartialEq)]
 #[non_exhaustive]
 pub struct SentRequest {
     /// The system prompt.
@@ -52,7 +50,7 @@ pub struct SentRequest {
 }
 
 impl SentRequest {
-    pub(super) fn of(request: &Request<'_>) -> Self {
+    fn of(request: &Request<'_>) -> Self {
         Self {
             system: request.system.to_owned(),
             messages: request.messages.to_vec(),

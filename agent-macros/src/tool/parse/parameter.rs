@@ -93,7 +93,7 @@ fn from_host(
     if types::is_named(&reference.elem, "ToolContext") {
         return Ok(Source::Context);
     }
-    Ok(Source::Host(Box::new(types::standalone(&reference.elem, implemented)?)))
+    Ok(Source::Host(Box::new(types::supplied(&reference.elem, implemented)?)))
 }
 
 fn argument(

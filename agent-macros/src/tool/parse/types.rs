@@ -110,7 +110,15 @@ pub(super) fn shape(ty: &Type, implemented: Option<&Path>) -> syn::Result<Shape>
 
 /// The type as it has to be written outside the user's function.
 pub(super) fn standalone(ty: &Type, implemented: Option<&Path>) -> syn::Result<Type> {
-    let mut rewriter = Rewriter { implemented, refused: None };
+    rewritten(ty, Rewriter { implemented, is_decoded: true, refused: None })
+}
+
+/// The same for a `#[context]` type, which is never decoded and so may hold `&'static` references.
+pub(super) fn supplied(ty: &Type, implemented: Option<&Path>) -> syn::Result<Type> {
+    rewritten(ty, Rewriter { implemented, is_decoded: false, refused: None })
+}
+
+fn rewritten(ty: &Type, mut rewriter: Rewriter<'_>) -> syn::Result<Type> {
     let mut ty = ty.clone();
     rewriter.visit_type_mut(&mut ty);
     rewriter.refused.map_or(Ok(ty), Err)
@@ -118,6 +126,7 @@ pub(super) fn standalone(ty: &Type, implemented: Option<&Path>) -> syn::Result<T
 
 struct Rewriter<'a> {
     implemented: Option<&'a Path>,
+    is_decoded: bool,
     refused: Option<syn::Error>,
 }
 
@@ -128,7 +137,7 @@ impl VisitMut for Rewriter<'_> {
 
     fn visit_type_mut(&mut self, ty: &mut Type) {
         let refusal = match (&*ty, self.implemented) {
-            (Type::Reference(_), _) => {
+            (Type::Reference(inner), _) if self.is_decoded || inner.lifetime.is_none() => {
                 "only a whole parameter can be borrowed: use an owned type here, such as `String`"
             }
             (Type::ImplTrait(_), _) => {

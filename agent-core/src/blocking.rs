@@ -1,4 +1,4 @@
-//! Waits for a run without a runtime of the caller's.
+//! Waits for a run or a call without a runtime of the caller's.
 
 use std::future::pending;
 use std::sync::LazyLock;
@@ -15,7 +15,7 @@ static RUNTIME: LazyLock<io::Result<Handle>> = LazyLock::new(|| {
     Ok(handle)
 });
 
-pub(super) fn wait<T: Send>(work: impl Future<Output = T> + Send) -> Result<T, &'static io::Error> {
+pub(crate) fn wait<T: Send>(work: impl Future<Output = T> + Send) -> Result<T, &'static io::Error> {
     let runtime = RUNTIME.as_ref()?;
     if Handle::try_current().is_err() {
         return Ok(runtime.block_on(work));

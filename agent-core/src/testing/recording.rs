@@ -1,0 +1,189 @@
+//! Records a real model's replies, and gives them again offline.
+
+use std::path::Path;
+use std::sync::{Arc, Mutex, PoisonError};
+use std::{fmt, fs, io};
+
+use serde::{Deserialize, Serialize};
+
+use crate::BoxFuture;
+use crate::arguments::shortened;
+use crate::message::{Content, Message, ToolResult};
+use crate::model::{Declaration, Model, ModelError, Reply, Request, Settings, ToolChoice};
+use crate::provider::IntoModel;
+use crate::version::Version;
+
+#[derive(Serialize, Deserialize)]
+struct Recording {
+    version: Version<1>,
+    model: String,
+    exchanges: Vec<Exchange>,
+}
+
+#[derive(Clone, Serialize, Deserialize)]
+struct Exchange {
+    request: Question,
+    reply: Result<Reply, ModelError>,
+}
+
+/// What is new in a request, without the ids that differ from run to run. Settings are left out,
+/// since they can hold credentials.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+struct Question {
+    system: String,
+    tools: Vec<String>,
+    tool_choice: ToolChoice,
+    messages: usize,
+    /// The latest prompt, which also tells apart runs that share a model.
+    prompt: Vec<String>,
+    results: Vec<String>,
+}
+
+impl Question {
+    fn of(request: &Request<'_>) -> Self {
+        let prompt = request.messages.iter().rev().find_map(|message| match message {
+            Message::User(contents) => Some(contents),
+            _ => None,
+        });
+        let describe = |content: &Content| match content {
+            Content::Text(text) => text.clone(),
+            Content::Media(media) => format!("[{}, {} bytes]", media.media_type(), media.bytes().len()),
+        };
+        Self {
+            system: request.system.to_owned(),
+            tools: request.tools.iter().map(|tool| tool.name().to_owned()).collect(),
+            tool_choice: request.tool_choice.clone(),
+            messages: request.messages.len(),
+            prompt: prompt.into_iter().flatten().map(describe).collect(),
+            results: match request.messages.last() {
+                Some(Message::ToolResults(results)) => results.iter().map(without_reference).collect(),
+                _ => Vec::new(),
+            },
+        }
+    }
+
+    fn difference(&self, recorded: &Self, checks_results: bool) -> Option<String> {
+        fn differs<T: PartialEq + fmt::Debug>(what: &str, now: &T, then: &T) -> Option<String> {
+            let show = |value| shortened(&format!("{value:?}"), 400).into_owned();
+            (now != then)
+                .then(|| format!("it has {what} {}, where the recording has {}", show(now), show(then)))
+        }
+        differs("the prompt", &self.prompt, &recorded.prompt)
+            .or_else(|| differs("the system prompt", &self.system, &recorded.system))
+            .or_else(|| differs("the tools", &self.tools, &recorded.tools))
+            .or_else(|| differs("the tool choice", &self.tool_choice, &recorded.tool_choice))
+            .or_else(|| differs("the message count", &self.messages, &recorded.messages))
+            .or_else(|| differs("the results", &self.results, &recorded.results).filter(|_| checks_results))
+    }
+}
+
+fn without_reference(result: &ToolResult) -> String {
+    let is_internal = result.is_error && result.text.contains(r#""kind":"internal""#);
+    if is_internal { "[an internal error]".into() } else { result.text.clone() }
+}
+
+/// A model that passes requests on to a real one, and keeps the replies. Clones share them.
+///
+/// The file has prompts and results as they were, so read it before you commit it.
+#[derive(Clone)]
+pub struct Recorder {
+    model: Arc<dyn Model>,
+    exchanges: Arc<Mutex<Vec<Exchange>>>,
+}
+
+impl Recorder {
+    /// Records a model string or any [`Model`].
+    pub fn new(model: impl IntoModel) -> Result<Self, ModelError> {
+        Ok(Self { model: model.into_model()?, exchanges: Arc::default() })
+    }
+
+    /// Writes what has been recorded so far, for [`Replay::load`].
+    pub fn save(&self, file: impl AsRef<Path>) -> io::Result<()> {
+        let exchanges = self.exchanges.lock().unwrap_or_else(PoisonError::into_inner).clone();
+        let recording = Recording { version: Version, model: self.model.name().to_owned(), exchanges };
+        fs::write(file, serde_json::to_string_pretty(&recording)? + "\n")
+    }
+}
+
+impl Model for Recorder {
+    fn name(&self) -> &str {
+        self.model.name()
+    }
+
+    fn provider(&self) -> &str {
+        self.model.provider()
+    }
+
+    fn check(&self, tools: &[Declaration], settings: &Settings) -> Result<(), ModelError> {
+        self.model.check(tools, settings)
+    }
+
+    fn respond<'a>(&'a self, request: Request<'a>) -> BoxFuture<'a, Result<Reply, ModelError>> {
+        Box::pin(async move {
+            let reply = self.model.respond(request).await;
+            let exchange = Exchange { request: Question::of(&request), reply: reply.clone() };
+            self.exchanges.lock().unwrap_or_else(PoisonError::into_inner).push(exchange);
+            reply
+        })
+    }
+}
+
+/// A model that gives the replies of a [`Recorder`]'s file, each once. The tools run for real, and a
+/// request that is not in the file fails with what differs.
+#[derive(Clone)]
+pub struct Replay {
+    name: String,
+    unused: Arc<Mutex<Vec<Exchange>>>,
+    checks_results: bool,
+}
+
+impl Replay {
+    /// Reads a file that [`Recorder::save`] wrote.
+    pub fn load(file: impl AsRef<Path>) -> io::Result<Self> {
+        let file = file.as_ref();
+        let read = || Ok(serde_json::from_str(fs::read_to_string(file)?.trim_start_matches('\u{feff}'))?);
+        let Recording { model, exchanges, .. } = read().map_err(|error: io::Error| {
+            io::Error::new(error.kind(), format!("the recording {} cannot be read: {error}", file.display()))
+        })?;
+        Ok(Self { name: model, unused: Arc::new(Mutex::new(exchanges)), checks_results: true })
+    }
+
+    /// Accepts results other than the recorded ones, for tools that tell the time or make ids.
+    #[must_use]
+    pub fn ignoring_results(self) -> Self {
+        Self { checks_results: false, ..self }
+    }
+}
+
+impl Model for Replay {
+    fn name(&self) -> &str {
+        &self.name
+    }
+
+    fn respond<'a>(&'a self, request: Request<'a>) -> BoxFuture<'a, Result<Reply, ModelError>> {
+        let (question, mut unused) =
+            (Question::of(&request), self.unused.lock().unwrap_or_else(PoisonError::into_inner));
+        let difference = |exchange: &Exchange| question.difference(&exchange.request, self.checks_results);
+        let reply = match unused.iter().position(|exchange| difference(exchange).is_none()) {
+            Some(found) => unused.remove(found).reply,
+            None => {
+                let why =
+                    unused.first().and_then(difference).unwrap_or_else(|| "every reply has been used".into());
+                Err(ModelError::configuration(format!("this request is not in the recording: {why}")))
+            }
+        };
+        Box::pin(std::future::ready(reply))
+    }
+}
+
+impl fmt::Debug for Recorder {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.debug_struct("Recorder").field("model", &self.model.name()).finish_non_exhaustive()
+    }
+}
+
+impl fmt::Debug for Replay {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.debug_struct("Replay").field("model", &self.name).finish_non_exhaustive()
+    }
+}

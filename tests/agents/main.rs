@@ -1,0 +1,11 @@
+//! The loop, driven by scripted models.
+
+mod conversations;
+mod cycle;
+mod hooks;
+mod large_catalogs;
+mod limits;
+mod streaming;
+mod support;
+mod teams;
+mod typed;

@@ -1,0 +1,123 @@
+use std::sync::atomic::{AtomicU32, Ordering};
+use std::sync::{Arc, Mutex};
+use std::time::Duration;
+
+use agent_core::testing::call;
+use agent_core::tool::ErrorKind;
+use agent_core::{ToolContext, ToolError, tool, tools};
+use anyhow::Context;
+use tokio::time::Instant;
+
+struct Sunk;
+
+impl From<Sunk> for ToolError {
+    fn from(_: Sunk) -> Self {
+        Self::conflict("sunk")
+    }
+}
+
+macro_rules! failing {
+    ($($(#[$option:meta])? $name:ident: $error:ty = $made:expr,)*) => {$(
+        /// Fail.
+        #[tool($($option)?)]
+        fn $name() -> Result<(), $error> { Err($made) }
+    )*};
+}
+
+failing! {
+    own: ToolError = ToolError::not_found("No such incident.").with_source("secret"),
+    converted: Sunk = Sunk,
+    string: String = "plain".to_owned(),
+    slice: &'static str = "plain",
+    chained: anyhow::Error = Err::<(), _>(ToolError::forbidden("no")).context("secret").unwrap_err(),
+    boxed: Box<dyn std::error::Error + Send + Sync> = ToolError::forbidden("no").into(),
+    any: anyhow::Error = anyhow::anyhow!("secret"),
+    foreign: std::io::Error = std::io::Error::other("secret"),
+    mapped: ToolError = ToolError::internal(std::io::Error::other("secret")),
+    #[show_errors] shown: std::io::Error = std::io::Error::other("disk full"),
+}
+
+#[test]
+fn each_kind_of_failure_shows_the_model_what_the_table_says() {
+    let catalog = tools![own, converted, string, slice, chained, boxed, any, foreign, mapped, shown];
+    let safe = [
+        ("own", ErrorKind::NotFound, "No such incident."),
+        ("converted", ErrorKind::Conflict, "sunk"),
+        ("string", ErrorKind::Failed, "plain"),
+        ("slice", ErrorKind::Failed, "plain"),
+        ("chained", ErrorKind::Forbidden, "no"),
+        ("boxed", ErrorKind::Forbidden, "no"),
+        ("shown", ErrorKind::Failed, "disk full"),
+    ];
+    for (name, kind, message) in safe {
+        let error = call(&catalog, name, "{}").unwrap_err();
+        assert_eq!((error.kind(), error.message()), (kind, message), "{name}");
+    }
+    for name in ["own", "any", "foreign", "mapped"] {
+        let error = call(&catalog, name, "{}").unwrap_err();
+        assert_eq!(error.cause().as_deref(), Some("secret"), "{name}");
+        let published =
+            format!("{error} {error:?} {} {}", error.to_model_json(), serde_json::to_string(&error).unwrap());
+        assert!(!published.contains("secret"), "{published}");
+        assert!(
+            name == "own"
+                || (error.kind() == ErrorKind::Internal && error.message().contains(error.reference()))
+        );
+    }
+}
+
+#[derive(Default)]
+struct Flaky {
+    keys: Mutex<Vec<String>>,
+    failures: AtomicU32,
+}
+
+#[tool]
+impl Flaky {
+    /// Read.
+    #[tool(read_only)]
+    async fn read(&self, ctx: &ToolContext) -> Result<(), ToolError> {
+        self.keys.lock().unwrap().push(ctx.idempotency_key());
+        let left = self.failures.fetch_update(Ordering::SeqCst, Ordering::SeqCst, |left| left.checked_sub(1));
+        if left.is_ok() { Err(ToolError::not_available("busy")) } else { Ok(()) }
+    }
+
+    /// Set.
+    #[tool(idempotent, retries = 9)]
+    async fn set(&self, ctx: &ToolContext) -> Result<(), ToolError> {
+        self.read(ctx).await
+    }
+
+    /// Pay.
+    #[tool]
+    async fn pay(&self, ctx: &ToolContext) -> Result<(), ToolError> {
+        self.read(ctx).await
+    }
+
+    /// Fail for good.
+    #[tool(read_only)]
+    async fn broken(&self, ctx: &ToolContext) -> Result<(), ToolError> {
+        self.read(ctx).await.map_err(|error| error.retryable(false))
+    }
+}
+
+#[tokio::test(start_paused = true)]
+async fn only_a_retryable_failure_of_a_tool_that_is_safe_to_repeat_is_retried() {
+    for (name, failures, attempts, succeeds) in [
+        ("read", 2, 3, true),
+        ("read", 9, 3, false),
+        ("set", 99, 10, false),
+        ("pay", 1, 1, false),
+        ("broken", 1, 1, false),
+    ] {
+        let (flaky, began) =
+            (Arc::new(Flaky { failures: failures.into(), ..Flaky::default() }), Instant::now());
+        assert_eq!(tools![Flaky = flaky.clone()].call(name, "{}").await.is_ok(), succeeds, "{name}");
+        let keys = flaky.keys.lock().unwrap();
+        assert_eq!(*keys, vec![keys[0].clone(); attempts], "{name}");
+        let pauses = attempts as u32 - 1;
+        assert!(
+            (Duration::from_millis(50) * pauses..=Duration::from_secs(5) * pauses).contains(&began.elapsed())
+        );
+    }
+}

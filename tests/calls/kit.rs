@@ -1,0 +1,91 @@
+use agent_core::provider::IntoModel;
+use agent_core::testing::{Recorder, Replay, Samples, ScriptedModel, probe};
+use agent_core::{Agent, ToolError, tool, tools};
+
+#[derive(serde::Deserialize, schemars::JsonSchema)]
+enum Cargo {
+    Bulk(u8),
+    Boxed(Vec<Cargo>),
+}
+
+/// Book a berth.
+#[tool]
+fn book(
+    #[arg(pattern = r"^[A-Z]{2}-\d+$")] ship: &str,
+    #[arg(range(min = 1, max = 9))] days: u8,
+    cargo: Cargo,
+) -> String {
+    let size = match cargo {
+        Cargo::Bulk(tonnes) => tonnes.into(),
+        Cargo::Boxed(inner) => inner.len(),
+    };
+    format!("{} {} {size}", &ship[..2], 90 / days)
+}
+
+/// Share out.
+#[tool]
+fn share(among: u8) -> u8 {
+    100 / among
+}
+
+/// Need what no generator can guess.
+#[tool]
+fn riddle(#[arg(pattern = "^a+$", length(min = 50))] word: String) -> String {
+    word
+}
+
+#[test]
+fn a_probe_passes_a_sound_tool_and_finds_the_edge_that_breaks_another() {
+    let catalog = tools![book, share, riddle];
+    let report = probe(&catalog, "book").run().unwrap();
+    assert!(report.succeeded == report.valid && report.valid > 60 && report.invalid > 40, "{report:?}");
+    let error = probe(&catalog, "share").seed(3).run().unwrap_err().to_string();
+    assert!(error.contains(r#"{"among":0}"#) && error.contains("divide by zero"), "{error}");
+    assert!(probe(&catalog, "riddle").run().unwrap_err().to_string().contains("no valid arguments"));
+
+    let samples = |seed| Samples::new(&catalog, "book", seed).unwrap().take(20).collect::<Vec<_>>();
+    assert!(samples(1) == samples(1) && samples(1) != samples(2));
+}
+
+/// Read the gauge.
+#[tool]
+fn gauge(#[context] level: &u32) -> Result<u32, ToolError> {
+    Ok(*level)
+}
+
+async fn ask(model: impl IntoModel, prompt: &str, level: u32) -> Result<String, String> {
+    let agent = Agent::builder(model).tools(tools![gauge, share]).build().unwrap();
+    agent.run(prompt).with(level).await.map(|result| result.output).map_err(|error| error.to_string())
+}
+
+#[tokio::test]
+async fn a_recorded_run_replays_and_says_what_differs() {
+    let folder = tempfile::tempdir().unwrap();
+    let file = folder.path().join("run.json");
+    let recorder = Recorder::new(
+        ScriptedModel::new().calls([("gauge", "{}"), ("share", r#"{"among": 0}"#)]).text("Seven."),
+    )
+    .unwrap();
+    ask(recorder.clone(), "Level?", 7).await.unwrap();
+    recorder.save(&file).unwrap();
+    let saved = std::fs::read_to_string(&file).unwrap();
+
+    let replay = || Replay::load(&file).unwrap();
+    assert_eq!(ask(replay(), "Level?", 7).await.unwrap(), "Seven.");
+    assert!(ask(replay(), "Depth?", 7).await.unwrap_err().contains("Depth?"));
+    assert!(ask(replay(), "Level?", 8).await.unwrap_err().contains("the results"));
+    assert_eq!(ask(replay().ignoring_results(), "Level?", 8).await.unwrap(), "Seven.");
+
+    std::fs::write(&file, format!("\u{feff}{}\r\n", saved.replace('\n', "\r\n"))).unwrap();
+    assert_eq!(ask(replay(), "Level?", 7).await.unwrap(), "Seven.");
+    std::fs::write(&file, saved.replace("\"version\": 1", "\"version\": 2")).unwrap();
+    assert!(Replay::load(&file).unwrap_err().to_string().contains("version 2"));
+}
+
+#[tokio::test]
+async fn version_1_of_the_recording_format_replays() {
+    assert_eq!(
+        ask(Replay::load("tests/fixtures/recording-v1.json").unwrap(), "Level?", 7).await.unwrap(),
+        "Seven."
+    );
+}
