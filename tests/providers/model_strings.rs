@@ -7,6 +7,7 @@ use agent_core::provider::IntoModel;
 use serde_json::json;
 
 use crate::support::server::{Answer, Server, closed_port};
+use crate::support::{Api, Say};
 
 /// Not a test: the program that the tests below run.
 #[tokio::test]
@@ -26,6 +27,8 @@ pub async fn outcome(model: &str, variables: &[(&str, &str)]) -> String {
     let output = tokio::process::Command::new(std::env::current_exe().unwrap())
         .args(["--ignored", "--exact", "--nocapture", "model_strings::child"])
         .env_clear()
+        // Keeps the AWS chain away from the files of whoever runs the tests.
+        .env("HOME", env!("CARGO_TARGET_TMPDIR"))
         .envs([("MODEL_UNDER_TEST", model), ("AWS_EC2_METADATA_DISABLED", "true")])
         .envs(variables.iter().copied())
         .output()
@@ -76,12 +79,58 @@ async fn an_unreachable_server_is_named_with_the_fix() {
 }
 
 #[tokio::test]
-async fn a_missing_key_or_a_bad_address_names_its_variable() {
-    let server = Server::start([]).await;
-    let line = outcome("openai-chat/m", &[("OPENAI_BASE_URL", &server.url), ("OPENAI_API_KEY", " ")]).await;
-    assert!(line.starts_with("Authentication: openai-chat/m needs a key: set OPENAI_API_KEY"), "{line}");
-    let line =
-        outcome("openai-chat/m", &[("OPENAI_BASE_URL", "localhost:8080"), ("OPENAI_API_KEY", "k")]).await;
-    assert!(line.starts_with("Configuration: OPENAI_BASE_URL is not a valid URL"), "{line}");
-    assert!(server.received().is_empty());
+async fn each_provider_reads_its_variables_and_names_the_one_at_fault() {
+    for api in Api::all() {
+        let (url, key) = match api {
+            Api::Responses | Api::Chat => ("OPENAI_BASE_URL", "OPENAI_API_KEY"),
+            Api::Anthropic => ("ANTHROPIC_BASE_URL", "ANTHROPIC_API_KEY"),
+            Api::Gemini => ("GOOGLE_GEMINI_BASE_URL", "GEMINI_API_KEY"),
+            Api::Bedrock => ("AWS_ENDPOINT_URL_BEDROCK_RUNTIME", "AWS_BEARER_TOKEN_BEDROCK"),
+        };
+        let (server, model) = (Server::start([api.says(&[Say::Text("Hi")])]).await, api.model_string());
+        let line = outcome(model, &[(url, &server.url), (key, " "), ("AWS_REGION", "eu-north-1")]).await;
+        assert!(line.starts_with(&format!("Authentication: {model}")) && line.contains(key), "{line}");
+        let line = outcome(model, &[(url, "localhost:8080"), (key, "k")]).await;
+        assert!(line.starts_with(&format!("Configuration: {url} is not a valid URL")), "{line}");
+        assert!(server.received().is_empty());
+
+        assert_eq!(outcome(model, &[(url, &server.url), (key, "sk-1\r\n")]).await, "Hi");
+        assert!(server.last().headers.values().any(|value| value.ends_with("sk-1")));
+    }
+}
+
+#[tokio::test]
+async fn the_proxy_variables_are_honoured() {
+    let ((url, _held), proxy) = (closed_port(), Server::start([Api::Chat.says(&[Say::Text("Hi")])]).await);
+    assert_eq!(outcome("ollama/m", &[("OLLAMA_HOST", &url), ("HTTP_PROXY", &proxy.url)]).await, "Hi");
+}
+
+#[cfg(feature = "bedrock")]
+#[tokio::test]
+async fn bedrock_finds_its_credentials_and_region_through_the_aws_chain() {
+    let server = Server::start(vec![Api::Bedrock.says(&[Say::Text("Hi")]); 2]).await;
+    let mut variables = vec![("AWS_ENDPOINT_URL_BEDROCK_RUNTIME", server.url.as_str())];
+    variables.extend([
+        ("AWS_ACCESS_KEY_ID", "AKIDENV"),
+        ("AWS_SECRET_ACCESS_KEY", "s"),
+        ("AWS_SESSION_TOKEN", "t"),
+    ]);
+    assert!(outcome("bedrock/m", &variables).await.contains("set AWS_REGION"));
+    variables.push(("AWS_REGION", "eu-north-1"));
+    assert_eq!(outcome("bedrock/m", &variables).await, "Hi");
+    let headers = server.last().headers;
+    assert!(headers["authorization"].starts_with("AWS4-HMAC-SHA256 Credential=AKIDENV/"));
+    assert_eq!(headers["x-amz-security-token"], "t");
+
+    let config = tempfile::NamedTempFile::new().unwrap();
+    let profile =
+        "[profile desk]\nregion = us-west-2\naws_access_key_id = AKIDFILE\naws_secret_access_key = s\n";
+    std::fs::write(&config, profile).unwrap();
+    let file = config.path().to_str().unwrap();
+    let variables = [variables[0], ("AWS_CONFIG_FILE", file), ("AWS_PROFILE", "desk")];
+    assert_eq!(outcome("bedrock/m", &variables).await, "Hi");
+    let authorization = &server.last().headers["authorization"];
+    assert!(
+        authorization.contains("=AKIDFILE/") && authorization.contains("/us-west-2/bedrock/aws4_request")
+    );
 }

@@ -95,12 +95,12 @@ fn allow_null(schema: &mut Object) {
     if let Some(reference) = schema.shift_remove("$ref") {
         schema.insert("anyOf".into(), json!([{"$ref": reference}]));
     }
-    for (keyword, null) in
+    for (keyword, nothing) in
         [("type", json!("null")), ("enum", Value::Null), ("anyOf", json!({"type": "null"}))]
     {
         match schema.get_mut(keyword) {
-            Some(Value::Array(members)) if !members.contains(&null) => members.push(null),
-            Some(only @ Value::String(_)) if *only != null => *only = json!([only, null]),
+            Some(Value::Array(members)) if !members.contains(&nothing) => members.push(nothing),
+            Some(only @ Value::String(_)) if *only != nothing => *only = json!([only, nothing]),
             _ => {}
         }
     }

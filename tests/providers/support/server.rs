@@ -1,5 +1,4 @@
 //! A loopback HTTP server that says exactly what it is told to, chunk by chunk.
-#![allow(dead_code)]
 
 use std::collections::{HashMap, VecDeque};
 use std::sync::{Arc, Mutex};

@@ -8,7 +8,6 @@ use serde::Deserialize;
 use serde_json::value::RawValue;
 use serde_json::{Map, Value, json};
 
-use super::API;
 use crate::message::{Citation, Native, Part, ToolCall};
 use crate::model::Reply;
 use crate::provider::claude;
@@ -19,6 +18,7 @@ use crate::provider::wire::{
 
 #[derive(Default)]
 pub(super) struct ConverseDecoder {
+    api: &'static str,
     blocks: BTreeMap<usize, Block>,
     stop_reason: Option<String>,
     counts: Counts,
@@ -134,8 +134,8 @@ impl Block {
         Ok(())
     }
 
-    fn add_to(mut self, parts: &mut Vec<Part>) {
-        let native = |block| Part::Native(Native::new(API, block));
+    fn add_to(mut self, api: &str, parts: &mut Vec<Part>) {
+        let native = |block| Part::Native(Native::new(api, block));
         let thought = text_of(&self.reasoning["text"]);
         parts.extend((!thought.is_empty()).then(|| Part::Reasoning(thought.into())));
         // The models that do not sign their reasoning refuse to be sent it.
@@ -184,6 +184,10 @@ fn citation(cited: &Value) -> Option<Citation> {
 }
 
 impl ConverseDecoder {
+    pub(super) fn new(api: &'static str) -> Self {
+        Self { api, ..Self::default() }
+    }
+
     fn add(&mut self, fields: Fields<'_>, deltas: &mut Deltas) -> Result<(), Failure> {
         let whole = fields.output.into_iter().flat_map(|output| output.message.content).enumerate();
         let index = fields.content_block_index.unwrap_or(0);
@@ -216,14 +220,14 @@ impl Decoder for ConverseDecoder {
     }
 
     fn finish(self: Box<Self>) -> Result<Reply, Failure> {
-        let Self { blocks, stop_reason, counts } = *self;
+        let Self { api, blocks, stop_reason, counts } = *self;
         let input = [counts.input_tokens, counts.cache_read_input_tokens, counts.cache_write_input_tokens];
         let mut reply = Reply {
             finish: claude::finish(&stop_reason.ok_or_else(cut_off)?, None)?,
             usage: claude::usage(input, counts.output_tokens),
             ..Reply::default()
         };
-        blocks.into_values().for_each(|block| block.add_to(&mut reply.parts));
+        blocks.into_values().for_each(|block| block.add_to(api, &mut reply.parts));
         Ok(reply)
     }
 }

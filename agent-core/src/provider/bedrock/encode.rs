@@ -4,7 +4,7 @@ use std::borrow::Cow;
 
 use serde_json::{Value, json};
 
-use super::{API, Bedrock};
+use super::Bedrock;
 use crate::dialect::{Wire, names};
 use crate::message::{Media, ToolResult};
 use crate::model::{Declaration, ModelError, Request, Settings, ToolChoice};
@@ -24,7 +24,7 @@ impl Bedrock {
         body: &mut Json,
     ) -> Result<(), ModelError> {
         let settings = request.settings;
-        let turns = Turns::new(request.messages, API, |media| {
+        let turns = Turns::new(request.messages, self.native_api(), |media| {
             is_common_image(media) || document_format(media).is_some()
         })?;
         let mark = cache_mark(settings, "default").map(|mark| json!({"cachePoint": mark}));

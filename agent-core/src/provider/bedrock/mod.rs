@@ -11,8 +11,6 @@ use super::wire::{Api, Decoder, Framing, Json, cannot_host, path_segment};
 use crate::dialect::{Dialect, Wire};
 use crate::model::{Declaration, HostedTool, ModelError, Request, Settings};
 
-const API: &str = "bedrock";
-
 pub(super) struct Bedrock {
     model: String,
     claude: Claude,
@@ -21,6 +19,11 @@ pub(super) struct Bedrock {
 impl Bedrock {
     pub(super) fn new(model: &str) -> Self {
         Self { model: model.into(), claude: Claude::of(model) }
+    }
+
+    /// Claude's signed reasoning is refused by the other models behind this API.
+    fn native_api(&self) -> &'static str {
+        if self.claude.is_known() { "bedrock@claude" } else { "bedrock" }
     }
 
     fn hosted(&self, tool: &HostedTool) -> Result<Value, ModelError> {
@@ -58,7 +61,7 @@ impl Api for Bedrock {
     }
 
     fn decoder(&self) -> Box<dyn Decoder + '_> {
-        Box::<decode::ConverseDecoder>::default()
+        Box::new(decode::ConverseDecoder::new(self.native_api()))
     }
 
     fn framing(&self) -> Box<dyn Framing> {

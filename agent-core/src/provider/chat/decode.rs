@@ -147,7 +147,11 @@ impl<'a> ChatDecoder<'a> {
             if name.is_empty() || call.name.is_empty() {
                 false
             } else if id.is_empty() || id == call.id {
-                name != call.name || arguments.starts_with('{') && parse::<&RawValue>(&call.arguments).is_ok()
+                let is_whole = || {
+                    call.arguments.trim_end().ends_with('}') && parse::<&RawValue>(&call.arguments).is_ok()
+                };
+                let is_announcement = !id.is_empty() && call.arguments == "{}";
+                name != call.name || arguments.starts_with('{') && !is_announcement && is_whole()
             } else {
                 true
             }
@@ -168,6 +172,10 @@ impl<'a> ChatDecoder<'a> {
             if own.is_empty() {
                 *own = sent;
             }
+        }
+        // Some servers announce a call with an empty object, and then send its real arguments.
+        if call.arguments == "{}" && arguments.starts_with('{') {
+            call.arguments.clear();
         }
         call.arguments.push_str(&arguments);
         *extra = fragment.extra_content.or(extra.take());

@@ -70,3 +70,44 @@ impl Api for Chat {
         Box::new(decode::ChatDecoder::new(&self.native_api))
     }
 }
+
+// These depend on the host's name, which a loopback server cannot have.
+#[cfg(test)]
+mod tests {
+    use serde_json::{Map, Value};
+
+    use super::*;
+    use crate::message::{Message, Part, ToolCall, ToolResult};
+
+    fn body(host: &str) -> Value {
+        let call = ToolCall::new("toolu_01", "tide", "{}");
+        let results = Message::ToolResults(vec![ToolResult::new(&call, "high")]);
+        let messages = [
+            Message::user("Go"),
+            Message::Assistant(vec![Part::ToolCall(call)]),
+            results,
+            Message::user("And?"),
+        ];
+        let settings = Settings::new().seed(1).max_tokens(2);
+        let write =
+            |body: &mut Json| Chat::new("m", host).encode(&Request::new(&messages, &settings), &[], body);
+        serde_json::from_slice(&Json::body(0, &Map::new(), write).unwrap()).unwrap()
+    }
+
+    #[test]
+    fn mistral_gets_its_own_ids_seed_and_order_of_roles() {
+        let body = body("api.mistral.ai");
+        let id = body["messages"][1]["tool_calls"][0]["id"].as_str().unwrap();
+        assert!(id.len() == 9 && id.bytes().all(|byte| byte.is_ascii_alphanumeric()), "{id}");
+        assert_eq!([&body["messages"][2]["tool_call_id"], &body["messages"][3]["role"]], [id, "assistant"]);
+        assert_eq!([&body["random_seed"], &body["max_tokens"]], [1, 2]);
+    }
+
+    #[test]
+    fn openai_and_azure_get_the_new_token_limit_and_strict_tools() {
+        for host in ["api.openai.com", "desk.openai.azure.com"] {
+            assert_eq!(body(host)["max_completion_tokens"], 2);
+            assert!(Chat::new("m", host).is_strict());
+        }
+    }
+}

@@ -5,6 +5,7 @@ use std::time::{Duration, SystemTime};
 use aws_config::{BehaviorVersion, Region, SdkConfig};
 use aws_credential_types::Credentials;
 use aws_credential_types::provider::ProvideCredentials;
+use aws_credential_types::provider::error::CredentialsError;
 use aws_sigv4::http_request::{SignableBody, SignableRequest, SigningSettings, sign};
 use aws_sigv4::sign::v4;
 use reqwest::header::HeaderName;
@@ -109,11 +110,13 @@ impl Aws {
         let missing = |cause: &str| {
             let fix =
                 "set AWS_PROFILE, AWS_ACCESS_KEY_ID and AWS_SECRET_ACCESS_KEY, or AWS_BEARER_TOKEN_BEDROCK";
-            Failure::new(Authentication, format!("no AWS credentials were found ({cause}): {fix}"))
+            Failure::new(Authentication, format!("no AWS credentials were found{cause}: {fix}"))
         };
-        let chain =
-            self.config().await.credentials_provider().ok_or_else(|| missing("there is no provider"))?;
-        let credentials = chain.provide_credentials().await.map_err(|error| missing(&root_cause(&error)))?;
+        let chain = self.config().await.credentials_provider().ok_or_else(|| missing(""))?;
+        let credentials = chain.provide_credentials().await.map_err(|error| match error {
+            CredentialsError::CredentialsNotLoaded(_) => missing(""),
+            other => missing(&format!(" ({})", root_cause(&other))),
+        })?;
         let renewal = credentials.expiry().and_then(|expiry| expiry.checked_sub(RENEWAL_MARGIN));
         *cached = Some((credentials.clone(), renewal.unwrap_or(now + LONGEST_USE)));
         Ok(credentials)

@@ -30,7 +30,7 @@ impl HttpModelBuilder {
         let limits = Limits {
             connect_timeout: Duration::from_secs(10),
             response_timeout: Duration::from_secs(600),
-            idle_timeout: Duration::from_secs(120),
+            idle_timeout: Duration::from_secs(300),
             max_response_bytes: 64 << 20,
             max_retries: 2,
             max_retry_wait: Duration::from_secs(60),
@@ -100,7 +100,7 @@ impl HttpModelBuilder {
     }
 
     /// How long a reply that has begun may go without progress. Comments and pings are not
-    /// progress. The default is 2 minutes.
+    /// progress. The default is 5 minutes, since a model can think in silence.
     pub fn idle_timeout(mut self, timeout: Duration) -> Self {
         self.limits.idle_timeout = timeout;
         self

@@ -81,7 +81,7 @@ impl ResponsesDecoder {
     }
 }
 
-fn add_item(reply: &mut Reply, item: Value) -> Result<(), Failure> {
+fn add_item(reply: &mut Reply, mut item: Value) -> Result<(), Failure> {
     let parts = &mut reply.parts;
     // An item that followed reasoning has to come back under its id, or the reasoning is refused.
     let note = |note: Note, names: &[&str]| {
@@ -119,6 +119,10 @@ fn add_item(reply: &mut Reply, item: Value) -> Result<(), Failure> {
                 let texts = members(&item["summary"]).iter().chain(members(&item["content"]));
                 let text = texts.map(|part| text_of(&part["text"])).collect::<Vec<_>>().join("\n\n");
                 parts.extend((!text.is_empty()).then_some(Part::Reasoning(text)));
+            }
+            // A search lists kinds of source that the API does not take back.
+            if let Some(Value::Object(action)) = item.get_mut("action") {
+                action.shift_remove("sources");
             }
             parts.push(Part::Native(Native::new(API, item)));
         }

@@ -74,6 +74,9 @@ impl<'a> Turns<'a> {
         let mut all =
             Self { pieces: Vec::with_capacity(messages.len()), turns: Vec::with_capacity(messages.len()) };
         for message in messages {
+            if matches!(message, Message::User(_)) {
+                all.drop_abandoned_work();
+            }
             let start = all.pieces.len();
             match message {
                 Message::User(contents) => all.add_user(contents, takes)?,
@@ -96,6 +99,22 @@ impl<'a> Turns<'a> {
         self.turns
             .iter()
             .map(move |&(is_model, end)| (is_model, &self.pieces[std::mem::replace(&mut start, end)..end]))
+    }
+
+    /// A turn that was paused and never continued ends with a hosted call, which is refused without its result.
+    fn drop_abandoned_work(&mut self) {
+        let is_unfinished = |block: &Value| block["type"] == "server_tool_use" || is_reasoning(block);
+        while self
+            .pieces
+            .pop_if(|piece| matches!(piece, Piece::Native(block) if is_unfinished(block)))
+            .is_some()
+        {}
+        let length = self.pieces.len();
+        if matches!(self.turns.as_slice(), [.., (_, start), _] if *start == length) {
+            self.turns.pop();
+        } else if let Some((_, end)) = self.turns.last_mut() {
+            *end = length;
+        }
     }
 
     fn add_user(&mut self, contents: &'a [Content], takes: fn(&Media) -> bool) -> Result<(), ModelError> {
