@@ -11,3 +11,6 @@ mod options {}
 
 #[doc = include_str!("../docs/catalogs.md")]
 mod catalogs {}
+
+#[doc = include_str!("../docs/providers.md")]
+mod providers {}

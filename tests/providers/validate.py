@@ -103,7 +103,10 @@ def check_shape(value: Any, shape: Any) -> None:
     elif shape.type_name == "string":
         require(not shape.enum or value in shape.enum, f"{value!r}: not in {shape.name}")
         require(len(value) <= shape.metadata.get("max", len(value)), f"{value!r}: too long")
-        require(bool(re.fullmatch(shape.metadata.get("pattern", "(?s).*"), value)), f"{value!r}: not a {shape.name}")
+        require(
+            bool(re.fullmatch(shape.metadata.get("pattern", "(?s).*"), value)),
+            f"{value!r}: not a {shape.name}",
+        )
 
 
 def check_bedrock(value: Any, name: str) -> None:
@@ -193,9 +196,13 @@ def spoiled(check: Any) -> Any:
 def main() -> int:
     checks = json.loads(Path(sys.argv[1]).read_text(encoding="utf-8"))
     faults = [f"{check['check']}: {fault}" for check in checks if (fault := fault_of(check))]
-    faults += [f"{c['check']}: a spoiled request passed" for c in checks if "body" in c and not fault_of(spoiled(c))]
+    faults += [
+        f"{c['check']}: a spoiled request passed" for c in checks if "body" in c and not fault_of(spoiled(c))
+    ]
     counts = collections.Counter(check["check"] for check in checks)
-    faults += [f"{name}: nothing was checked" for name in [*REQUESTS, "signature", "declaration"] if not counts[name]]
+    faults += [
+        f"{name}: nothing was checked" for name in [*REQUESTS, "signature", "declaration"] if not counts[name]
+    ]
     print(dict(counts), *dict.fromkeys(faults), sep="\n")
     return 1 if faults else 0
 
