@@ -12,6 +12,7 @@ use crate::model::Declaration;
 pub(crate) struct Wire {
     pub(crate) json: String,
     /// The parameters whose names had to change: the tool's own name, then the one on the wire.
+    #[cfg_attr(not(feature = "_http"), allow(dead_code))]
     pub(crate) renamed: Vec<(String, String)>,
     pub(super) cost: claude::Cost,
 }
