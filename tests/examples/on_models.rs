@@ -1,0 +1,142 @@
+//! Runs the built examples on the model that `AGENT_MODEL` names. `.ci/checks/examples` starts these.
+
+use std::process::Stdio;
+
+use tokio::io::{AsyncBufReadExt, BufReader};
+use tokio::process::Command;
+
+pub fn example(name: &str) -> Command {
+    // This test is in `deps`, beside `examples`.
+    let mut command = Command::new(
+        std::env::current_exe().unwrap().parent().unwrap().with_file_name("examples").join(name),
+    );
+    command.kill_on_drop(true).stderr(Stdio::inherit());
+    command
+}
+
+pub async fn printed(command: &mut Command) -> String {
+    let output = command.output().await.unwrap();
+    let printed = String::from_utf8(output.stdout).unwrap();
+    println!("{printed}");
+    assert!(output.status.success(), "{}", String::from_utf8_lossy(&output.stderr));
+    printed
+}
+
+/// Each call as it was printed, without white space.
+pub fn calls(printed: &str) -> Vec<String> {
+    printed.lines().filter(|line| line.contains(") -> ")).map(|line| line.replace(' ', "")).collect()
+}
+
+/// What the model said.
+fn answer(printed: &str) -> String {
+    let said = printed
+        .lines()
+        .take_while(|line| !line.starts_with("cycles  "))
+        .filter(|line| !line.contains(") -> "));
+    said.collect::<String>().replace(',', "")
+}
+
+#[tokio::test]
+#[ignore = "needs a real model"]
+async fn currency() {
+    let conversions = [
+        (None, "149.5", "37375"),
+        (Some("Convert 80 EUR to USD"), "1.08", "86.4"),
+        (Some("Convert 12 EUR to JPY"), "161.46", "1937.52"),
+    ];
+    for (prompt, rate, sum) in conversions {
+        let printed = printed(example("currency").args(prompt)).await;
+        let [lookup, conversion] = &calls(&printed)[..] else { panic!("not two calls") };
+        assert!(lookup.starts_with("get_exchange_rate(") && lookup.ends_with(&format!("->{rate}")));
+        assert!(conversion.starts_with("convert_currency(") && conversion.contains(&format!("->{sum}")));
+        assert!(answer(&printed).contains(sum) && printed.contains("cycles  3\n"));
+    }
+}
+
+#[tokio::test]
+#[ignore = "needs a real model"]
+async fn divide() {
+    let printed = printed(&mut example("divide")).await;
+    let expected = [
+        r#"divide({"a":100,"b":0})->error,invalid_input:cannotdividebyzero"#,
+        r#"divide({"a":100,"b":3})->33.333333333333336"#,
+    ];
+    assert_eq!(calls(&printed), expected);
+    assert!(
+        answer(&printed).contains("zero")
+            && answer(&printed).contains("33.33")
+            && printed.contains("cycles  2\n")
+    );
+}
+
+#[tokio::test]
+#[ignore = "needs a real model"]
+async fn weather() {
+    let printed = printed(example("weather").env("OPEN_METEO_URL", crate::weather::open_meteo().await)).await;
+    let [weather, advice] = &calls(&printed)[..] else { panic!("not two calls") };
+    assert!(weather.starts_with(r#"get_weather({"city":"Chicago"})"#));
+    assert!(
+        [r#""temperature_f":34.5"#, r#""precipitation_mm":1.2"#, "coat", "umbrella"]
+            .iter()
+            .all(|part| advice.contains(part))
+    );
+}
+
+#[tokio::test]
+#[ignore = "needs a real model"]
+async fn events() {
+    let [first, second] = &calls(&printed(&mut example("events")).await)[..] else { panic!("not two calls") };
+    assert!(first.starts_with("find_events(") && first.contains("Jazz") && second.contains("Film"));
+}
+
+#[tokio::test]
+#[ignore = "needs a real model"]
+async fn incidents() {
+    let printed = printed(&mut example("incidents")).await;
+    assert!(
+        calls(&printed)[0].starts_with(r#"read_incident({"incident_id":"INC-104"})->{"outcome":"found""#)
+    );
+    assert!(answer(&printed).contains("pallet"));
+}
+
+#[tokio::test]
+#[ignore = "needs a real model"]
+async fn shop() {
+    let call = calls(&printed(&mut example("shop")).await).remove(0);
+    assert!(call.starts_with("semantic_search(") && call.contains(r#"->[{"product_id":1,"#));
+}
+
+#[tokio::test]
+#[ignore = "needs a real model"]
+async fn extract() {
+    assert!(
+        printed(&mut example("extract"))
+            .await
+            .ends_with("guest: \"Ada Lovelace\"\ncity: \"Lisbon\"\nnights: 3\n")
+    );
+}
+
+#[tokio::test]
+#[ignore = "needs a real model"]
+async fn research() {
+    let printed = printed(&mut example("research")).await;
+    for (specialist, fact) in [("[astronomer]get_radius(", "3390"), ("[historian]get_first_visit(", "1965")] {
+        assert!(calls(&printed).iter().any(|call| call.starts_with(specialist) && call.contains(fact)));
+        assert!(answer(&printed).contains(fact));
+    }
+}
+
+#[tokio::test]
+#[ignore = "needs a real model"]
+async fn server() {
+    let mut server = example("server").arg("127.0.0.1:0").stdout(Stdio::piped()).spawn().unwrap();
+    let line = BufReader::new(server.stdout.take().unwrap()).lines().next_line().await.unwrap().unwrap();
+    let response =
+        crate::server::post(line.trim_start_matches("Listening on "), "demo-2", "What is my balance?").await;
+    let events = response.text().await.unwrap();
+    let last = events.trim_end().lines().last().unwrap();
+    assert!(
+        events.matches(r#""type":"text""#).count() > 3 && last.contains("finished") && last.contains("75"),
+        "{events}"
+    );
+}
