@@ -41,9 +41,9 @@ types! {
     enum Untagged { Count(u8), Flag(bool), List(Vec<u8>), Berth(Berth) }
 }
 
-async fn check<T: Send + 'static>(tally: &mut Tally)
+async fn check<T>(tally: &mut Tally)
 where
-    T: Serialize + serde::de::DeserializeOwned + JsonSchema + Sync,
+    T: Serialize + serde::de::DeserializeOwned + JsonSchema + Send + Sync + 'static,
 {
     struct Echo<T>(std::marker::PhantomData<T>);
 
