@@ -14,3 +14,15 @@ mod catalogs {}
 
 #[doc = include_str!("../docs/providers.md")]
 mod providers {}
+
+#[doc = include_str!("../docs/calls.md")]
+mod calls {}
+
+#[doc = include_str!("../docs/agents.md")]
+mod agents {}
+
+#[doc = include_str!("../docs/testing.md")]
+mod testing {}
+
+#[doc = include_str!("../docs/command-line.md")]
+mod command_line {}
