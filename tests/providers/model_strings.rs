@@ -134,3 +134,15 @@ async fn bedrock_finds_its_credentials_and_region_through_the_aws_chain() {
         authorization.contains("=AKIDFILE/") && authorization.contains("/us-west-2/bedrock/aws4_request")
     );
 }
+
+#[cfg(feature = "bedrock")]
+#[tokio::test]
+async fn bedrock_falls_back_on_the_endpoint_of_all_aws_services() {
+    let server = Server::start([Api::Bedrock.says(&[Say::Text("Hi")])]).await;
+    // Should the endpoint be ignored, this dead proxy keeps the request on this machine.
+    let (proxy, _held) = closed_port();
+    let mut variables = vec![("AWS_ENDPOINT_URL", server.url.as_str()), ("HTTPS_PROXY", &proxy)];
+    variables.extend([("AWS_REGION", "eu-north-1"), ("AWS_BEARER_TOKEN_BEDROCK", "k")]);
+    assert_eq!(outcome("bedrock/m:0", &variables).await, "Hi");
+    assert_eq!(server.last().target, "/model/m%3A0/converse");
+}

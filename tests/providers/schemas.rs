@@ -242,6 +242,16 @@ async fn what_a_dialect_cannot_say_is_described_and_still_enforced() {
     }
 }
 
+#[tokio::test]
+async fn the_nulls_of_strict_mode_do_not_reach_a_tool_made_at_run_time() {
+    let inner = json!({"type": "object", "properties": {"b": {"type": "integer"}}});
+    let schema = json!({"properties": {"a": {"type": "string"}, "inner": inner}});
+    let (declared, results) =
+        exercise(Api::Responses, echo("moor", schema), &[r#"{"a":null,"inner":{"b":null}}"#]).await;
+    assert_eq!(declared["strict"], true);
+    assert_eq!(results, [r#"{"inner":{}}"#]);
+}
+
 #[test]
 fn schemas_from_elsewhere_are_made_acceptable() {
     let chain: serde_json::Map<_, _> = (0..200)
