@@ -26,3 +26,7 @@ mod testing {}
 
 #[doc = include_str!("../docs/command-line.md")]
 mod command_line {}
+
+#[cfg(feature = "sqlite")]
+#[doc = include_str!("../docs/durability.md")]
+mod durability {}

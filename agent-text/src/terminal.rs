@@ -33,6 +33,12 @@ pub fn one_line(text: &str, most: usize) -> impl Display {
     })
 }
 
+/// The same for JSON, which small models like to indent. Its strings cannot hold a bare line break.
+pub fn json_line(json: &str, most: usize) -> String {
+    let flat = json.lines().map(str::trim).collect::<Vec<_>>().join(" ");
+    one_line(&flat, most).to_string()
+}
+
 #[cfg(test)]
 mod tests {
     use super::*;

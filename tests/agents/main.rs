@@ -3,6 +3,7 @@
 mod conversations;
 mod cycle;
 mod hooks;
+mod inner_calls;
 mod large_catalogs;
 mod limits;
 mod streaming;

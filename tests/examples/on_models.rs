@@ -61,7 +61,9 @@ async fn divide() {
         r#"divide({"a":100,"b":0})->error,invalid_input:cannotdividebyzero"#,
         r#"divide({"a":100,"b":3})->33.333333333333336"#,
     ];
-    assert_eq!(calls(&printed), expected);
+    let mut calls = calls(&printed);
+    calls.sort();
+    assert_eq!(calls, expected);
     assert!(
         answer(&printed).contains("zero")
             && answer(&printed).contains("33.33")
@@ -139,4 +141,16 @@ async fn server() {
         events.matches(r#""type":"text""#).count() > 3 && last.contains("finished") && last.contains("75"),
         "{events}"
     );
+}
+
+#[tokio::test]
+#[ignore = "needs a real model"]
+async fn refund() {
+    let folder = tempfile::tempdir().unwrap();
+    let store = folder.path().join("refund.db");
+    let first = printed(example("refund").env("REFUND_STORE", &store)).await;
+    assert!(calls(&first).is_empty() && first.contains(r#"refund wants {"order":1001,"euros":40"#));
+    let run = first.split_whitespace().last().unwrap();
+    let second = printed(example("refund").env("REFUND_STORE", &store).args(["approve", run])).await;
+    assert!(calls(&second)[0].ends_with("->Refunded40eurosonorder1001.") && answer(&second).contains("1001"));
 }

@@ -2,9 +2,10 @@
 
 use std::time::Duration;
 
-use agent_core::agent::{History, RunResult};
+use agent_core::agent::History;
 use agent_core::message::{Message, Part, ToolCall, ToolResult};
 use agent_core::model::{Model, Request, Settings};
+use agent_core::run::RunResult;
 use agent_core::run::{Conversation, Stop};
 use agent_core::{Agent, ToolError, tool, tools};
 use serde_json::{Value, json};

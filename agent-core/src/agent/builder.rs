@@ -1,7 +1,7 @@
 //! Puts an agent together, and refuses one that could not work.
 
 use std::fmt;
-use std::sync::Arc;
+use std::sync::{Arc, OnceLock};
 
 use super::builtin::handoff;
 use super::toolbox::{Offering, Toolbox};
@@ -138,7 +138,7 @@ impl AgentBuilder {
         for declarations in toolbox.largest_requests() {
             model.check(declarations, &options.settings)?;
         }
-        let agent = Agent(Arc::new(Inner { model, toolbox, options }));
+        let agent = Agent(Arc::new(Inner { model, toolbox, options, snapshots: OnceLock::new() }));
         let mut names: Vec<&str> = agent.team().into_iter().filter_map(Agent::name).collect();
         names.sort_unstable();
         match names.windows(2).find(|pair| pair[0] == pair[1]) {

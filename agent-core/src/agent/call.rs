@@ -10,34 +10,60 @@ use tracing::Instrument;
 use super::builtin::Link;
 use super::hook::AnyHook;
 use super::host::Host;
+use super::relay::Inner;
 use super::{Flow, RunInfo, telemetry};
 use crate::BoxFuture;
-use crate::catalog::{Caller, Interceptor, unknown_tool};
+use crate::catalog::{Caller, Entry, Interceptor, Relay, unknown_tool};
 use crate::run::{Fact, Finished, Halt, Order};
 use crate::tool::{PendingCall, Role, Scope, ToolError, ToolOutput, cut};
 
 type Outcome = Result<ToolOutput, ToolError>;
 
+/// Who asked for a call. Only the model's can suspend the run, or be paged through.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(super) enum Origin {
+    Model,
+    Tool,
+}
+
 impl Host {
-    pub(super) async fn call(&self, mut order: Order) -> Vec<Fact> {
+    pub(super) async fn call(self: &Arc<Self>, order: Order) -> Vec<Fact> {
         let (speaker, call) = (self.speaker(order.speaker.as_deref()), order.position);
         let Some(entry) = self.entry(speaker, &order.call.name) else {
             let error = unknown_tool(&order.call.name, std::iter::empty());
             return vec![Fact::Finished { call, finished: error.into() }];
         };
-        let link =
-            matches!(entry.spec.role, Role::BuiltIn | Role::Delegate).then(|| Link::new(self, &mut order));
+        self.perform(entry, order, Origin::Model).await
+    }
+
+    pub(super) async fn perform(
+        self: &Arc<Self>,
+        entry: &Entry,
+        mut order: Order,
+        origin: Origin,
+    ) -> Vec<Fact> {
+        let (speaker, call) = (self.speaker(order.speaker.as_deref()), order.position);
+        let journal = || self.journal.clone().filter(|_| origin == Origin::Model);
+        let link = matches!(entry.spec.role, Role::BuiltIn | Role::Delegate)
+            .then(|| Link::new(self, &mut order, journal()));
+        let inner = (entry.spec.role == Role::Caller).then(|| Inner::new(self, &order));
+        let scope = match (&link, &inner) {
+            (Some(link), _) => self.scope_with(link.clone()),
+            (_, Some(inner)) => self.scope_with::<Arc<dyn Relay>>(inner.clone()),
+            _ => self.scope.clone(),
+        };
         let supervisor = Supervisor {
             host: self,
             hooks: self.hooks(speaker),
             info: self.info(speaker, order.cycle, order.usage),
             link: link.as_deref(),
-            can_page: speaker.0.toolbox.catalog.get(cut::PAGER).is_none(),
+            can_defer: origin == Origin::Model && (self.scope.approver.is_some() || self.journal.is_some()),
+            can_page: origin == Origin::Model && speaker.0.toolbox.catalog.get(cut::PAGER).is_none(),
             deferred: OnceLock::new(),
             stopped: OnceLock::new(),
         };
         let caller = Caller {
-            scope: Some(link.clone().map_or_else(|| self.scope.clone(), |link| self.scope_with(link))),
+            scope: Some(scope),
             call_id: Some(order.call.id.as_str().into()),
             key: order.key,
             interceptor: Some(&supervisor),
@@ -51,10 +77,11 @@ impl Host {
         let mut facts = Vec::from_iter(
             supervisor.stopped.get().map(|reason| Fact::Halted(Halt::by_hook(reason.clone()))),
         );
+        facts.extend(inner.iter().flat_map(|inner| inner.facts()));
         let (effect, delegated) = link.as_deref().map(Link::take).unwrap_or_default();
         facts.extend(delegated.map(|run| Fact::Delegated { call, run }));
         facts.push(match supervisor.deferred.get() {
-            Some(arguments) => Fact::Asked { call, arguments: arguments.clone() },
+            Some(request) => Fact::Asked { call, request: request.clone().within(order.decision_time) },
             None if supervisor.is_waiting() => Fact::Parked { call },
             None => {
                 telemetry::call_ended(&span, speaker, &entry.spec, &outcome, time);
@@ -64,7 +91,7 @@ impl Host {
         facts
     }
 
-    fn scope_with(&self, link: Arc<Link>) -> Arc<Scope> {
+    fn scope_with<T: Send + Sync + 'static>(&self, link: T) -> Arc<Scope> {
         let mut scope = Scope::clone(&self.scope);
         scope.values.insert(link);
         Arc::new(scope)
@@ -76,10 +103,11 @@ struct Supervisor<'a> {
     hooks: Vec<&'a dyn AnyHook>,
     info: RunInfo<'a>,
     link: Option<&'a Link>,
+    can_defer: bool,
     /// False when one of the user's tools has the pager's name.
     can_page: bool,
-    /// The arguments that a person has to decide about.
-    deferred: OnceLock<String>,
+    /// What a person has to decide about.
+    deferred: OnceLock<PendingCall>,
     /// Why a hook stopped the run.
     stopped: OnceLock<String>,
 }
@@ -147,7 +175,7 @@ impl Interceptor for Supervisor<'_> {
     }
 
     fn defer(&self, call: &PendingCall) -> bool {
-        self.host.scope.approver.is_some() && self.deferred.set(call.arguments.clone()).is_ok()
+        self.can_defer && self.deferred.set(call.clone()).is_ok()
     }
 
     fn keep(&self, whole: &Arc<str>, page_size: usize) -> Option<String> {

@@ -13,10 +13,9 @@ use tracing::Instrument;
 use super::host::Host;
 use super::{Event, telemetry};
 use crate::run::{Decided, Fact, Phase, State, Step, Stop};
-use crate::tool::PendingCall;
 
 /// Runs until the machine is done or waits for a person. Dropping it cancels the run's calls.
-pub(super) async fn drive(host: &Arc<Host>, state: &mut State) -> Stop {
+pub(super) async fn drive(host: &Arc<Host>, state: &mut State, first: Vec<Fact>) -> Stop {
     let span = telemetry::run_span(host);
     let began = Instant::now();
     let deadline = began + state.limits.time.saturating_sub(state.metrics.total_time);
@@ -26,10 +25,10 @@ pub(super) async fn drive(host: &Arc<Host>, state: &mut State) -> Stop {
         host.cancel();
         pending().await
     };
-    let stop = select(pin!(driver.steps().instrument(span.clone())), pin!(watchdog)).await.factor_first().0;
-    driver.tell(Fact::Rested(began.elapsed())).await;
+    let stop =
+        select(pin!(driver.steps(first).instrument(span.clone())), pin!(watchdog)).await.factor_first().0;
+    driver.tell(Fact::Rested { time: began.elapsed(), stop }).await;
     telemetry::run_ended(&span, driver.state, stop);
-    host.events.send(|| Event::finished(driver.state, stop)).await;
     stop
 }
 
@@ -45,7 +44,18 @@ struct Driver<'a> {
 }
 
 impl Driver<'_> {
-    async fn steps(&mut self) -> Stop {
+    async fn steps(&mut self, first: Vec<Fact>) -> Stop {
+        // An earlier driver has reported these.
+        self.announced = self.state.slots().iter().map(|slot| [slot.is_done(); 2]).collect();
+        for fact in first {
+            self.tell(fact).await;
+        }
+        for call in 0..self.state.slots().len() {
+            if let Some(expiry) = self.state.expiry(call, SystemTime::now()) {
+                self.tell(expiry).await;
+            }
+            self.ask_approver(call);
+        }
         loop {
             let step = self.state.next();
             let interruption =
@@ -81,7 +91,9 @@ impl Driver<'_> {
 
     async fn start(&mut self, call: usize) -> Vec<Fact> {
         self.tell(Fact::Started { call }).await;
-        let Some(order) = self.state.order(call) else { return Vec::new() };
+        // It has not started after all if that could not be recorded.
+        let is_running = matches!(self.state.slots()[call].phase, Phase::Running);
+        let Some(order) = self.state.order(call).filter(|_| is_running) else { return Vec::new() };
         if self.state.slots().len() == 1 && !self.host.events.is_streamed() {
             return self.host.call(order).await;
         }
@@ -108,6 +120,11 @@ impl Driver<'_> {
 
     async fn tell(&mut self, fact: Fact) {
         let asked = if let Fact::Asked { call, .. } = &fact { Some(*call) } else { None };
+        if let Some(journal) = &self.host.journal
+            && Box::pin(journal.record(self.state.id, &fact)).await.is_err()
+        {
+            self.state.apply(Fact::Halted(Stop::Failed.into()));
+        }
         self.state.apply(fact);
         if self.host.events.is_heard() {
             Box::pin(self.announce()).await;
@@ -119,18 +136,13 @@ impl Driver<'_> {
 
     fn ask_approver(&mut self, call: usize) {
         let (slot, scope) = (&self.state.slots()[call], self.host.scope.clone());
-        let (Phase::Waiting, Some(arguments), Some(approver)) =
-            (&slot.phase, &slot.shown, scope.approver.clone())
+        let (Phase::Waiting, Some(request), Some(approver)) =
+            (&slot.phase, slot.request.clone(), scope.approver.clone())
         else {
             return;
         };
-        let pending = PendingCall {
-            id: slot.call.id.clone(),
-            name: slot.call.name.clone(),
-            arguments: arguments.clone(),
-        };
         self.jobs.spawn(async move {
-            let decision = scope.unless_cancelled(approver.ask(pending)).await;
+            let decision = scope.unless_cancelled(approver.ask(request)).await;
             let decided = decision.map(|decision| Decided { decision, at: SystemTime::now() });
             Vec::from_iter(decided.map(|decided| Fact::Decided { call, decided }))
         });

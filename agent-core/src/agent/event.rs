@@ -48,12 +48,12 @@ pub enum Event {
         /// Its name.
         agent: String,
     },
-    /// Something happened in an agent that is being used as a tool.
+    /// Something happened in an agent that is being used as a tool, or in a tool that calls others.
     #[non_exhaustive]
     Nested {
         /// The call that asked the agent.
         call_id: String,
-        /// The agent's name.
+        /// The agent's name, or the tool's.
         agent: String,
         /// What happened there.
         event: Box<Event>,
@@ -69,7 +69,7 @@ pub enum Event {
 }
 
 impl Event {
-    pub(super) fn finished(state: &State, stop: Stop) -> Self {
+    pub(in crate::agent) fn finished(state: &State, stop: Stop) -> Self {
         Self::Finished { stop, output: state.answer.as_ref().unwrap_or(&state.text).clone() }
     }
 }

@@ -9,6 +9,7 @@ use super::{Agent, RunInfo};
 use crate::catalog::Entry;
 use crate::model::{ToolChoice, Usage};
 use crate::run::Kept;
+use crate::store::Journal;
 use crate::tool::Scope;
 
 /// Carries out the steps of one run. Its model requests are in `ask`, and its calls in `call`.
@@ -18,6 +19,7 @@ pub(super) struct Host {
     pub(super) events: Events,
     pub(super) kept: Kept,
     pub(super) wishes: Wishes,
+    pub(super) journal: Option<Arc<Journal>>,
 }
 
 /// What one run asks for beyond its agent's options.
@@ -36,10 +38,11 @@ impl Host {
         events: Events,
         kept: Kept,
         wishes: Wishes,
+        journal: Option<Arc<Journal>>,
     ) -> Arc<Self> {
         scope.cancel = Some(scope.cancel.map(|outer| outer.child()).unwrap_or_default());
         scope.progress = events.progress_sink().or(scope.progress);
-        Arc::new(Self { root, scope: Arc::new(scope), events, kept, wishes })
+        Arc::new(Self { root, scope: Arc::new(scope), events, kept, wishes, journal })
     }
 
     /// The agent whose turn it is.

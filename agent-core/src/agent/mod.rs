@@ -5,31 +5,37 @@ mod builder;
 mod builtin;
 mod call;
 mod driver;
+mod error;
 mod event;
 mod history;
 mod hook;
 mod host;
-mod result;
+mod plan;
+mod relay;
 mod run;
+mod saving;
 mod stream;
 mod telemetry;
 mod toolbox;
 
+use std::collections::BTreeMap;
 use std::fmt;
-use std::sync::Arc;
+use std::sync::{Arc, OnceLock};
 
 pub use self::builder::{AgentBuilder, BuildError};
+pub use self::error::{RunError, RunErrorKind};
 pub use self::event::Event;
 pub use self::history::History;
 use self::hook::AnyHook;
 pub use self::hook::{Draft, Flow, Hook, RunInfo};
-pub use self::result::{RunError, RunErrorKind, RunResult};
+use self::plan::{Plan, Saving};
 pub use self::run::Run;
 pub use self::stream::RunStream;
 use self::toolbox::Toolbox;
 use crate::model::{Model, Settings};
 use crate::provider::IntoModel;
 use crate::run::Limits;
+use crate::store::Runs;
 
 /// A model with tools and instructions. It never changes, is cheap to clone, and serves any number
 /// of runs at once: history belongs to a run or a [`Conversation`](crate::run::Conversation).
@@ -54,6 +60,8 @@ struct Inner {
     model: Arc<dyn Model>,
     toolbox: Toolbox,
     options: Options,
+    /// Of every catalog that a run can reach. Made when the first run is saved.
+    snapshots: OnceLock<BTreeMap<String, serde_json::Value>>,
 }
 
 /// What a builder is told and an agent keeps as it is.
@@ -78,7 +86,14 @@ impl Agent {
 
     /// Begins a run that answers `prompt`. Add what it needs, then await it.
     pub fn run<'c>(&self, prompt: impl Into<String>) -> Run<'c> {
-        Run::new(self.clone(), prompt.into())
+        Run::new(Plan::new(self.clone(), prompt.into()))
+    }
+
+    /// Goes on with a saved run that was suspended, failed or lost its process. Supply its trusted
+    /// values again. A run that has ended only gives its result.
+    pub fn resume<'c>(&self, runs: &Runs, run_id: impl Into<String>) -> Run<'c> {
+        let saving = Saving { runs: Some(runs.clone()), conversation: None, resumed: Some(run_id.into()) };
+        Run::new(Plan { saving, ..Plan::new(self.clone(), String::new()) })
     }
 
     /// The name that it was built with.

@@ -9,20 +9,16 @@ use schemars::JsonSchema;
 use serde::de::DeserializeOwned;
 
 use super::builtin::Answer;
-use super::driver::drive;
-use super::event::Events;
-use super::host::{Host, Wishes};
-use super::{Agent, Event, RunError, RunErrorKind, RunResult, RunStream};
-use crate::id::Id;
-use crate::message::{Content, Media, Message};
+use super::plan::Plan;
+use super::{Event, RunError, RunErrorKind, RunStream};
+use crate::message::{Content, Media};
 use crate::model::ToolChoice;
-use crate::run::{Conversation, Limits, State, Stop};
-use crate::tool::{Approver, Cancel, Decision, PendingCall, Scope, Values};
+use crate::run::{Conversation, Limits, RunResult};
+use crate::store::Runs;
+use crate::tool::{Approver, Cancel, Decision, PendingCall, Values};
 use crate::{BoxFuture, blocking};
 
-type Lent<'c> = Box<dyn DerefMut<Target = Conversation> + Send + 'c>;
-
-/// A run from [`Agent::run`]. Add what it needs, then await it, [`stream`](Self::stream) it or
+/// A run from [`Agent::run`](super::Agent::run). Add what it needs, then await it, [`stream`](Self::stream) it or
 /// [`wait`](Self::wait) for it. Dropping it midway cancels its tools.
 #[must_use = "a run does nothing until it is awaited"]
 pub struct Run<'c, T = String> {
@@ -31,31 +27,8 @@ pub struct Run<'c, T = String> {
     read: fn(&mut String, Option<&str>) -> Option<T>,
 }
 
-/// All of a run that does not depend on the type of its output.
-struct Plan<'c> {
-    agent: Agent,
-    prompt: Vec<Content>,
-    conversation: Option<Lent<'c>>,
-    limits: Limits,
-    scope: Scope,
-    events: Events,
-    wishes: Wishes,
-    /// A mistake in setting the run up, which awaiting it reports.
-    fault: Option<String>,
-}
-
-impl Run<'_> {
-    pub(super) fn new(agent: Agent, prompt: String) -> Self {
-        let plan = Plan {
-            limits: agent.0.options.limits,
-            agent,
-            prompt: Vec::from_iter((!prompt.trim().is_empty()).then_some(Content::Text(prompt))),
-            conversation: None,
-            scope: Scope::default(),
-            events: Events::default(),
-            wishes: Wishes::default(),
-            fault: None,
-        };
+impl<'c> Run<'c> {
+    pub(super) fn new(plan: Plan<'c>) -> Self {
         Self { plan, read: |text, _| Some(take(text)) }
     }
 }
@@ -83,7 +56,20 @@ impl<'c, T: Send + 'c> Run<'c, T> {
     /// up to date however the run ends, even if it is dropped. With an empty prompt, the model is
     /// asked to go on from a history that does not end with its own answer.
     pub fn continuing(mut self, conversation: impl DerefMut<Target = Conversation> + Send + 'c) -> Self {
-        self.plan.conversation = Some(Box::new(conversation));
+        self.plan.lent = Some(Box::new(conversation));
+        self
+    }
+
+    /// Records each step before the run moves on, so that it can be [resumed](super::Agent::resume).
+    /// Without an [`approve`](Self::approve) callback, a call that needs a person then suspends it.
+    pub fn saved_in(mut self, runs: &Runs) -> Self {
+        self.plan.saving.runs = Some(runs.clone());
+        self
+    }
+
+    /// Continues the conversation of this name in the run's store, or begins it.
+    pub fn in_conversation(mut self, id: impl Into<String>) -> Self {
+        self.plan.saving.conversation = Some(id.into());
         self
     }
 
@@ -96,7 +82,7 @@ impl<'c, T: Send + 'c> Run<'c, T> {
 
     /// Replaces the agent's limits, for this run.
     pub fn limits(mut self, limits: Limits) -> Self {
-        self.plan.limits = limits;
+        self.plan.limits = Some(limits);
         self
     }
 
@@ -151,10 +137,13 @@ impl<'c, T: Send + 'c> Run<'c, T> {
 
     /// Blocks this thread until the run ends, for programs without an async runtime.
     pub fn wait(self) -> Result<RunResult<T>, RunError> {
-        let (conversation, limits) =
-            (self.plan.conversation.as_deref().map(|lent| (**lent).clone()), self.plan.limits);
+        let history = self.plan.history();
         blocking::wait(self.into_future()).unwrap_or_else(|error| {
-            Err(unstarted(format!("no runtime could be started: {error}"), conversation, limits))
+            Err(RunError::unstarted(
+                RunErrorKind::Setup,
+                format!("no runtime could be started: {error}"),
+                history,
+            ))
         })
     }
 }
@@ -175,74 +164,6 @@ impl<'c, T: Send + 'c> IntoFuture for Run<'c, T> {
                 }
             }
         })
-    }
-}
-
-impl<'c> Plan<'c> {
-    /// Boxed here so that the loop is compiled once, and not in every crate that runs an agent.
-    fn carry_out(self) -> BoxFuture<'c, Result<(RunResult, Option<String>), RunError>> {
-        Box::pin(async move {
-            if let Some(fault) = self.fault() {
-                let Self { events, conversation, limits, .. } = self;
-                events.send(|| Event::Finished { stop: Stop::Failed, output: String::new() }).await;
-                return Err(unstarted(fault, conversation.map(|lent| (**lent).clone()), limits));
-            }
-            let Self { agent, prompt, conversation: mut lent, limits, mut scope, events, wishes, .. } = self;
-            let conversation = lent.as_mut().map(|lent| take(&mut ***lent)).unwrap_or_default();
-            let state = State::new(Id::random(), limits, conversation, prompt);
-            scope.run_id = Some(state.id.to_string());
-            let host = Host::new(agent, scope, events, state.conversation.kept.clone(), wishes);
-            let mut running = Running { state, lent };
-            let stop = drive(&host, &mut running.state).await;
-            conclude(running.give_back(), stop)
-        })
-    }
-
-    fn fault(&self) -> Option<String> {
-        let last = self.conversation.as_ref().and_then(|conversation| conversation.messages().last());
-        if self.prompt.is_empty() && matches!(last, None | Some(Message::Assistant(_))) {
-            return Some("the prompt is empty".into());
-        }
-        self.fault.clone().or_else(|| self.wishes.fault(&self.agent, &self.scope))
-    }
-}
-
-fn conclude(mut state: State, stop: Stop) -> Result<(RunResult, Option<String>), RunError> {
-    let error = state.halt.as_mut().and_then(|halt| halt.model_error.take());
-    let answer = state.answer.take();
-    let result = RunResult::new(state, stop);
-    match error {
-        Some(error) => Err(RunError::new(RunErrorKind::Model(error.clone()), error.to_string(), result)),
-        None => Ok((result, answer)),
-    }
-}
-
-fn unstarted(fault: String, conversation: Option<Conversation>, limits: Limits) -> RunError {
-    let state = State::new(Id::random(), limits, conversation.unwrap_or_default(), Vec::new());
-    RunError::new(RunErrorKind::Setup, fault, RunResult::new(state, Stop::Failed))
-}
-
-/// A run that has the host's conversation, and gives it back even if it is dropped.
-struct Running<'c> {
-    state: State,
-    lent: Option<Lent<'c>>,
-}
-
-impl Running<'_> {
-    fn give_back(&mut self) -> State {
-        if let Some(mut lent) = self.lent.take() {
-            self.state.close_turn();
-            **lent = self.state.conversation.clone();
-        }
-        self.state.take()
-    }
-}
-
-impl Drop for Running<'_> {
-    fn drop(&mut self) {
-        if self.lent.is_some() {
-            self.give_back();
-        }
     }
 }
 

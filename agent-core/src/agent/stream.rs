@@ -8,8 +8,9 @@ use std::task::{Context, Poll, ready};
 use futures_util::Stream;
 use tokio::sync::mpsc;
 
-use super::{Event, RunError, RunResult};
+use super::{Event, RunError};
 use crate::BoxFuture;
+use crate::run::RunResult;
 
 /// The events that may wait for the reader. Beyond them, the run waits instead.
 const BUFFERED: usize = 64;

@@ -118,7 +118,7 @@ impl Toolbox {
             writes: spec.state.is_some_and(|state| state.writes),
             repeatable: spec.is_idempotent(),
             always_asks: spec.confirmation == Confirmation::Always,
-            delegates: spec.role == Role::Delegate,
+            delegates: matches!(spec.role, Role::Delegate | Role::Caller),
         }
     }
 }

@@ -111,7 +111,7 @@ impl Refusal {
         self.listed.is_empty()
     }
 
-    pub(super) fn into_faults(self) -> String {
+    pub(crate) fn into_faults(self) -> String {
         self.listed.join("; ")
     }
 }

@@ -3,7 +3,7 @@
 use std::fmt;
 use std::sync::Arc;
 
-use super::{Caller, Catalog, unknown_tool};
+use super::{Caller, Catalog};
 use crate::BoxFuture;
 use crate::id::Id;
 use crate::tool::{Approver, Cancel, Decision, PendingCall, Progress, Scope, ToolError, ToolOutput, Values};
@@ -73,8 +73,7 @@ impl<'a> IntoFuture for Call<'a> {
     fn into_future(self) -> Self::IntoFuture {
         let Self { catalog, name, arguments, scope } = self;
         Box::pin(async move {
-            let names = || catalog.entries().iter().map(|entry| entry.spec.name());
-            let entry = catalog.entry(name).ok_or_else(|| unknown_tool(name, names()))?;
+            let entry = catalog.find(name)?;
             entry
                 .call(
                     arguments,

@@ -5,7 +5,7 @@ use std::sync::Arc;
 
 use serde_json::Value;
 
-use super::CatalogError;
+use super::{Catalog, CatalogError};
 use crate::arguments::fault_in;
 use crate::schema::declaration::Declaration;
 use crate::schema::{self, Schema};
@@ -16,6 +16,8 @@ pub(crate) struct Entry {
     pub(crate) spec: ToolSpec,
     pub(crate) declaration: Declaration,
     pub(crate) schema: Arc<Schema>,
+    /// The catalogs of the agents behind this tool, by their paths.
+    pub(crate) within: Vec<(String, Catalog)>,
     pub(super) tool: Arc<dyn Tool>,
     /// The description without the sentence about `after`, which changes with a prefix.
     own_description: String,
@@ -32,7 +34,11 @@ impl Entry {
             prepare(&mut spec).map_err(|reason| CatalogError::Spec { tool: spec.name.clone(), reason })?;
         let own_description = std::mem::take(&mut spec.description);
         let declaration = declare(&mut spec, &own_description);
-        Ok(Self { spec, declaration, schema: Arc::new(schema), tool, own_description })
+        Ok(Self { spec, declaration, schema: Arc::new(schema), within: Vec::new(), tool, own_description })
+    }
+
+    pub(crate) fn around(self, within: Vec<(String, Catalog)>) -> Self {
+        Self { within, ..self }
     }
 
     pub(super) fn placed(&self, name: String, after: Option<String>) -> Self {

@@ -4,6 +4,7 @@ mod attempt;
 mod direct;
 mod entry;
 mod error;
+mod inner;
 mod path;
 
 use std::collections::HashMap;
@@ -14,6 +15,7 @@ pub(crate) use self::attempt::panicked;
 pub use self::direct::Call;
 pub(crate) use self::entry::Entry;
 pub use self::error::CatalogError;
+pub(crate) use self::inner::Relay;
 pub(crate) use self::path::{Caller, Interceptor};
 use crate::arguments::shortened;
 use crate::tool::{Confirmation, Tool, ToolError, ToolSpec};
@@ -140,6 +142,11 @@ impl Catalog {
         self.0.positions.get(name).map(|position| &self.0.entries[*position])
     }
 
+    fn find(&self, name: &str) -> Result<&Arc<Entry>, ToolError> {
+        self.entry(name)
+            .ok_or_else(|| unknown_tool(name, self.entries().iter().map(|entry| entry.spec.name())))
+    }
+
     pub(crate) fn followers(&self, name: &str) -> &[String] {
         self.0.followers.get(name).map_or(&[], Vec::as_slice)
     }
@@ -192,7 +199,7 @@ pub trait IntoCatalog {
 /// Not yet a catalog, because an `after` may be met by the tools that these join.
 #[doc(hidden)]
 #[derive(Debug)]
-pub struct Entries(Vec<Arc<Entry>>);
+pub struct Entries(pub(crate) Vec<Arc<Entry>>);
 
 impl IntoCatalog for &Catalog {
     fn into_catalog(self) -> Result<Entries, CatalogError> {

@@ -86,9 +86,10 @@ impl Entry {
         hooks: Option<&dyn Interceptor>,
     ) -> Outcome {
         let id = caller.call_id.as_deref().unwrap_or_default().to_owned();
-        let mut call = PendingCall { id, name: self.spec.name.clone(), arguments: arguments.to_owned() };
+        let mut call = PendingCall::new(id, &self.spec, arguments);
         let mut outcome = match self.clear(&mut call, caller, hooks).await {
-            Ok(()) => self.run(Input::checked(&call.arguments), caller).await,
+            Ok(Some(answer)) => Ok(ToolOutput::text(answer)),
+            Ok(None) => self.run(Input::checked(&call.arguments), caller).await,
             Err(error) => Err(error),
         };
         if let Some(hooks) = hooks {
@@ -97,13 +98,14 @@ impl Entry {
         outcome
     }
 
-    /// Leaves `call` with the arguments that the body is to have, or says why it may not run.
+    /// Leaves `call` with the arguments that the body is to have, or says why it may not run. Gives
+    /// the answer to a question, which takes the place of the body.
     async fn clear(
         &self,
         call: &mut PendingCall,
         caller: &Caller<'_>,
         hooks: Option<&dyn Interceptor>,
-    ) -> Result<(), ToolError> {
+    ) -> Result<Option<String>, ToolError> {
         call.arguments = self.settle(&call.arguments)?;
         // Hooks have had their say about a call that was decided on, and nothing may alter it now.
         if let Some(hooks) = hooks.filter(|_| caller.decision.is_none()) {
@@ -122,8 +124,11 @@ impl Entry {
             Verdict::Approve => {}
             Verdict::Edit(arguments) => call.arguments = self.settle(&arguments)?,
             Verdict::Deny(reason) => return Err(ToolError::denied(&reason)),
+            Verdict::Answer(answer) if call.is_question => return Ok(Some(answer)),
+            // Words are no approval, whatever they say.
+            Verdict::Answer(words) => return Err(ToolError::denied(&words)),
         }
-        Ok(())
+        Ok(None)
     }
 
     fn admit<'a>(&'a self, arguments: &'a str) -> Result<Input<'a>, ToolError> {
@@ -164,7 +169,8 @@ impl Entry {
         if !asks && self.spec.confirmation == Confirmation::Sometimes {
             return Ok(Decision::approve());
         }
-        if caller.interceptor.is_some_and(|run| run.defer(call)) {
+        let call = call.clone().within(self.spec.own_deadline(&call.arguments));
+        if caller.interceptor.is_some_and(|run| run.defer(&call)) {
             return Err(ToolError::cancelled("The call waits for a decision."));
         }
         let Some(approver) = &ctx.scope().approver else {
@@ -172,7 +178,7 @@ impl Entry {
                 "This call needs a person's approval, and there is nobody to ask. It did not run.",
             ));
         };
-        let decision = ctx.scope().unless_cancelled(approver.ask(call.clone())).await;
+        let decision = ctx.scope().unless_cancelled(approver.ask(call)).await;
         decision.ok_or_else(|| ToolError::cancelled("The call was cancelled while it waited for approval."))
     }
 

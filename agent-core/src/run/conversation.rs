@@ -7,7 +7,7 @@ use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 use serde::{Deserialize, Deserializer, Serialize, de};
 
 use crate::id::digest;
-use crate::message::{Message, Part, ToolCall, ToolResult};
+use crate::message::{Content, Message, Part, ToolCall, ToolResult};
 use crate::tool::ToolError;
 use crate::version::Version;
 
@@ -61,7 +61,12 @@ impl Conversation {
         &self.messages
     }
 
-    pub(super) fn messages_mut(&mut self) -> &mut Vec<Message> {
+    /// Whether a model would have something to answer after `prompt`.
+    pub(crate) fn can_be_asked(&self, prompt: &[Content]) -> bool {
+        !prompt.is_empty() || !matches!(self.messages.last(), None | Some(Message::Assistant(_)))
+    }
+
+    pub(crate) fn messages_mut(&mut self) -> &mut Vec<Message> {
         Arc::make_mut(&mut self.messages)
     }
 

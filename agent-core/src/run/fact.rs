@@ -1,13 +1,14 @@
 //! What a driver tells the state machine. A run is its first state and these, in order.
 
+use std::collections::BTreeSet;
 use std::time::Duration;
 
 use serde::{Deserialize, Serialize};
 
 use super::metrics::seconds;
-use super::{Compaction, Decided, State, Stop};
+use super::{Compaction, Decided, Limits, State, Stop};
 use crate::model::{ModelError, Reply, Usage};
-use crate::tool::{ToolError, ToolOutput};
+use crate::tool::{PendingCall, ToolError, ToolOutput};
 
 /// Something that happened. A `call` is a position among the calls of the open turn.
 #[derive(Clone, Debug, Serialize, Deserialize)]
@@ -16,6 +17,12 @@ pub(crate) enum Fact {
     Compacted(Compaction),
     /// Tokens went on something other than a reply, such as a summary.
     Spent(Usage),
+    /// A tool has called others.
+    Relayed {
+        calls: usize,
+        usage: Usage,
+        succeeded: BTreeSet<String>,
+    },
     Replied(Replied),
     Started {
         call: usize,
@@ -23,7 +30,7 @@ pub(crate) enum Fact {
     /// The call's arguments are valid, and a person has to decide about them.
     Asked {
         call: usize,
-        arguments: String,
+        request: PendingCall,
     },
     Decided {
         call: usize,
@@ -47,8 +54,14 @@ pub(crate) enum Fact {
     Halted(Halt),
     /// A driver takes the run over. Whatever was running is gone.
     Resumed,
+    /// The host gave the run other limits.
+    Limited(Limits),
     /// A driver lets the run go, having driven it for this long.
-    Rested(#[serde(with = "seconds")] Duration),
+    Rested {
+        #[serde(with = "seconds")]
+        time: Duration,
+        stop: Stop,
+    },
 }
 
 #[derive(Clone, Debug, Serialize, Deserialize)]
@@ -86,7 +99,7 @@ pub(crate) struct Rule {
     pub(crate) repeatable: bool,
     /// Its body never begins without a decision.
     pub(crate) always_asks: bool,
-    /// It runs another agent.
+    /// It runs another agent, or calls other tools.
     pub(crate) delegates: bool,
 }
 

@@ -6,7 +6,7 @@ use serde::{Deserialize, Serialize};
 
 use crate::tool::LONGEST_TIME;
 
-/// How much one run may do. Every limit has a finite default.
+/// How much one run may do. Every limit on its own work has a finite default.
 ///
 /// ```
 /// use std::time::Duration;
@@ -23,6 +23,7 @@ pub struct Limits {
     pub(crate) time: Duration,
     pub(crate) concurrent_calls: usize,
     pub(crate) depth: usize,
+    pub(crate) decision_time: Option<Duration>,
 }
 
 impl Default for Limits {
@@ -35,6 +36,7 @@ impl Default for Limits {
             time: Duration::from_secs(3600),
             concurrent_calls: 16,
             depth: 4,
+            decision_time: None,
         }
     }
 }
@@ -87,6 +89,13 @@ impl Limits {
         Self { depth, ..self }
     }
 
+    /// How long a request waits for a person before it is denied. By default a suspended run waits
+    /// for good, since that costs nothing.
+    #[must_use]
+    pub fn decision_time(self, time: Duration) -> Self {
+        Self { decision_time: Some(time.min(LONGEST_TIME)), ..self }
+    }
+
     /// The stricter of each pair.
     pub(crate) fn within(self, outer: Self) -> Self {
         Self {
@@ -97,6 +106,7 @@ impl Limits {
             time: self.time.min(outer.time),
             concurrent_calls: self.concurrent_calls.min(outer.concurrent_calls),
             depth: self.depth.min(outer.depth),
+            decision_time: self.decision_time.into_iter().chain(outer.decision_time).min(),
         }
     }
 }

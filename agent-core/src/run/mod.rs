@@ -9,11 +9,13 @@ mod fact;
 mod limits;
 mod metrics;
 mod record;
+mod result;
 #[cfg(test)]
 mod simulation;
 mod state;
 mod stop;
 mod turn;
+mod waiting;
 
 pub(crate) use self::compaction::Compaction;
 pub use self::conversation::{Conversation, HistoryError};
@@ -22,6 +24,7 @@ pub(crate) use self::fact::{Effect, Fact, Finished, Halt, Judgement, Replied, Ru
 pub use self::limits::Limits;
 pub use self::metrics::{Metrics, ToolUsage};
 pub use self::record::{CallRecord, CallStatus, Decided};
+pub use self::result::RunResult;
 pub(crate) use self::state::{Order, State, Step};
 pub use self::stop::Stop;
-pub(crate) use self::turn::{Phase, Slot};
+pub(crate) use self::turn::{Phase, Slot, record_of};

@@ -3,7 +3,7 @@
 use std::fmt;
 use std::time::{Duration, SystemTime};
 
-use agent_text::terminal::one_line;
+use agent_text::terminal::{json_line, one_line};
 use serde::{Deserialize, Serialize};
 
 use super::metrics::seconds;
@@ -56,7 +56,7 @@ pub struct Decided {
 impl fmt::Display for CallRecord {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         let short = |text| one_line(text, 300);
-        write!(f, "{}({}) -> ", short(&self.name), short(&self.arguments))?;
+        write!(f, "{}({}) -> ", short(&self.name), json_line(&self.arguments, 300))?;
         match &self.outcome {
             Ok(output) => short(output.as_str()).fmt(f),
             Err(error) => write!(f, "error, {}: {}", error.kind(), short(error.message())),

@@ -10,7 +10,7 @@ use super::*;
 use crate::id::Id;
 use crate::message::{Content, Message, Part, ToolCall};
 use crate::model::{Finish, ModelError, Reply, Usage};
-use crate::tool::{Decision, ToolError, ToolOutput};
+use crate::tool::{Decision, PendingCall, ToolError, ToolOutput, ToolSpec};
 
 const SCENARIOS: u64 = 10_000;
 const TOOLS: [&str; 7] = ["read", "write", "other", "first", "second", "gated", "unknown"];
@@ -155,7 +155,14 @@ impl World {
         let call = self.running.swap_remove(self.random.usize(..self.running.len()));
         let order = self.state.order(call).unwrap();
         if order.call.name == "gated" && order.decision.is_none() {
-            return self.tell(Fact::Asked { call, arguments: order.call.arguments });
+            return self.tell(Fact::Asked {
+                call,
+                request: PendingCall::new(
+                    order.call.id,
+                    &ToolSpec::new("gated", "", ().into()),
+                    &order.call.arguments,
+                ),
+            });
         }
         let succeeds =
             order.decision.is_none_or(|decision| decision.is_approval()) && self.random.u8(..4) > 0;

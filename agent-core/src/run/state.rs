@@ -1,15 +1,16 @@
 //! The state machine: it is told facts, and says what to do next.
 
-use std::collections::HashSet;
+use std::collections::{BTreeSet, HashSet};
 use std::mem::take;
+use std::time::{Duration, SystemTime};
 
 use serde::{Deserialize, Serialize};
 
 use super::conversation::calls_of;
 use super::turn::{Turn, record_of, result_of};
 use super::{
-    CallRecord, Conversation, Effect, Fact, Finished, Halt, Judgement, Limits, Metrics, Phase, Replied, Rule,
-    Slot, Stop,
+    CallRecord, Conversation, Decided, Effect, Fact, Finished, Halt, Judgement, Limits, Metrics, Phase,
+    Replied, Rule, Slot, Stop,
 };
 use crate::id::Id;
 use crate::message::{Citation, Content, Message, Part, ToolCall, ToolResult};
@@ -36,7 +37,7 @@ pub(crate) struct State {
     /// The latest reply had no calls, and was not accepted as the answer.
     pub(crate) was_corrected: bool,
     /// With the calls of agents used as tools.
-    calls_used: usize,
+    pub(crate) calls_used: usize,
     failures_in_a_row: usize,
     turn: Option<Turn>,
     /// Every call id in the history. Made when first needed.
@@ -72,9 +73,12 @@ pub(crate) struct Order {
     pub(crate) usage: Usage,
     pub(crate) speaker: Option<String>,
     pub(crate) decision: Option<Decision>,
+    pub(crate) decision_time: Option<Duration>,
     /// What an agent that this call asks may use, or `None` if it would be too deep.
     pub(crate) allowance: Option<Limits>,
     pub(crate) delegated: Option<Box<State>>,
+    /// The tools that have succeeded in the conversation, for a call that makes others.
+    pub(crate) succeeded: BTreeSet<String>,
 }
 
 impl State {
@@ -136,25 +140,47 @@ impl State {
         self.turn.as_ref().map_or(&[], |turn| &turn.slots)
     }
 
+    pub(super) fn slots_mut(&mut self) -> &mut [Slot] {
+        self.turn.as_mut().map_or(&mut [], |turn| &mut turn.slots)
+    }
+
+    /// The idempotency key of a call of the open turn.
+    pub(super) fn key_of(&self, position: usize) -> Id {
+        self.id.derive(self.records.len() + position)
+    }
+
+    /// The denial of a call that has waited too long by `now`.
+    pub(crate) fn expiry(&self, call: usize, now: SystemTime) -> Option<Fact> {
+        let slot = self.slots().get(call).filter(|slot| matches!(slot.phase, Phase::Waiting))?;
+        let at = slot.request.as_ref().filter(|request| request.has_expired(now))?.expires_at?;
+        Some(Fact::Decided { call, decided: Decided { decision: Decision::expired(), at } })
+    }
+
     pub(crate) fn order(&self, position: usize) -> Option<Order> {
         let turn = self.turn.as_ref()?;
         let slot = turn.slots.get(position)?;
         let mut call = slot.call.clone();
-        if let Some(shown) = &slot.shown {
-            call.arguments.clone_from(shown);
+        if let Some(request) = &slot.request {
+            call.arguments.clone_from(&request.arguments);
         }
         let (tool_calls, tokens) = turn.share;
         let depth = self.limits.depth.checked_sub(1);
         Some(Order {
             position,
             call,
-            key: self.id.derive(self.records.len() + position),
+            key: self.key_of(position),
+            decision_time: self.limits.decision_time,
             cycle: self.metrics.total_cycles,
             usage: self.metrics.usage,
             speaker: self.speaker.clone(),
             decision: slot.decided.as_ref().map(|decided| decided.decision.clone()),
             allowance: depth.map(|depth| Limits { tool_calls, tokens, depth, ..self.limits }),
             delegated: slot.delegated.clone(),
+            succeeded: if slot.rule.delegates {
+                self.conversation.succeeded.clone()
+            } else {
+                BTreeSet::new()
+            },
         })
     }
 
@@ -166,6 +192,11 @@ impl State {
                 self.call_ids = None;
             }
             Fact::Spent(usage) => self.metrics.usage += usage,
+            Fact::Relayed { calls, usage, succeeded } => {
+                self.calls_used = self.calls_used.saturating_add(calls);
+                self.metrics.usage += usage;
+                self.conversation.succeeded.extend(succeeded);
+            }
             Fact::Replied(replied) if self.turn.is_none() => self.open_turn(replied),
             Fact::Replied(_) => {}
             Fact::Started { call } => self.advance(call, |slot| {
@@ -173,12 +204,15 @@ impl State {
                     slot.phase = Phase::Running;
                 }
             }),
-            Fact::Asked { call, arguments } => self.advance(call, |slot| {
+            Fact::Asked { call, request } => self.advance(call, |slot| {
                 if matches!(slot.phase, Phase::Running) && slot.decided.is_none() {
-                    (slot.phase, slot.shown) = (Phase::Waiting, Some(arguments));
+                    (slot.phase, slot.request) = (Phase::Waiting, Some(request));
                 }
             }),
-            Fact::Decided { call, decided } => self.advance(call, |slot| {
+            Fact::Decided { call, mut decided } => self.advance(call, |slot| {
+                if slot.request.as_ref().is_some_and(|request| request.has_expired(decided.at)) {
+                    decided.decision = Decision::expired();
+                }
                 if matches!(slot.phase, Phase::Waiting) {
                     (slot.phase, slot.decided) = (Phase::Queued, Some(decided));
                 }
@@ -195,7 +229,10 @@ impl State {
                 self.halt.take_if(|halt| halt.stop == Stop::Failed);
                 self.turn.iter_mut().flat_map(|turn| &mut turn.slots).for_each(Slot::recover);
             }
-            Fact::Rested(time) => self.metrics.total_time = self.metrics.total_time.saturating_add(time),
+            Fact::Limited(limits) => self.limits = limits,
+            Fact::Rested { time, .. } => {
+                self.metrics.total_time = self.metrics.total_time.saturating_add(time)
+            }
         }
         if let (Some(turn), Some(_)) = (&mut self.turn, &self.halt) {
             turn.slots
@@ -246,6 +283,7 @@ impl State {
 
     /// Some servers send no ids and some count from 1 in every reply, and others refuse both.
     fn make_id_unique(&mut self, call: &mut ToolCall, position: usize) {
+        let mut key = self.key_of(position);
         let used = self.call_ids.get_or_insert_with(|| {
             let turns = self.conversation.messages().iter().filter_map(|message| match message {
                 Message::Assistant(parts) => Some(parts.as_slice()),
@@ -253,7 +291,6 @@ impl State {
             });
             turns.flat_map(calls_of).map(|call| call.id.clone()).collect()
         });
-        let mut key = self.id.derive(self.records.len() + position);
         while call.id.is_empty() || !used.insert(call.id.clone()) {
             call.id = format!("call_{}", key.short(12));
             key = key.derive(1 << 24);
@@ -272,26 +309,29 @@ impl State {
             ));
         }
         if is_over_limit {
-            return Err(ToolError::cancelled(
-                "The run has used all its tool calls, so this one did not run.",
-            ));
+            return Err(ToolError::over_limit());
         }
         let rule = admission.ok_or_else(|| ToolError::hidden("the call was not admitted"))??;
         match rule.after.as_ref().filter(|after| !self.conversation.succeeded.contains(*after)) {
-            Some(after) => Err(ToolError::not_available(format!(
-                "This call did not run. Call {after} first, and wait for its result before you call this tool."
-            ))
-            .retryable(false)),
+            Some(after) => Err(ToolError::locked(after)),
             None => Ok(rule),
         }
     }
 
     /// Moves the turn into the history. Calls that are still open are given up.
     pub(crate) fn close_turn(&mut self) {
+        self.close_turn_counting(true);
+    }
+
+    /// In a view of a run that can go on, the open calls are neither recorded nor counted.
+    pub(super) fn close_turn_counting(&mut self, counts_open: bool) {
         let Some(turn) = self.turn.take() else { return };
         let (has_calls, mut handoff) = (!turn.slots.is_empty(), None);
-        let results: Vec<_> =
-            turn.slots.into_iter().filter_map(|slot| self.close_call(slot, &mut handoff)).collect();
+        let results: Vec<_> = turn
+            .slots
+            .into_iter()
+            .filter_map(|slot| self.close_call(slot, counts_open, &mut handoff))
+            .collect();
         self.speaker = handoff.or(take(&mut self.speaker));
 
         let messages = self.conversation.messages_mut();
@@ -325,7 +365,13 @@ impl State {
         self.halt.get_or_insert(stop.into());
     }
 
-    fn close_call(&mut self, mut slot: Slot, handoff: &mut Option<String>) -> Option<ToolResult> {
+    fn close_call(
+        &mut self,
+        mut slot: Slot,
+        counts_open: bool,
+        handoff: &mut Option<String>,
+    ) -> Option<ToolResult> {
+        let is_counted = counts_open || slot.is_done();
         slot.abandon();
         let Slot { call, rule, phase: Phase::Done(mut finished), decided, delegated, .. } = slot else {
             return None;
@@ -335,6 +381,9 @@ impl State {
             self.metrics.usage += delegated.metrics.usage;
             self.calls_used = self.calls_used.saturating_add(delegated.calls_used);
             self.citations.append(&mut delegated.citations);
+        }
+        if !is_counted {
+            return Some(result_of(&call, &finished, None, &[]));
         }
         let succeeded = finished.outcome.is_ok();
         self.metrics.count_call(&call.name, succeeded, finished.time);

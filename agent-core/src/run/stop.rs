@@ -13,6 +13,8 @@ pub enum Stop {
     Finished,
     /// The run waits for a person, and can be resumed.
     Suspended,
+    /// Only of a saved run: it is being driven, or its process died and it can be resumed.
+    Unfinished,
     /// It used all its cycles.
     MaxCycles,
     /// The model asked for more calls than are allowed.
@@ -39,6 +41,7 @@ impl fmt::Display for Stop {
         f.write_str(match self {
             Self::Finished => "the model answered",
             Self::Suspended => "it waits for a person",
+            Self::Unfinished => "its process has not finished it",
             Self::MaxCycles => "it reached its limit on cycles",
             Self::MaxToolCalls => "it reached its limit on tool calls",
             Self::MaxFailures => "too many calls failed in a row",

@@ -5,7 +5,7 @@ use serde::{Deserialize, Serialize};
 use super::{CallRecord, CallStatus, Decided, Finished, Judgement, Rule, State};
 use crate::message::{Part, ToolCall, ToolResult};
 use crate::model::Finish;
-use crate::tool::{ToolError, Verdict};
+use crate::tool::{PendingCall, ToolError, Verdict};
 
 #[derive(Clone, Debug, Serialize, Deserialize)]
 pub(crate) struct Turn {
@@ -26,8 +26,8 @@ pub(crate) struct Slot {
     pub(crate) call: ToolCall,
     pub(super) rule: Rule,
     pub(crate) phase: Phase,
-    /// The arguments that a person is, or was, asked about.
-    pub(crate) shown: Option<String>,
+    /// What a person is, or was, asked.
+    pub(crate) request: Option<PendingCall>,
     pub(super) decided: Option<Decided>,
     /// The run of the agent that this call asked.
     pub(super) delegated: Option<Box<State>>,
@@ -79,10 +79,10 @@ impl Slot {
             Ok(rule) => (rule, Phase::Queued),
             Err(error) => (Rule::default(), Phase::Done(error.into())),
         };
-        Self { call, rule, phase, shown: None, decided: None, delegated: None, was_lost: false }
+        Self { call, rule, phase, request: None, decided: None, delegated: None, was_lost: false }
     }
 
-    pub(super) fn is_done(&self) -> bool {
+    pub(crate) fn is_done(&self) -> bool {
         matches!(self.phase, Phase::Done(_))
     }
 
@@ -94,14 +94,19 @@ impl Slot {
         self.was_lost || self.delegated.is_some() || (matches!(self.phase, Phase::Running) && is_cleared)
     }
 
+    /// Whether nobody would know the call's outcome if its driver were gone.
+    pub(super) fn would_be_lost(&self) -> bool {
+        // An agent's own record says which of its calls are safe to repeat.
+        let can_start_again = self.rule.repeatable || self.delegated.is_some() || !self.may_have_run();
+        matches!(self.phase, Phase::Running | Phase::Parked) && !can_start_again
+    }
+
     /// What becomes of the call when its driver is gone.
     pub(super) fn recover(&mut self) {
         self.was_lost = self.may_have_run();
-        // An agent's own record says which of its calls are safe to repeat.
-        let can_start_again = self.rule.repeatable || self.delegated.is_some() || !self.was_lost;
         self.phase = match self.phase {
-            Phase::Running | Phase::Parked if can_start_again => Phase::Queued,
-            Phase::Running | Phase::Parked => Phase::Done(ToolError::lost().into()),
+            _ if self.would_be_lost() => Phase::Done(ToolError::lost().into()),
+            Phase::Running | Phase::Parked => Phase::Queued,
             _ => return,
         };
     }
@@ -121,7 +126,7 @@ impl Slot {
     }
 }
 
-pub(super) fn record_of(
+pub(crate) fn record_of(
     call: ToolCall,
     finished: Finished,
     decided: Option<Decided>,

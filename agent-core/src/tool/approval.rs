@@ -1,10 +1,11 @@
 //! Asking the host about a call.
 
 use std::sync::Arc;
+use std::time::{Duration, SystemTime};
 
 use serde::{Deserialize, Serialize};
 
-use super::ToolError;
+use super::{Role, ToolError, ToolSpec};
 use crate::BoxFuture;
 
 /// A call whose arguments are valid, and whose body has not run.
@@ -17,6 +18,27 @@ pub struct PendingCall {
     pub name: String,
     /// The JSON text that the body will receive: coerced, and with its defaults filled in.
     pub arguments: String,
+    /// Whether this is `ask_user`, which takes a [`Decision::answer`] rather than an approval.
+    pub is_question: bool,
+    /// When the request is denied if nobody has decided.
+    pub expires_at: Option<SystemTime>,
+}
+
+impl PendingCall {
+    pub(crate) fn new(id: String, spec: &ToolSpec, arguments: &str) -> Self {
+        let (name, arguments) = (spec.name.clone(), arguments.to_owned());
+        Self { id, name, arguments, is_question: spec.role == Role::Question, expires_at: None }
+    }
+
+    /// Expires after `time` from now, unless it does so sooner.
+    pub(crate) fn within(self, time: Option<Duration>) -> Self {
+        let deadline = time.and_then(|time| SystemTime::now().checked_add(time));
+        Self { expires_at: self.expires_at.into_iter().chain(deadline).min(), ..self }
+    }
+
+    pub(crate) fn has_expired(&self, now: SystemTime) -> bool {
+        self.expires_at.is_some_and(|deadline| now >= deadline)
+    }
 }
 
 /// The host's answer about one call. `true` and `false` convert to it.
@@ -32,6 +54,7 @@ pub(crate) enum Verdict {
     Approve,
     Edit(String),
     Deny(String),
+    Answer(String),
 }
 
 impl Decision {
@@ -48,6 +71,28 @@ impl Decision {
     /// Does not run the call, and tells the model `reason`.
     pub fn deny(reason: impl Into<String>) -> Self {
         Self { verdict: Verdict::Deny(reason.into()), by: None }
+    }
+
+    /// Answers a question from `ask_user`. For any other call it is a denial.
+    pub fn answer(text: impl Into<String>) -> Self {
+        Self { verdict: Verdict::Answer(text.into()), by: None }
+    }
+
+    pub(crate) fn expired() -> Self {
+        Self::deny("The request expired before anyone decided.")
+    }
+
+    /// Why this is the wrong kind of decision for `call`, if it is.
+    pub(crate) fn misfit(&self, call: &PendingCall) -> Option<String> {
+        match (&self.verdict, call.is_question) {
+            (Verdict::Answer(_), false) => {
+                Some(format!("{:?} is not a question: approve or deny it", call.id))
+            }
+            (Verdict::Approve | Verdict::Edit(_), true) => {
+                Some(format!("{:?} is a question: answer or deny it", call.id))
+            }
+            _ => None,
+        }
     }
 
     /// Names who decided, for the record.
@@ -95,6 +140,11 @@ impl Approver {
     }
 
     pub(crate) async fn ask(&self, call: PendingCall) -> Decision {
-        self.0(call).await
+        match call.expires_at.map(|deadline| deadline.duration_since(SystemTime::now()).unwrap_or_default()) {
+            Some(left) => {
+                tokio::time::timeout(left, self.0(call)).await.unwrap_or_else(|_| Decision::expired())
+            }
+            None => self.0(call).await,
+        }
     }
 }

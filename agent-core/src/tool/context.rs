@@ -124,6 +124,12 @@ impl ToolContext {
         }
     }
 
+    /// A private folder for the files of this run, shared by all its tools. It outlives a suspension,
+    /// and is removed when the run ends or is deleted. `None` for a direct call.
+    pub fn run_folder(&self) -> std::io::Result<Option<std::path::PathBuf>> {
+        self.scope().folder.as_ref().map(|folder| folder.make()).transpose()
+    }
+
     /// The value of type `T` that the host supplied with `.with(value)`.
     pub fn get<T: 'static>(&self) -> Option<&T> {
         self.scope().values.get()

@@ -186,6 +186,17 @@ impl ToolError {
         Self::cancelled("The run stopped, and this call did not run.")
     }
 
+    pub(crate) fn over_limit() -> Self {
+        Self::cancelled("The run has used all its tool calls, so this one did not run.")
+    }
+
+    pub(crate) fn locked(after: &str) -> Self {
+        let message = format!(
+            "This call did not run. Call {after} first, and wait for its result before you call this tool."
+        );
+        Self::not_available(message).retryable(false)
+    }
+
     pub(crate) fn to_result(&self, call: &ToolCall) -> ToolResult {
         ToolResult { is_json: true, is_error: true, ..ToolResult::new(call, self.to_model_json()) }
     }

@@ -5,7 +5,7 @@ use std::sync::Arc;
 
 use futures_util::future::{Either, select};
 
-use super::{Approver, Cancel, Progress, Values};
+use super::{Approver, Cancel, Progress, RunFolder, Values};
 
 /// Receives the id of a call and its progress.
 pub(crate) type ProgressSink = Arc<dyn Fn(&str, Progress) + Send + Sync>;
@@ -13,6 +13,7 @@ pub(crate) type ProgressSink = Arc<dyn Fn(&str, Progress) + Send + Sync>;
 #[derive(Clone, Default)]
 pub(crate) struct Scope {
     pub(crate) run_id: Option<String>,
+    pub(crate) folder: Option<Arc<RunFolder>>,
     pub(crate) cancel: Option<Cancel>,
     pub(crate) approver: Option<Approver>,
     pub(crate) progress: Option<ProgressSink>,

@@ -11,6 +11,8 @@ use super::gate::Gate;
 pub(super) const DEFAULT_TIMEOUT: Duration = Duration::from_secs(60);
 /// Longer times would overflow a clock.
 pub(crate) const LONGEST_TIME: Duration = Duration::from_secs(10 * 365 * 24 * 3600);
+/// The parameter with which a model limits how long its own question waits.
+pub(crate) const DEADLINE: &str = "deadline_seconds";
 const DEFAULT_RETRIES: u32 = 2;
 const DEFAULT_MAX_INPUT: usize = 1 << 20;
 const DEFAULT_MAX_RESULT: usize = 64 << 10;
@@ -71,6 +73,12 @@ pub(crate) enum Role {
     BuiltIn,
     /// A built-in tool that runs another agent.
     Delegate,
+    /// It calls other tools, and is given its run's way to do so.
+    Caller,
+    /// `ask_user`.
+    Question,
+    /// `request_approval`.
+    Request,
 }
 
 impl ToolSpec {
@@ -179,6 +187,12 @@ impl ToolSpec {
     pub fn with_rate(mut self, calls: usize, period: Duration) -> Self {
         self.gate.limit_rate(calls, period.min(LONGEST_TIME));
         self
+    }
+
+    /// How long a call with these valid arguments wants to wait for a person.
+    pub(crate) fn own_deadline(&self, arguments: &str) -> Option<Duration> {
+        let asks = matches!(self.role, Role::Question | Role::Request);
+        asks.then(|| arguments.parse::<Value>().ok()?[DEADLINE].as_u64().map(Duration::from_secs))?
     }
 
     /// The name that the model calls.

@@ -6,6 +6,8 @@ use agent_core::model::Dialect;
 use clap::builder::{PossibleValuesParser, TypedValueParser};
 use clap::{Args, Parser, Subcommand};
 
+use super::saved::RunsCommand;
+
 /// Lists and calls this program's tools, or lets a model use them.
 #[derive(Parser)]
 pub(super) struct Arguments {
@@ -40,6 +42,9 @@ pub(super) enum Command {
         #[command(flatten)]
         options: RunOptions,
     },
+    /// List, decide about, resume and delete the runs that `run --store` saved.
+    #[command(subcommand)]
+    Runs(RunsCommand),
     /// Talk with a model that has the tools. Ctrl-C cancels a turn, and Ctrl-D ends the chat.
     Chat(AgentOptions),
 }
@@ -90,4 +95,10 @@ pub(super) struct RunOptions {
     /// Print the answer, the calls and the metrics as JSON, also when the run fails.
     #[arg(long)]
     pub(super) json: bool,
+    /// Record the run in this SQLite file, so that it can wait for a person and survive a crash.
+    #[arg(long, value_name = "FILE")]
+    pub(super) store: Option<PathBuf>,
+    /// Whose run it is.
+    #[arg(long, requires = "store")]
+    pub(super) owner: Option<String>,
 }

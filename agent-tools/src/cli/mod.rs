@@ -20,7 +20,9 @@ mod check;
 mod describe;
 mod output;
 mod process;
+mod report;
 mod run;
+mod saved;
 mod terminal;
 
 use std::fmt;
@@ -32,9 +34,10 @@ use agent_core::{BoxFuture, Catalog};
 use clap::Parser;
 
 use self::arguments::{Arguments, Command};
+use self::run::Task;
 
 /// Runs the command that the program's arguments name. Await it for the exit code: 0 for success,
-/// 1 for a call or run that failed, and 2 for wrong usage.
+/// 1 for a call or run that failed, 2 for wrong usage, and 3 for a run that waits for a person.
 pub fn run(catalog: Catalog) -> Cli {
     Cli { catalog, values: Values::new(), configure: Box::new(|agent| agent) }
 }
@@ -65,7 +68,8 @@ impl Cli {
             Command::Schema { dialect } => describe::schema(&self.catalog, dialect),
             Command::Check { file, update } => check::check(&self.catalog, &file, update),
             Command::Call(call) => self.call(call).await,
-            Command::Run { prompt, options } => self.run_once(prompt, &options).await,
+            Command::Run { prompt, options } => self.run_once(Task::Prompt(prompt), &options).await,
+            Command::Runs(command) => self.runs(command).await,
             Command::Chat(options) => self.chat(&options).await,
         }
     }

@@ -1,19 +1,26 @@
 //! `run`, and the turn that `chat` repeats.
 
+use std::error::Error;
 use std::io::{IsTerminal, stdin};
 
 use agent_core::Agent;
-use agent_core::agent::{BuildError, Event, Run, RunError, RunResult};
-use agent_core::message::Citation;
-use agent_core::run::{CallRecord, CallStatus, Metrics, Stop};
-use agent_core::tool::{Cancel, Decision};
-use serde::Serialize;
+use agent_core::agent::{BuildError, Event, Run, RunError};
+use agent_core::run::{RunResult, Stop};
+use agent_core::tool::{Cancel, Decision, PendingCall};
+use agent_text::terminal::one_line;
 
 use super::Cli;
 use super::arguments::{AgentOptions, RunOptions};
-use super::output::{Embedded, fail, note, put, put_json};
+use super::output::{fail, note, put, put_json};
 use super::process::interruptible;
+use super::report::Report;
+use super::saved::open_store;
 use super::terminal::{self, Keyboard};
+
+pub(super) enum Task {
+    Prompt(String),
+    Resume(String),
+}
 
 /// How one turn meets the person who started it.
 pub(super) struct Turn<'a> {
@@ -26,13 +33,26 @@ pub(super) struct Turn<'a> {
 
 impl Cli {
     pub(super) fn build_agent(&self, options: &AgentOptions) -> Result<Agent, BuildError> {
-        let agent = (self.configure)(Agent::builder(&options.model).tools(&self.catalog));
-        options.system.iter().fold(agent, |agent, system| agent.system(system)).build()
+        (self.configure)(Agent::builder(&options.model).tools(&self.catalog)).build()
     }
 
-    pub(super) async fn run_once(&self, prompt: String, options: &RunOptions) -> u8 {
-        let agent = match self.build_agent(&options.agent) {
-            Ok(agent) => agent,
+    fn set_up(&self, task: Task, options: &RunOptions) -> Result<Run<'static>, Box<dyn Error + Send + Sync>> {
+        let agent = self.build_agent(&options.agent)?;
+        let runs = options
+            .store
+            .as_ref()
+            .map(|file| open_store(file, options.owner.as_deref(), matches!(task, Task::Prompt(_))));
+        let run = match (task, runs.transpose()?) {
+            (Task::Prompt(prompt), None) => agent.run(prompt),
+            (Task::Prompt(prompt), Some(runs)) => agent.run(prompt).saved_in(&runs),
+            (Task::Resume(run_id), runs) => agent.resume(&runs.ok_or("`resume` needs --store FILE")?, run_id),
+        };
+        Ok(run.with_values(&self.values))
+    }
+
+    pub(super) async fn run_once(&self, task: Task, options: &RunOptions) -> u8 {
+        let run = match self.set_up(task, options) {
+            Ok(run) => run,
             Err(error) => {
                 if options.json {
                     put_json(&Report::unstarted(&error));
@@ -42,7 +62,7 @@ impl Cli {
         };
         let keyboard = stdin().is_terminal().then(Keyboard::new).and_then(Result::ok);
         let turn = Turn { options: &options.agent, keyboard, streams: options.stream, prints: !options.json };
-        let outcome = turn.take(agent.run(prompt).with_values(&self.values)).await;
+        let outcome = turn.take(run).await;
         if options.json {
             put_json(&Report::of(&outcome));
         }
@@ -60,7 +80,8 @@ impl Turn<'_> {
             }
             _ => run,
         };
-        let run = run.cancel_on(&cancel);
+        // On the run rather than the agent, so that it is saved for whoever resumes the run.
+        let run = self.options.system.iter().fold(run, Run::system).cancel_on(&cancel);
         if self.streams {
             return interruptible(&cancel, self.stream(run)).await;
         }
@@ -95,72 +116,23 @@ impl Turn<'_> {
 pub(super) fn conclude(outcome: &Result<RunResult, RunError>) -> u8 {
     match outcome {
         Ok(result) if result.stop == Stop::Finished => 0,
+        Ok(RunResult { stop: Stop::Suspended, run_id, pending, .. }) => {
+            note(format_args!("Run {run_id} waits for a person:"));
+            for PendingCall { id, name, arguments, .. } in pending {
+                note(format_args!(
+                    "  {}  {name}({})",
+                    one_line(id, usize::MAX),
+                    one_line(arguments, usize::MAX)
+                ));
+            }
+            note("Use `runs approve`, `runs deny` or `runs answer`, and then `runs resume`.");
+            3
+        }
         Ok(RunResult { stop, reason, .. }) => {
             let reason = reason.as_ref().map(|reason| format!(": {reason}")).unwrap_or_default();
             note(format_args!("The run stopped because {stop}{reason}."));
             1
         }
         Err(error) => fail(error),
-    }
-}
-
-#[derive(Serialize)]
-struct Report<'a> {
-    output: &'a str,
-    stop: Stop,
-    #[serde(skip_serializing_if = "Option::is_none")]
-    error: Option<String>,
-    #[serde(skip_serializing_if = "Option::is_none")]
-    run_id: Option<&'a str>,
-    tool_calls: Vec<Call<'a>>,
-    metrics: Metrics,
-    #[serde(skip_serializing_if = "<[_]>::is_empty")]
-    citations: &'a [Citation],
-}
-
-#[derive(Serialize)]
-struct Call<'a> {
-    id: &'a str,
-    name: &'a str,
-    arguments: Embedded<'a>,
-    iteration: usize,
-    status: CallStatus,
-    #[serde(skip_serializing_if = "Option::is_none")]
-    error: Option<&'a agent_core::ToolError>,
-}
-
-impl<'a> Report<'a> {
-    fn of(outcome: &'a Result<RunResult, RunError>) -> Self {
-        let result = outcome.as_ref().unwrap_or_else(RunError::partial);
-        let call = |call: &'a CallRecord| Call {
-            id: &call.id,
-            name: &call.name,
-            arguments: Embedded::parse(&call.arguments),
-            iteration: call.iteration,
-            status: call.status,
-            error: call.outcome.as_ref().err(),
-        };
-        Self {
-            output: &result.output,
-            stop: result.stop,
-            error: outcome.as_ref().err().map(ToString::to_string),
-            run_id: Some(&result.run_id),
-            tool_calls: result.tool_calls.iter().map(call).collect(),
-            metrics: result.metrics.clone(),
-            citations: &result.citations,
-        }
-    }
-
-    fn unstarted(error: &impl ToString) -> Self {
-        let (error, metrics) = (Some(error.to_string()), Metrics::default());
-        Self {
-            output: "",
-            stop: Stop::Failed,
-            error,
-            run_id: None,
-            tool_calls: Vec::new(),
-            metrics,
-            citations: &[],
-        }
     }
 }

@@ -5,7 +5,7 @@ use std::sync::{Arc, Mutex, PoisonError};
 
 use agent_core::agent::Event;
 use agent_core::tool::{Cancel, Decision, PendingCall, Progress};
-use agent_text::terminal::one_line;
+use agent_text::terminal::{json_line, one_line};
 use rustyline::error::ReadlineError;
 use rustyline::{Behavior, Config, DefaultEditor};
 
@@ -25,7 +25,7 @@ fn show_within(agents: &str, event: &Event) {
             note(format_args!(
                 "{agents}> {}({})",
                 one_line(&call.name, WIDTH),
-                one_line(&call.arguments, WIDTH)
+                json_line(&call.arguments, WIDTH)
             ));
         }
         Event::CallFinished(call) => match &call.outcome {
@@ -86,17 +86,14 @@ impl Keyboard {
 
     /// Ctrl-C at the question throws `cancel`, as it does anywhere else in a turn.
     pub(super) async fn decide(self, call: PendingCall, cancel: Cancel) -> Decision {
+        let is_question = call.is_question;
         let ask = move |editor: &mut DefaultEditor| {
             if cancel.is_cancelled() {
                 return Err(ReadlineError::Interrupted);
             }
-            // In full, since this is what the person agrees to.
-            note(format_args!(
-                "{} needs approval: {}",
-                one_line(&call.name, WIDTH),
-                one_line(&call.arguments, usize::MAX)
-            ));
-            let answer = editor.readline("Run it? [y/N, or a reason to deny] ");
+            let (line, prompt) = question(&call);
+            note(line);
+            let answer = editor.readline(prompt);
             if matches!(answer, Err(ReadlineError::Interrupted)) {
                 cancel.cancel();
             }
@@ -104,12 +101,30 @@ impl Keyboard {
         };
         let answer = self.using(ask).await.unwrap_or_default();
         let decision = match answer.trim().to_lowercase().as_str() {
+            words if is_question && !words.is_empty() => Decision::answer(answer.trim()),
             "y" | "yes" => Decision::approve(),
             "" | "n" | "no" => Decision::deny(""),
             _ => Decision::deny(answer.trim()),
         };
         decision.by(operator())
     }
+}
+
+/// What to show, in full since it is what the person agrees to, and the prompt.
+fn question(call: &PendingCall) -> (String, &'static str) {
+    if call.is_question {
+        let arguments: serde_json::Value = call.arguments.parse().unwrap_or_default();
+        return (
+            format!(
+                "The model asks: {}",
+                one_line(arguments["question"].as_str().unwrap_or_default(), usize::MAX)
+            ),
+            "Answer: ",
+        );
+    }
+    let line =
+        format!("{} needs approval: {}", one_line(&call.name, WIDTH), one_line(&call.arguments, usize::MAX));
+    (line, "Run it? [y/N, or a reason to deny] ")
 }
 
 /// Who is at the keyboard, for the record of a decision.

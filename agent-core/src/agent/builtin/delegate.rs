@@ -8,13 +8,13 @@ use serde::Deserialize;
 use serde_json::json;
 
 use super::{Link, introduction};
-use crate::agent::Agent;
 use crate::agent::driver::drive;
 use crate::agent::host::{Host, Wishes};
-use crate::catalog::{CatalogError, Entries, IntoCatalog};
+use crate::agent::{Agent, Event};
+use crate::catalog::{CatalogError, Entries, Entry, IntoCatalog};
 use crate::message::Content;
-use crate::run::{Conversation, State, Stop};
-use crate::tool::{DynamicTool, Role, ToolContext, ToolError, ToolOutput, ToolSpec};
+use crate::run::{Conversation, Fact, State, Stop};
+use crate::tool::{DynamicTool, Role, RunFolder, ToolContext, ToolError, ToolOutput, ToolSpec};
 
 /// Lets the agent's own limit on time come first, since that says more than a timeout does.
 const GRACE: Duration = Duration::from_secs(5);
@@ -46,7 +46,9 @@ impl IntoCatalog for Agent {
         if team.iter().flat_map(|agent| agent.0.toolbox.catalog.specs()).all(ToolSpec::is_read_only) {
             spec = spec.read_only();
         }
-        DynamicTool::new(spec, move |Request { prompt }, ctx| ask(self.clone(), prompt, ctx)).into_catalog()
+        let within = self.catalogs();
+        let tool = DynamicTool::new(spec, move |Request { prompt }, ctx| ask(self.clone(), prompt, ctx));
+        Ok(Entries(vec![Arc::new(Entry::new(Arc::new(tool))?.around(within))]))
     }
 }
 
@@ -62,20 +64,26 @@ async fn ask(agent: Agent, prompt: String, ctx: ToolContext) -> Result<ToolOutpu
             || ToolError::forbidden("Agents are nested too deeply to ask another. Answer without it.");
         limits = limits.within(link.allowance.ok_or_else(too_deep)?);
     }
-    let state = match link.as_ref().and_then(|link| link.left().1.take()) {
-        Some(mut waiting) => {
-            waiting.apply(crate::run::Fact::Resumed);
-            *waiting
+    let journal = link.as_ref().and_then(|link| link.journal.clone());
+    let (state, first) = match link.as_ref().and_then(|link| link.left().1.take()) {
+        Some(begun) => (*begun, vec![Fact::Resumed]),
+        None => {
+            let (id, prompt) = (ctx.key.nested(), vec![Content::Text(prompt)]);
+            if let Some(journal) = &journal {
+                journal.nest(id, limits, &prompt).await.map_err(ToolError::hidden)?;
+            }
+            (State::new(id, limits, Conversation::new(), prompt), Vec::new())
         }
-        None => State::new(ctx.key.nested(), limits, Conversation::new(), vec![Content::Text(prompt)]),
     };
+    scope.folder.get_or_insert_with(|| Arc::new(RunFolder::new(state.id, None)));
     scope.run_id.get_or_insert_with(|| state.id.to_string());
     let (call_id, name) = (ctx.call_id().unwrap_or_default(), agent.name().unwrap_or_default());
     let events = link.as_ref().map(|link| link.events.nested(call_id, name)).unwrap_or_default();
-    let host = Host::new(agent, scope, events, state.conversation.kept.clone(), wishes);
+    let host = Host::new(agent, scope, events, state.conversation.kept.clone(), wishes, journal);
 
     let mut run = Delegated { state, link };
-    let stop = drive(&host, &mut run.state).await;
+    let stop = drive(&host, &mut run.state, first).await;
+    host.events.send(|| Event::finished(&run.state, stop)).await;
     if let (Stop::Suspended, Some(link)) = (stop, &run.link) {
         link.is_parked.store(true, Ordering::Relaxed);
     }

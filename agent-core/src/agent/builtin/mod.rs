@@ -16,22 +16,25 @@ use super::Agent;
 use super::event::Events;
 use super::host::Host;
 use crate::run::{Effect, Kept, Limits, Order, State};
+use crate::store::Journal;
 use crate::tool::{Role, ToolContext, ToolError, ToolSpec};
 
 /// What one call of a built-in tool gets from its run, and leaves for it.
 pub(super) struct Link {
     kept: Kept,
     events: Events,
+    journal: Option<Arc<Journal>>,
     allowance: Option<Limits>,
     left: Mutex<(Option<Effect>, Option<Box<State>>)>,
     is_parked: AtomicBool,
 }
 
 impl Link {
-    pub(super) fn new(host: &Host, order: &mut Order) -> Arc<Self> {
+    pub(super) fn new(host: &Host, order: &mut Order, journal: Option<Arc<Journal>>) -> Arc<Self> {
         Arc::new(Self {
             kept: host.kept.clone(),
             events: host.events.clone(),
+            journal,
             allowance: order.allowance,
             left: Mutex::new((None, order.delegated.take())),
             is_parked: AtomicBool::new(false),

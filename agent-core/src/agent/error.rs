@@ -1,0 +1,70 @@
+//! A run that failed.
+
+use std::error::Error;
+use std::fmt;
+
+use crate::id::Id;
+use crate::model::ModelError;
+use crate::run::{Conversation, Limits, RunResult, State, Stop};
+use crate::store::StoreErrorKind;
+
+/// A run that failed, with what it had done until then. It displays, and debugs, as one line.
+#[derive(Clone)]
+pub struct RunError(Box<Failure>);
+
+#[derive(Clone)]
+struct Failure {
+    kind: RunErrorKind,
+    message: String,
+    partial: RunResult,
+}
+
+/// Why a run failed.
+#[derive(Clone, Debug, PartialEq, Eq)]
+#[non_exhaustive]
+pub enum RunErrorKind {
+    /// It could not begin, for example without a `#[context]` value. The model was not asked.
+    Setup,
+    /// A model request failed, after any retries.
+    Model(ModelError),
+    /// The run could not be saved or loaded. Nothing was done that had not been recorded first.
+    Store(StoreErrorKind),
+    /// A typed answer was asked for, and the run stopped without one.
+    NoAnswer,
+}
+
+impl RunError {
+    pub(super) fn new(kind: RunErrorKind, message: String, partial: RunResult) -> Self {
+        Self(Box::new(Failure { kind, message, partial }))
+    }
+
+    pub(super) fn unstarted(kind: RunErrorKind, message: String, history: Conversation) -> Self {
+        let state = State::new(Id::random(), Limits::new(), history, Vec::new());
+        Self::new(kind, message, RunResult::new(state, Stop::Failed))
+    }
+
+    /// Why it failed.
+    pub fn kind(&self) -> &RunErrorKind {
+        &self.0.kind
+    }
+
+    /// The history, calls and usage up to the failure.
+    pub fn partial(&self) -> &RunResult {
+        &self.0.partial
+    }
+}
+
+impl fmt::Display for RunError {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.write_str(&self.0.message)
+    }
+}
+
+// `main` prints an error that it returns with `Debug`, and a whole history would bury the cause.
+impl fmt::Debug for RunError {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        fmt::Display::fmt(self, f)
+    }
+}
+
+impl Error for RunError {}

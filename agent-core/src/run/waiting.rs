@@ -1,0 +1,68 @@
+//! Finds the calls that need a person, also inside the agents that a run has asked.
+
+use super::{Conversation, Fact, Limits, Phase, Slot, State};
+use crate::id::Id;
+use crate::message::{Content, ToolCall};
+use crate::tool::PendingCall;
+
+/// A call, and where it is. Inside another agent its id is `outer/inner`.
+pub(crate) struct Located<C> {
+    pub(crate) run: Id,
+    pub(crate) position: usize,
+    pub(crate) call: C,
+}
+
+impl State {
+    /// The calls that wait for a decision.
+    pub(crate) fn pending(&self) -> Vec<Located<PendingCall>> {
+        self.find("", &|slot, id| {
+            let request = slot.request.clone().filter(|_| matches!(slot.phase, Phase::Waiting))?;
+            Some(PendingCall { id, ..request })
+        })
+    }
+
+    /// The calls that have begun and are not safe to repeat.
+    pub(crate) fn in_flight(&self) -> Vec<Located<ToolCall>> {
+        self.find("", &|slot, id| {
+            let arguments = slot.request.as_ref().map_or(&slot.call.arguments, |request| &request.arguments);
+            slot.would_be_lost().then(|| ToolCall::new(id, &slot.call.name, arguments))
+        })
+    }
+
+    fn find<C>(&self, prefix: &str, pick: &dyn Fn(&Slot, String) -> Option<C>) -> Vec<Located<C>> {
+        let mut found = Vec::new();
+        for (position, slot) in self.slots().iter().enumerate().filter(|(_, slot)| !slot.is_done()) {
+            let id = format!("{prefix}{}", slot.call.id);
+            found.extend(slot.delegated.iter().flat_map(|inner| inner.find(&format!("{id}/"), pick)));
+            found.extend(pick(slot, id).map(|call| Located { run: self.id, position, call }));
+        }
+        found
+    }
+
+    /// Tells `fact` to this run or to one inside it. A run that has ended hears nothing more.
+    pub(crate) fn apply_within(&mut self, run: Id, fact: Fact) {
+        if let Some(state) = self.within(&|state| state.id == run) {
+            state.apply(fact);
+        }
+    }
+
+    /// Begins the run of an agent that some call has asked, which the id tells.
+    pub(crate) fn nest(&mut self, run: Id, limits: Limits, prompt: Vec<Content>) {
+        let asker = |state: &Self| (0..state.slots().len()).find(|call| state.key_of(*call).nested() == run);
+        if let Some(state) = self.within(&|state| asker(state).is_some())
+            && let Some(call) = asker(state)
+        {
+            state.apply(Fact::Delegated {
+                call,
+                run: Box::new(Self::new(run, limits, Conversation::new(), prompt)),
+            });
+        }
+    }
+
+    fn within(&mut self, is_it: &dyn Fn(&Self) -> bool) -> Option<&mut Self> {
+        if is_it(self) {
+            return Some(self);
+        }
+        self.slots_mut().iter_mut().find_map(|slot| slot.delegated.as_mut()?.within(is_it))
+    }
+}

@@ -1,0 +1,86 @@
+//! The records of a saved run and of a saved conversation. Every later release has to read these.
+
+use std::borrow::Cow;
+use std::collections::{BTreeMap, BTreeSet};
+
+use serde::de::DeserializeOwned;
+use serde::{Deserialize, Serialize};
+
+use super::{Log, StoreError, StoreErrorKind};
+use crate::id::Id;
+use crate::message::{Content, Message};
+use crate::model::ToolChoice;
+use crate::run::{Conversation, Fact, Limits};
+use crate::version::Version;
+
+/// Each record has the version, because a newer release may add to a log that an older one began.
+#[derive(Serialize, Deserialize)]
+pub(super) struct Record<E> {
+    version: Version<1>,
+    /// The run that it is about, which in a run's log may be that of an agent used as a tool.
+    pub(super) run: Id,
+    pub(super) entry: E,
+}
+
+#[derive(Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub(super) enum RunEntry<'a> {
+    /// The first record.
+    Began {
+        limits: Limits,
+        prompt: Cow<'a, [Content]>,
+        history: Source,
+        setup: Cow<'a, Setup>,
+    },
+    /// An agent used as a tool began its own run.
+    Nested {
+        limits: Limits,
+        prompt: Cow<'a, [Content]>,
+    },
+    Fact(Cow<'a, Fact>),
+}
+
+/// The history that a run began with.
+#[derive(Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub(super) enum Source {
+    Given(Conversation),
+    /// The first `records` of a saved conversation, so that its runs do not each hold a copy.
+    Saved {
+        conversation: String,
+        records: usize,
+    },
+}
+
+/// What a run was asked for that is data. Trusted values are not, and are supplied again.
+#[derive(Clone, Debug, Default, Serialize, Deserialize)]
+pub(crate) struct Setup {
+    pub(crate) system: String,
+    pub(crate) tool_choice: ToolChoice,
+    pub(crate) is_typed: bool,
+    /// The snapshot of each catalog that the run can reach, by the path of its agent.
+    pub(crate) catalogs: BTreeMap<String, serde_json::Value>,
+}
+
+#[derive(Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub(super) enum ThreadEntry<'a> {
+    /// The run has the conversation.
+    Taken,
+    /// The run gave it back: the first `kept` messages as they were, and then these.
+    Returned {
+        kept: usize,
+        messages: Cow<'a, [Message]>,
+        succeeded: Cow<'a, BTreeSet<String>>,
+        loaded: Cow<'a, [String]>,
+    },
+}
+
+pub(super) async fn append(log: &dyn Log, run: Id, entry: impl Serialize) -> Result<(), StoreError> {
+    let record = serde_json::to_string(&Record { version: Version, run, entry });
+    log.append(record.map_err(|error| StoreError::new(StoreErrorKind::Io, error.to_string()))?).await
+}
+
+pub(super) fn parse<E: DeserializeOwned>(record: &str) -> Result<Record<E>, StoreError> {
+    serde_json::from_str(record).map_err(StoreError::unreadable)
+}

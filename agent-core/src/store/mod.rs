@@ -1,0 +1,68 @@
+//! Runs and conversations that outlive their process.
+//!
+//! [`Runs`] is what a program uses. Under it is a [`Store`], which only keeps logs of text: one in
+//! memory, one in SQLite behind the `sqlite` feature, or your own.
+
+mod decisions;
+mod error;
+mod format;
+mod journal;
+mod memory;
+mod runs;
+#[cfg(feature = "sqlite")]
+mod sqlite;
+mod thread;
+
+use std::path::Path;
+use std::time::SystemTime;
+
+pub use self::error::{StoreError, StoreErrorKind};
+pub(crate) use self::format::Setup;
+pub(crate) use self::journal::{Journal, Opened};
+pub use self::memory::MemoryStore;
+pub use self::runs::{RunSummary, Runs};
+#[cfg(feature = "sqlite")]
+pub use self::sqlite::SqliteStore;
+use crate::BoxFuture;
+
+/// Keeps logs of records by key. It need not understand either.
+pub trait Store: Send + Sync + 'static {
+    /// Takes the sole right to append to `key`, until the log is dropped or its process dies. Fails
+    /// with [`StoreErrorKind::Busy`] while anyone else has it.
+    fn lock<'a>(&'a self, key: &'a str) -> BoxFuture<'a, Result<Box<dyn Log>, StoreError>>;
+
+    /// The records of `key` in order, and none if it is unknown.
+    fn read<'a>(&'a self, key: &'a str) -> BoxFuture<'a, Result<Vec<String>, StoreError>>;
+
+    /// Every log that has records and whose key starts with `prefix`.
+    fn list<'a>(&'a self, prefix: &'a str) -> BoxFuture<'a, Result<Vec<Listed>, StoreError>>;
+
+    /// Erases these logs, which the caller has locked, leaving none of their text behind.
+    fn delete<'a>(&'a self, keys: &'a [String]) -> BoxFuture<'a, Result<(), StoreError>>;
+
+    /// Where runs keep their files while they are suspended. By default, in the temporary directory.
+    fn folder(&self) -> Option<&Path> {
+        None
+    }
+}
+
+/// One locked log of a [`Store`].
+pub trait Log: Send + Sync {
+    /// Adds a record whole or not at all, and returns once it would survive a crash.
+    fn append(&self, record: String) -> BoxFuture<'_, Result<(), StoreError>>;
+}
+
+/// One log, as [`Store::list`] gives it.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Listed {
+    key: String,
+    updated_at: SystemTime,
+    last_record: String,
+}
+
+impl Listed {
+    /// A log's key, when its last record was added, and that record.
+    pub fn new(key: String, updated_at: SystemTime, last_record: String) -> Self {
+        Self { key, updated_at, last_record }
+    }
+}

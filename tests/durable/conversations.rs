@@ -1,0 +1,120 @@
+use std::time::Duration;
+
+use agent_core::agent::{History, RunErrorKind};
+use agent_core::message::Message;
+use agent_core::run::Stop;
+use agent_core::store::{MemoryStore, Runs, Store, StoreErrorKind};
+use agent_core::testing::ScriptedModel;
+
+use crate::support::*;
+
+#[tokio::test]
+async fn a_saved_conversation_goes_on_across_processes_and_waits_for_its_suspended_run() {
+    let model = ScriptedModel::new().text("one").call("release", r#"{"lot":1}"#).text("three").text("four");
+    let (disk, agent) = (Disk::new(), yard(&model).0.history(History::Window(5)).build().unwrap());
+    let say = async |prompt| agent.run(prompt).saved_in(&disk.runs()).in_conversation("chat").await;
+    say("first").await.unwrap();
+    let waiting = say("second").await.unwrap();
+    assert!(say("too soon").await.unwrap_err().to_string().contains(&waiting.run_id));
+    disk.runs().cancel(&waiting.run_id).await.unwrap();
+    assert_eq!(agent.resume(&disk.runs(), &waiting.run_id).await.unwrap().stop, Stop::Cancelled);
+    say("third").await.unwrap();
+    let last = say("fourth").await.unwrap();
+    assert!(format!("{:?}", model.requests()[2].messages).contains("did not run"));
+    assert_eq!(disk.runs().conversation("chat").await.unwrap(), last.conversation);
+    assert_eq!(last.conversation.messages()[0], Message::user("third"));
+    assert_eq!(
+        disk.runs().get(&waiting.run_id).await.unwrap().conversation.messages()[0],
+        Message::user("first")
+    );
+}
+
+#[tokio::test]
+async fn p23_a_conversation_whose_run_died_goes_on_with_the_call_interrupted() {
+    let (disk, model) = (Disk::new(), ScriptedModel::new().call("send", r#"{"text":"slow"}"#).text("unsure"));
+    let (agent, done) = agent(&model);
+    crash(agent.run("go").saved_in(&disk.runs()).in_conversation("chat"), &done).await;
+    agent.run("Well?").saved_in(&disk.runs()).in_conversation("chat").await.unwrap();
+    let Message::ToolResults(results) = &model.requests()[1].messages[2] else { panic!("no result") };
+    assert!(results[0].text.contains("interrupted") && log(&done).len() == 1);
+}
+
+#[tokio::test]
+async fn an_owners_runs_and_conversations_are_invisible_to_every_other() {
+    for all in [Runs::new(MemoryStore::new()), Disk::new().runs()] {
+        let (ann, (agent, _)) =
+            (all.owned_by("ann"), agent(&ScriptedModel::new().call("release", r#"{"lot":1}"#)));
+        let id = agent.run("go").saved_in(&ann).in_conversation("chat").await.unwrap().run_id;
+        for other in
+            [all.clone(), all.owned_by(""), all.owned_by("an"), all.owned_by("ann\"/"), all.owned_by("%")]
+        {
+            for id in [id.clone(), format!("../\"ann\"/{id}")] {
+                let errors = [
+                    other.get(&id).await.err(),
+                    other.decide(&id, "call_1", true).await.err(),
+                    other.delete(&id).await.err(),
+                ];
+                assert_eq!(errors.map(|error| error.unwrap().kind()), [StoreErrorKind::NotFound; 3]);
+                assert_eq!(
+                    *agent.resume(&other, id).await.unwrap_err().kind(),
+                    RunErrorKind::Store(StoreErrorKind::NotFound)
+                );
+            }
+            other.delete_conversation("chat").await.unwrap();
+            assert!(
+                other.list().await.unwrap().is_empty()
+                    && other.conversation("chat").await.unwrap().messages().is_empty()
+            );
+        }
+        assert_eq!(
+            (ann.list().await.unwrap().len(), ann.conversation("chat").await.unwrap().messages().len()),
+            (1, 3)
+        );
+    }
+}
+
+#[tokio::test]
+async fn pruning_spares_recent_and_suspended_runs() {
+    let (disk, model) =
+        (Disk::new(), ScriptedModel::new().text("a").text("b").call("release", r#"{"lot":1}"#));
+    let (runs, (agent, _)) = (disk.runs(), agent(&model));
+    for runs in [&runs, &runs.owned_by("ann"), &runs] {
+        agent.run("go").saved_in(runs).await.unwrap();
+    }
+    assert_eq!(runs.prune(Duration::from_secs(3600)).await.unwrap(), 0);
+    assert_eq!(runs.prune(Duration::ZERO).await.unwrap(), 1);
+    assert_eq!(runs.prune_for_all_owners(Duration::ZERO).await.unwrap(), 1);
+    assert!(runs.list().await.unwrap().iter().map(|run| run.stop).eq([Stop::Suspended]));
+}
+
+#[tokio::test]
+async fn what_is_written_does_not_grow_with_the_history() {
+    let written = async |turns: usize| {
+        let store = MemoryStore::new();
+        let model = (0..turns).fold(ScriptedModel::new(), |model, _| {
+            model.call("count", "{}").call("count", "{}").text("none")
+        });
+        for _ in 0..turns {
+            agent(&model)
+                .0
+                .run("How many?")
+                .saved_in(&Runs::new(store.clone()))
+                .in_conversation("chat")
+                .await
+                .unwrap();
+        }
+        let mut keys = vec![r#"conversation/null/"chat""#.to_owned()];
+        keys.extend(
+            Runs::new(store.clone())
+                .list()
+                .await
+                .unwrap()
+                .iter()
+                .map(|run| format!("run/null/{}", run.run_id)),
+        );
+        let logs = futures_util::future::try_join_all(keys.iter().map(|key| store.read(key))).await.unwrap();
+        assert!(logs.iter().all(|records| !records.is_empty()));
+        logs.concat().concat().len()
+    };
+    assert!(written(50).await < 11 * written(5).await);
+}

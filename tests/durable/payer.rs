@@ -1,0 +1,137 @@
+//! `payer FOLDER KILL_AT`: begins or resumes a run that pays into FOLDER/ledger, and stops dead at the
+//! KILL_AT-th point that it passes, for the test to kill it. Points lie on both sides of every write
+//! to the store and to the ledger.
+
+use std::io::Write;
+use std::path::{Path, PathBuf};
+use std::sync::atomic::{AtomicI64, Ordering};
+
+use agent_core::message::{Message, Part, ToolCall};
+use agent_core::model::{Model, ModelError, Reply, Request};
+use agent_core::store::{Listed, Log, Runs, SqliteStore, Store, StoreError};
+use agent_core::{Agent, BoxFuture, ToolContext, tool, tools};
+
+static POINTS_LEFT: AtomicI64 = AtomicI64::new(0);
+
+fn point() {
+    if POINTS_LEFT.fetch_sub(1, Ordering::SeqCst) == 1 {
+        // Other threads go on until the signal comes, so it also falls in the middle of their work.
+        println!("kill me");
+        loop {
+            std::thread::park();
+        }
+    }
+}
+
+struct Ledger(PathBuf);
+
+#[tool]
+impl Ledger {
+    /// Pay an invoice. Paying twice pays twice.
+    #[tool]
+    fn pay(&self, invoice: u32) -> u32 {
+        self.write(format!("pay {invoice}\n"));
+        invoice
+    }
+
+    /// Pay a large invoice.
+    #[tool(confirmation)]
+    fn pay_large(&self, invoice: u32) -> u32 {
+        self.pay(invoice)
+    }
+
+    /// Reserve money, under a key that the bank would deduplicate by.
+    #[tool(idempotent)]
+    fn reserve(&self, ctx: &ToolContext, invoice: u32) -> u32 {
+        self.write(format!("reserve {invoice} {}\n", ctx.idempotency_key()));
+        invoice
+    }
+
+    fn write(&self, line: String) {
+        point();
+        std::fs::File::options()
+            .create(true)
+            .append(true)
+            .open(&self.0)
+            .unwrap()
+            .write_all(line.as_bytes())
+            .unwrap();
+        point();
+    }
+}
+
+/// Makes the calls of the turn that the history has come to.
+struct Plan(&'static [&'static [(&'static str, &'static str)]]);
+
+impl Model for Plan {
+    fn name(&self) -> &str {
+        "plan"
+    }
+
+    fn respond<'a>(&'a self, request: Request<'a>) -> BoxFuture<'a, Result<Reply, ModelError>> {
+        let turn = request.messages.iter().filter(|message| matches!(message, Message::Assistant(_))).count();
+        let call = |(name, arguments): &(&str, &str)| Part::ToolCall(ToolCall::new("c", *name, *arguments));
+        let parts = self
+            .0
+            .get(turn)
+            .map_or(vec![Part::Text("done".into())], |calls| calls.iter().map(call).collect());
+        Box::pin(async { Ok(Reply::new(parts)) })
+    }
+}
+
+struct Watched<T>(T);
+
+impl Store for Watched<SqliteStore> {
+    fn lock<'a>(&'a self, key: &'a str) -> BoxFuture<'a, Result<Box<dyn Log>, StoreError>> {
+        Box::pin(async { Ok(Box::new(Watched(self.0.lock(key).await?)) as _) })
+    }
+
+    fn read<'a>(&'a self, key: &'a str) -> BoxFuture<'a, Result<Vec<String>, StoreError>> {
+        self.0.read(key)
+    }
+
+    fn list<'a>(&'a self, prefix: &'a str) -> BoxFuture<'a, Result<Vec<Listed>, StoreError>> {
+        self.0.list(prefix)
+    }
+
+    fn delete<'a>(&'a self, keys: &'a [String]) -> BoxFuture<'a, Result<(), StoreError>> {
+        self.0.delete(keys)
+    }
+}
+
+impl Log for Watched<Box<dyn Log>> {
+    fn append(&self, record: String) -> BoxFuture<'_, Result<(), StoreError>> {
+        Box::pin(async move {
+            let (written, ()) = tokio::join!(self.0.append(record.clone()), async { point() });
+            if written.is_ok() {
+                println!("recorded {record}");
+            }
+            point();
+            written
+        })
+    }
+}
+
+#[tokio::main]
+async fn main() -> Result<(), Box<dyn std::error::Error>> {
+    let arguments: Vec<String> = std::env::args().collect();
+    let folder = Path::new(&arguments[1]);
+    POINTS_LEFT.store(arguments[2].parse()?, Ordering::SeqCst);
+
+    let catalog = tools![Ledger = Ledger(folder.join("ledger"))];
+    let clerk = Plan(&[&[("pay", r#"{"invoice":6}"#)], &[("pay_large", r#"{"invoice":7}"#)]]);
+    let clerk = Agent::builder(clerk).name("clerk").description("Pays.").tools(&catalog).build()?;
+    let plan = Plan(&[
+        &[("pay", r#"{"invoice":1}"#)],
+        &[("pay", r#"{"invoice":2}"#), ("reserve", r#"{"invoice":3}"#), ("pay_large", r#"{"invoice":4}"#)],
+        &[("ask_clerk", r#"{"prompt":"Pay."}"#), ("pay", r#"{"invoice":5}"#)],
+    ]);
+    let agent = Agent::builder(plan).tools(catalog).tools(clerk).build()?;
+    let runs = Runs::new(Watched(SqliteStore::open(folder.join("runs.db"))?));
+    let run = match runs.list().await?.first() {
+        Some(begun) => agent.resume(&runs, &begun.run_id),
+        None => agent.run("Pay the invoices.").saved_in(&runs).in_conversation("books"),
+    };
+    println!("ended {:?}", run.approve(|_| async { true }).await?.stop);
+    Ok(())
+}
