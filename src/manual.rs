@@ -30,3 +30,7 @@ mod command_line {}
 #[cfg(feature = "sqlite")]
 #[doc = include_str!("../docs/durability.md")]
 mod durability {}
+
+#[cfg(feature = "temporal")]
+#[doc = include_str!("../docs/temporal.md")]
+mod temporal {}

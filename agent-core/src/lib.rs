@@ -44,6 +44,12 @@ pub mod testing;
 pub mod tool;
 mod version;
 
+#[cfg(feature = "_remote")]
+#[doc(hidden)]
+pub mod __remote {
+    pub use crate::agent::remote::*;
+}
+
 #[doc(hidden)]
 pub mod __private {
     pub use crate::glue::*;

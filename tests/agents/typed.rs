@@ -1,5 +1,6 @@
+use agent_core::Agent;
 use agent_core::agent::RunErrorKind;
-use agent_core::model::ToolChoice;
+use agent_core::model::{HostedTool, Settings, ToolChoice};
 use agent_core::run::{Limits, Stop};
 use agent_core::testing::ScriptedModel;
 use schemars::JsonSchema;
@@ -58,6 +59,25 @@ async fn any_type_can_be_the_answer_by_call_or_as_text() {
     assert_eq!(answer::<Bin>(said("```json\n{\"size\": 3}\n```")).await.size, 3);
     assert_eq!(answer::<Mood>(said(r#"{"Rough": {"wind": 8}}"#)).await, Mood::Rough { wind: 8 });
     assert_eq!(answer::<u8>(said("300").text("30")).await, 30);
+}
+
+#[tokio::test]
+async fn the_answer_is_forced_only_when_the_model_has_nothing_else_to_use() {
+    let searching = Settings::new().hosted_tool(HostedTool::web_search());
+    for (settings, choice) in
+        [(Settings::new(), ToolChoice::Tool("final_answer".into())), (searching, ToolChoice::Auto)]
+    {
+        let model = ScriptedModel::new().text("7");
+        Agent::builder(model.clone())
+            .settings(settings)
+            .build()
+            .unwrap()
+            .run("go")
+            .output::<u8>()
+            .await
+            .unwrap();
+        assert_eq!(model.requests()[0].tool_choice, choice);
+    }
 }
 
 #[tokio::test]

@@ -83,7 +83,12 @@ def run(folder: Path, tools: list[Schema], requests: list[tuple[int, str | None]
         shutil.copy(ROOT / pinned, folder)
     lines = "".join(json.dumps(request) + "\n" for request in requests)
     ran = subprocess.run(
-        ["cargo", "run", "--quiet"], cwd=folder, input=lines, stdout=subprocess.PIPE, encoding="utf-8", check=True
+        ["cargo", "run", "--quiet"],
+        cwd=folder,
+        input=lines,
+        stdout=subprocess.PIPE,
+        encoding="utf-8",
+        check=True,
     )
     return [json.loads(line) for line in ran.stdout.rstrip("\n").split("\n")]
 
@@ -99,7 +104,7 @@ def main() -> int:
     tools = [json.loads(text) for text in numbers]
     requests = [(number, None) for number in range(len(tools))] + calls
 
-    faults = []
+    faults: list[str] = []
     answers = run(Path(sys.argv[2]), tools, requests)
     for (number, arguments), (name, description, schema, received) in zip(requests, answers, strict=True):
         tool = tools[number]

@@ -6,10 +6,10 @@ from typing import Any
 
 Schema = dict[str, Any]
 
-KEYWORDS = set(
-    "abstract as async await become box break const continue do dyn else enum extern false final fn for gen "
-    "if impl in let loop macro match mod move mut override priv pub ref return static struct trait true try "
-    "type typeof unsafe unsized use virtual where while yield".split()
+KEYWORDS = re.compile(
+    "abstract|as|async|await|become|box|break|const|continue|do|dyn|else|enum|extern|false|final|fn|for|gen|"
+    "if|impl|in|let|loop|macro|match|mod|move|mut|override|priv|pub|ref|return|static|struct|trait|true|try|"
+    "type|typeof|unsafe|unsized|use|virtual|where|while|yield"
 )
 SCALARS = {"string": "String", "integer": "i64", "number": "f64", "boolean": "bool"}
 DERIVE = "#[derive(Serialize, Deserialize, JsonSchema)]"
@@ -57,13 +57,18 @@ def identifier(name: str) -> str | None:
     """How Rust spells `name`, if it can."""
     if not name.isidentifier() or name in {"self", "Self", "super", "crate", "_"}:
         return None
-    return f"r#{name}" if name in KEYWORDS else name
+    return f"r#{name}" if KEYWORDS.fullmatch(name) else name
 
 
 def usable_default(schema: Schema) -> Any:
     """The default, if it is a scalar that meets its own schema. Many in the data do not."""
     value = schema.get("default")
-    kinds = {"string": [str], "integer": [int], "number": [int, float], "boolean": [bool]}
+    kinds: dict[str, list[type]] = {
+        "string": [str],
+        "integer": [int],
+        "number": [int, float],
+        "boolean": [bool],
+    }
     fits = type(value) in kinds.get(schema.get("type", ""), [])
     return value if fits and value in schema.get("enum", [value]) else None
 

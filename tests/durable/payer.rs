@@ -2,14 +2,16 @@
 //! KILL_AT-th point that it passes, for the test to kill it. Points lie on both sides of every write
 //! to the store and to the ledger.
 
+mod plan;
+
 use std::io::Write;
 use std::path::{Path, PathBuf};
 use std::sync::atomic::{AtomicI64, Ordering};
 
-use agent_core::message::{Message, Part, ToolCall};
-use agent_core::model::{Model, ModelError, Reply, Request};
 use agent_core::store::{Listed, Log, Runs, SqliteStore, Store, StoreError};
 use agent_core::{Agent, BoxFuture, ToolContext, tool, tools};
+
+use self::plan::Plan;
 
 static POINTS_LEFT: AtomicI64 = AtomicI64::new(0);
 
@@ -57,25 +59,6 @@ impl Ledger {
             .write_all(line.as_bytes())
             .unwrap();
         point();
-    }
-}
-
-/// Makes the calls of the turn that the history has come to.
-struct Plan(&'static [&'static [(&'static str, &'static str)]]);
-
-impl Model for Plan {
-    fn name(&self) -> &str {
-        "plan"
-    }
-
-    fn respond<'a>(&'a self, request: Request<'a>) -> BoxFuture<'a, Result<Reply, ModelError>> {
-        let turn = request.messages.iter().filter(|message| matches!(message, Message::Assistant(_))).count();
-        let call = |(name, arguments): &(&str, &str)| Part::ToolCall(ToolCall::new("c", *name, *arguments));
-        let parts = self
-            .0
-            .get(turn)
-            .map_or(vec![Part::Text("done".into())], |calls| calls.iter().map(call).collect());
-        Box::pin(async { Ok(Reply::new(parts)) })
     }
 }
 

@@ -139,8 +139,9 @@ impl Host {
         let pager = (!self.kept.is_empty()).then(|| &pager::entry().declaration);
         let extra: Vec<_> = [answer, pager, chosen].into_iter().flatten().collect();
         let tools = toolbox.offer(&state.conversation, &extra);
+        let has_nothing_else = tools.len() == 1 && options.settings.hosted_tools.is_empty();
         if let Some(answer) = answer
-            && (state.was_corrected || tools.len() == 1 || tool_choice == ToolChoice::None)
+            && (state.was_corrected || has_nothing_else || tool_choice == ToolChoice::None)
         {
             tool_choice = ToolChoice::Tool(answer.name().to_owned());
         }

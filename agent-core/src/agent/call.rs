@@ -43,9 +43,8 @@ impl Host {
         origin: Origin,
     ) -> Vec<Fact> {
         let (speaker, call) = (self.speaker(order.speaker.as_deref()), order.position);
-        let journal = || self.journal.clone().filter(|_| origin == Origin::Model);
         let link = matches!(entry.spec.role, Role::BuiltIn | Role::Delegate)
-            .then(|| Link::new(self, &mut order, journal()));
+            .then(|| Link::new(self, &mut order, origin));
         let inner = (entry.spec.role == Role::Caller).then(|| Inner::new(self, &order));
         let scope = match (&link, &inner) {
             (Some(link), _) => self.scope_with(link.clone()),
@@ -57,8 +56,10 @@ impl Host {
             hooks: self.hooks(speaker),
             info: self.info(speaker, order.cycle, order.usage),
             link: link.as_deref(),
-            can_defer: origin == Origin::Model && (self.scope.approver.is_some() || self.journal.is_some()),
-            can_page: origin == Origin::Model && speaker.0.toolbox.catalog.get(cut::PAGER).is_none(),
+            can_defer: origin == Origin::Model && (self.scope.approver.is_some() || self.wishes.suspends),
+            can_page: origin == Origin::Model
+                && !self.wishes.forgets_cut_results
+                && speaker.0.toolbox.catalog.get(cut::PAGER).is_none(),
             deferred: OnceLock::new(),
             stopped: OnceLock::new(),
         };

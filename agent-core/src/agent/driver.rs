@@ -1,13 +1,11 @@
 //! Drives the state machine on tokio. It decides nothing: it moves steps out and facts in.
 
-use std::future::pending;
 use std::pin::pin;
 use std::sync::Arc;
 use std::time::SystemTime;
 
-use futures_util::future::select;
 use tokio::task::JoinSet;
-use tokio::time::{Instant, sleep_until};
+use tokio::time::Instant;
 use tracing::Instrument;
 
 use super::host::Host;
@@ -18,15 +16,10 @@ use crate::run::{Decided, Fact, Phase, State, Step, Stop};
 pub(super) async fn drive(host: &Arc<Host>, state: &mut State, first: Vec<Fact>) -> Stop {
     let span = telemetry::run_span(host);
     let began = Instant::now();
-    let deadline = began + state.limits.time.saturating_sub(state.metrics.total_time);
+    let time_left = state.time_left();
+    let deadline = began + time_left;
     let mut driver = Driver { host, state, deadline, jobs: JoinSet::new(), announced: Vec::new() };
-    let watchdog = async {
-        sleep_until(deadline).await;
-        host.cancel();
-        pending().await
-    };
-    let stop =
-        select(pin!(driver.steps(first).instrument(span.clone())), pin!(watchdog)).await.factor_first().0;
+    let stop = host.within(time_left, pin!(driver.steps(first).instrument(span.clone()))).await;
     driver.tell(Fact::Rested { time: began.elapsed(), stop }).await;
     telemetry::run_ended(&span, driver.state, stop);
     stop

@@ -157,7 +157,7 @@ impl Draft<'_> {
             ToolChoice::Tool(chosen) if !self.tools().any(|name| name == chosen) => {
                 format!("the tool choice names {chosen:?}, which is not offered in this cycle")
             }
-            ToolChoice::Required if self.tools.is_empty() => {
+            ToolChoice::Required if self.tools.is_empty() && self.settings.hosted_tools.is_empty() => {
                 "the tool choice requires a call, but no tool is offered".into()
             }
             _ => return Ok(()),

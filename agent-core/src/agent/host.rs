@@ -1,6 +1,10 @@
 //! What a run has that is not data: its agents, the host's values, and whom to tell.
 
+use std::pin::pin;
 use std::sync::Arc;
+use std::time::Duration;
+
+use futures_util::future::select;
 
 use super::builtin::{Answer, pager};
 use super::event::Events;
@@ -28,6 +32,10 @@ pub(super) struct Wishes {
     pub(super) system: String,
     pub(super) tool_choice: ToolChoice,
     pub(super) answer: Option<Answer>,
+    /// A call that needs a person can wait for one, even without a callback.
+    pub(super) suspends: bool,
+    /// Its next step may be in another process, so the model cannot page through a result.
+    pub(super) forgets_cut_results: bool,
 }
 
 impl Host {
@@ -67,6 +75,16 @@ impl Host {
 
     pub(super) fn info<'a>(&'a self, speaker: &'a Agent, cycle: usize, usage: Usage) -> RunInfo<'a> {
         RunInfo { scope: &self.scope, agent: speaker.name(), cycle, usage }
+    }
+
+    /// Cancels the run once `time` is up, and lets `work` say how it ended.
+    pub(super) async fn within<T>(&self, time: Duration, work: impl Future<Output = T>) -> T {
+        let watchdog = async {
+            tokio::time::sleep(time).await;
+            self.cancel();
+            std::future::pending().await
+        };
+        select(pin!(work), pin!(watchdog)).await.factor_first().0
     }
 
     pub(super) fn cancel(&self) {

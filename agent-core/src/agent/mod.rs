@@ -12,6 +12,8 @@ mod hook;
 mod host;
 mod plan;
 mod relay;
+#[cfg(feature = "_remote")]
+pub(crate) mod remote;
 mod run;
 mod saving;
 mod stream;

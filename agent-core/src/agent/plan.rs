@@ -123,6 +123,7 @@ impl<'c> Plan<'c> {
                 )
             }
         };
+        self.wishes.suspends = true;
         Ok(Start { state, folder, journal: Some(Arc::new(journal)), facts })
     }
 

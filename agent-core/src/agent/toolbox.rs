@@ -8,7 +8,7 @@ use super::builtin::search;
 use crate::catalog::Catalog;
 use crate::model::Declaration;
 use crate::run::{Conversation, MOST_LOADED, Rule};
-use crate::tool::{Confirmation, DynamicTool, Need, Role, ToolSpec};
+use crate::tool::{DynamicTool, Need, Role, ToolSpec};
 
 /// Leaves room, within the 128 tools that OpenAI takes, for the loop's own.
 const DEFAULT_SEARCH_ABOVE: usize = 120;
@@ -117,7 +117,9 @@ impl Toolbox {
             lane: spec.state.and_then(|state| self.lanes.get(&state.address).copied()),
             writes: spec.state.is_some_and(|state| state.writes),
             repeatable: spec.is_idempotent(),
-            always_asks: spec.confirmation == Confirmation::Always,
+            always_asks: spec.always_asks(),
+            retries: spec.retries(),
+            longest: spec.longest_call(),
             delegates: matches!(spec.role, Role::Delegate | Role::Caller),
         }
     }

@@ -11,12 +11,11 @@ use crate::arguments::Input;
 use crate::id::Id;
 use crate::schema::json::{Item, Kind, MAX_DEPTH, quoted};
 use crate::tool::{
-    Arguments, Confirmation, Decision, ErrorKind, PendingCall, Role, Scope, ToolContext, ToolError,
-    ToolOutput, Verdict, cut,
+    Arguments, Confirmation, Decision, ErrorKind, LONGEST_BACKOFF, PendingCall, Role, Scope, ToolContext,
+    ToolError, ToolOutput, Verdict, cut,
 };
 
 const FIRST_BACKOFF: Duration = Duration::from_millis(100);
-const LONGEST_BACKOFF: Duration = Duration::from_secs(5);
 /// What the strictest provider takes in one request.
 const MOST_MEDIA_BYTES: usize = 20 << 20;
 /// Leaves room for a list of faults, however small the tool's own result limit is.

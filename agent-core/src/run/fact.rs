@@ -97,6 +97,10 @@ pub(crate) struct Rule {
     pub(crate) lane: Option<usize>,
     pub(crate) writes: bool,
     pub(crate) repeatable: bool,
+    pub(crate) retries: u32,
+    /// The most time that a call can take.
+    #[serde(with = "seconds")]
+    pub(crate) longest: Duration,
     /// Its body never begins without a decision.
     pub(crate) always_asks: bool,
     /// It runs another agent, or calls other tools.

@@ -5,6 +5,7 @@
 
 mod compaction;
 mod conversation;
+mod cycle;
 mod fact;
 mod limits;
 mod metrics;
@@ -14,6 +15,8 @@ mod result;
 mod simulation;
 mod state;
 mod stop;
+#[cfg(feature = "_remote")]
+mod travelling;
 mod turn;
 mod waiting;
 

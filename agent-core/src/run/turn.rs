@@ -24,7 +24,7 @@ pub(crate) struct Turn {
 #[derive(Clone, Debug, Serialize, Deserialize)]
 pub(crate) struct Slot {
     pub(crate) call: ToolCall,
-    pub(super) rule: Rule,
+    pub(crate) rule: Rule,
     pub(crate) phase: Phase,
     /// What a person is, or was, asked.
     pub(crate) request: Option<PendingCall>,
@@ -86,7 +86,7 @@ impl Slot {
         matches!(self.phase, Phase::Done(_))
     }
 
-    fn may_have_run(&self) -> bool {
+    pub(crate) fn may_have_run(&self) -> bool {
         let is_cleared = match &self.decided {
             Some(decided) => decided.decision.is_approval(),
             None => !self.rule.always_asks,

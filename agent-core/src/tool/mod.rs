@@ -32,7 +32,7 @@ pub use self::output::ToolOutput;
 pub(crate) use self::output::cut;
 pub(crate) use self::scope::{ProgressSink, Scope};
 pub use self::spec::{Confirmation, ToolSpec};
-pub(crate) use self::spec::{DEADLINE, LONGEST_TIME, Role, StateUse};
+pub(crate) use self::spec::{DEADLINE, LONGEST_BACKOFF, LONGEST_TIME, Role, StateUse};
 pub use self::state::Shared;
 pub(crate) use self::values::Need;
 pub use self::values::Values;

@@ -13,6 +13,7 @@ pub(super) const DEFAULT_TIMEOUT: Duration = Duration::from_secs(60);
 pub(crate) const LONGEST_TIME: Duration = Duration::from_secs(10 * 365 * 24 * 3600);
 /// The parameter with which a model limits how long its own question waits.
 pub(crate) const DEADLINE: &str = "deadline_seconds";
+pub(crate) const LONGEST_BACKOFF: Duration = Duration::from_secs(5);
 const DEFAULT_RETRIES: u32 = 2;
 const DEFAULT_MAX_INPUT: usize = 1 << 20;
 const DEFAULT_MAX_RESULT: usize = 64 << 10;
@@ -187,6 +188,15 @@ impl ToolSpec {
     pub fn with_rate(mut self, calls: usize, period: Duration) -> Self {
         self.gate.limit_rate(calls, period.min(LONGEST_TIME));
         self
+    }
+
+    pub(crate) fn always_asks(&self) -> bool {
+        self.confirmation == Confirmation::Always
+    }
+
+    /// With its review, all its attempts and the pauses between them.
+    pub(crate) fn longest_call(&self) -> Duration {
+        (self.timeout + LONGEST_BACKOFF).saturating_mul(self.retries().saturating_add(2)).min(LONGEST_TIME)
     }
 
     /// How long a call with these valid arguments wants to wait for a person.

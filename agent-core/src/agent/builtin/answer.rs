@@ -20,6 +20,7 @@ use crate::tool::{Arguments, Tool, ToolContext, ToolError, ToolOutput, ToolSpec}
 const NAME: &str = "final_answer";
 const DESCRIPTION: &str = "Give your final answer. Call this once, when you have all that the answer needs.";
 
+#[derive(Clone)]
 pub(in crate::agent) struct Answer {
     pub(in crate::agent) entry: Entry,
     shape: Shape,

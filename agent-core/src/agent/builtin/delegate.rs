@@ -55,7 +55,8 @@ impl IntoCatalog for Agent {
 async fn ask(agent: Agent, prompt: String, ctx: ToolContext) -> Result<ToolOutput, ToolError> {
     // There is none when the host, the command line or an MCP client calls the tool.
     let link = Link::of(&ctx).ok().cloned();
-    let (mut scope, mut limits, wishes) = (ctx.scope().clone(), agent.0.options.limits, Wishes::default());
+    let (mut scope, mut limits) = (ctx.scope().clone(), agent.0.options.limits);
+    let wishes = Wishes { suspends: link.as_ref().is_some_and(|link| link.suspends), ..Wishes::default() };
     if let Some(fault) = wishes.fault(&agent, &scope) {
         return Err(ToolError::hidden(fault));
     }

@@ -13,6 +13,7 @@ use serde_json::Value;
 
 pub(super) use self::answer::Answer;
 use super::Agent;
+use super::call::Origin;
 use super::event::Events;
 use super::host::Host;
 use crate::run::{Effect, Kept, Limits, Order, State};
@@ -24,17 +25,19 @@ pub(super) struct Link {
     kept: Kept,
     events: Events,
     journal: Option<Arc<Journal>>,
+    suspends: bool,
     allowance: Option<Limits>,
     left: Mutex<(Option<Effect>, Option<Box<State>>)>,
     is_parked: AtomicBool,
 }
 
 impl Link {
-    pub(super) fn new(host: &Host, order: &mut Order, journal: Option<Arc<Journal>>) -> Arc<Self> {
+    pub(super) fn new(host: &Host, order: &mut Order, origin: Origin) -> Arc<Self> {
         Arc::new(Self {
             kept: host.kept.clone(),
             events: host.events.clone(),
-            journal,
+            journal: host.journal.clone().filter(|_| origin == Origin::Model),
+            suspends: host.wishes.suspends && origin == Origin::Model,
             allowance: order.allowance,
             left: Mutex::new((None, order.delegated.take())),
             is_parked: AtomicBool::new(false),

@@ -1,0 +1,10 @@
+//! The loop in two halves, for a driver that keeps the state in one place and does the work in another.
+//! `agent-temporal` is written on this. It is not public API.
+
+#![allow(missing_debug_implementations)]
+
+mod machine;
+mod worker;
+
+pub use self::machine::{Facts, Job, Machine, Next};
+pub use self::worker::Performer;

@@ -1,0 +1,178 @@
+//! How a reply opens a turn, and how the turn joins the history once its calls are done.
+
+use std::mem::take;
+
+use super::conversation::calls_of;
+use super::turn::{Turn, record_of, result_of};
+use super::{Effect, Finished, Judgement, Phase, Replied, Rule, Slot, State, Stop};
+use crate::message::{Message, Part, ToolCall, ToolResult};
+use crate::model::Finish;
+use crate::tool::ToolError;
+
+/// How much of the results that were cut a run keeps whole for the host.
+const MOST_WHOLE_BYTES: usize = 64 << 20;
+
+impl State {
+    pub(super) fn open_turn(&mut self, Replied { mut reply, admissions, judgement, time }: Replied) {
+        self.metrics.total_cycles += 1;
+        self.metrics.usage += reply.usage;
+        self.metrics.model_time = self.metrics.model_time.saturating_add(time);
+        if !matches!(self.conversation.messages().last(), Some(Message::Assistant(_))) {
+            self.text.clear();
+        }
+        let (mut slots, mut admissions, mut is_over_limit) = (Vec::new(), admissions.into_iter(), false);
+        for part in &mut reply.parts {
+            match part {
+                Part::Text(text) => self.text += text,
+                Part::Citation(citation) => self.citations.push(citation.clone()),
+                Part::ToolCall(call) => {
+                    self.make_id_unique(call, slots.len());
+                    is_over_limit |= self.calls_used >= self.limits.tool_calls;
+                    self.calls_used += usize::from(!is_over_limit);
+                    let admission = self.admit(admissions.next(), reply.finish, is_over_limit);
+                    slots.push(Slot::new(call.clone(), admission));
+                }
+                _ => {}
+            }
+        }
+        // Agents that run side by side cannot see each other's use, so each gets an equal part.
+        let agents = slots.iter().filter(|slot| slot.rule.delegates).count().max(1);
+        let calls_left = self.limits.tool_calls.saturating_sub(self.calls_used);
+        let tokens_left = self.limits.tokens.saturating_sub(self.metrics.usage.total_tokens());
+        let share = (calls_left / agents, tokens_left / agents as u64);
+        self.turn =
+            Some(Turn { parts: reply.parts, finish: reply.finish, judgement, slots, share, is_over_limit });
+    }
+
+    /// Some servers send no ids and some count from 1 in every reply, and others refuse both.
+    fn make_id_unique(&mut self, call: &mut ToolCall, position: usize) {
+        let mut key = self.key_of(position);
+        let used = self.call_ids.get_or_insert_with(|| {
+            let turns = self.conversation.messages().iter().filter_map(|message| match message {
+                Message::Assistant(parts) => Some(parts.as_slice()),
+                _ => None,
+            });
+            turns.flat_map(calls_of).map(|call| call.id.clone()).collect()
+        });
+        while call.id.is_empty() || !used.insert(call.id.clone()) {
+            call.id = format!("call_{}", key.short(12));
+            key = key.derive(1 << 24);
+        }
+    }
+
+    fn admit(
+        &self,
+        admission: Option<Result<Rule, ToolError>>,
+        finish: Finish,
+        is_over_limit: bool,
+    ) -> Result<Rule, ToolError> {
+        if finish == Finish::Length {
+            return Err(ToolError::cancelled(
+                "The reply hit the limit on output tokens, so this call did not run.",
+            ));
+        }
+        if is_over_limit {
+            return Err(ToolError::over_limit());
+        }
+        let rule = admission.ok_or_else(|| ToolError::hidden("the call was not admitted"))??;
+        match rule.after.as_ref().filter(|after| !self.conversation.succeeded.contains(*after)) {
+            Some(after) => Err(ToolError::locked(after)),
+            None => Ok(rule),
+        }
+    }
+
+    /// Moves the turn into the history. Calls that are still open are given up.
+    pub(crate) fn close_turn(&mut self) {
+        self.close_turn_counting(true);
+    }
+
+    /// In a view of a run that can go on, the open calls are neither recorded nor counted.
+    pub(super) fn close_turn_counting(&mut self, counts_open: bool) {
+        let Some(turn) = self.turn.take() else { return };
+        let (has_calls, mut handoff) = (!turn.slots.is_empty(), None);
+        let results: Vec<_> = turn
+            .slots
+            .into_iter()
+            .filter_map(|slot| self.close_call(slot, counts_open, &mut handoff))
+            .collect();
+        self.speaker = handoff.or(take(&mut self.speaker));
+
+        let messages = self.conversation.messages_mut();
+        match messages.last_mut() {
+            // The reply goes on from one that the provider paused.
+            Some(Message::Assistant(paused)) => paused.extend(turn.parts),
+            _ => messages.extend((!turn.parts.is_empty()).then_some(Message::Assistant(turn.parts))),
+        }
+        messages.extend(has_calls.then_some(Message::ToolResults(results)));
+
+        self.was_corrected = false;
+        let stop = match (turn.finish, turn.judgement) {
+            (Finish::Length, _) => Stop::OutputLength,
+            _ if self.answer.is_some() => Stop::Finished,
+            _ if turn.is_over_limit => Stop::MaxToolCalls,
+            _ if has_calls => return,
+            (_, Judgement::Refused(correction)) => {
+                messages.push(Message::user(correction));
+                self.text.clear();
+                self.was_corrected = true;
+                self.failures_in_a_row += 1;
+                return;
+            }
+            (Finish::Paused, _) => return,
+            (_, Judgement::Answer(answer)) => {
+                self.answer = Some(answer);
+                Stop::Finished
+            }
+            (_, Judgement::Accepted) => Stop::Finished,
+        };
+        self.halt.get_or_insert(stop.into());
+    }
+
+    fn close_call(
+        &mut self,
+        mut slot: Slot,
+        counts_open: bool,
+        handoff: &mut Option<String>,
+    ) -> Option<ToolResult> {
+        let is_counted = counts_open || slot.is_done();
+        slot.abandon();
+        let Slot { call, rule, phase: Phase::Done(mut finished), decided, delegated, .. } = slot else {
+            return None;
+        };
+        if let Some(mut delegated) = delegated {
+            delegated.close_turn();
+            self.metrics.usage += delegated.metrics.usage;
+            self.calls_used = self.calls_used.saturating_add(delegated.calls_used);
+            self.citations.append(&mut delegated.citations);
+        }
+        if !is_counted {
+            return Some(result_of(&call, &finished, None, &[]));
+        }
+        let succeeded = finished.outcome.is_ok();
+        self.metrics.count_call(&call.name, succeeded, finished.time);
+        self.failures_in_a_row = if succeeded { 0 } else { self.failures_in_a_row + 1 };
+        let is_first_success = succeeded && !self.conversation.succeeded.contains(&call.name);
+        if is_first_success {
+            self.conversation.succeeded.insert(call.name.clone());
+        }
+        let unlocked = if is_first_success { rule.unlocks.as_slice() } else { &[] };
+        let result = result_of(&call, &finished, decided.as_ref(), unlocked);
+        match finished.effect.take().filter(|_| succeeded) {
+            Some(Effect::Answer(answer)) => drop(self.answer.get_or_insert(answer)),
+            Some(Effect::Handoff(agent)) => drop(handoff.get_or_insert(agent)),
+            Some(Effect::Load(tools)) => self.conversation.load(tools),
+            None => {}
+        }
+        self.bound_whole(&mut finished);
+        self.records.push(record_of(call, finished, decided, self.metrics.total_cycles));
+        Some(result)
+    }
+
+    fn bound_whole(&mut self, finished: &mut Finished) {
+        let Some(output) = finished.outcome.as_mut().ok().filter(|output| output.is_cut()) else { return };
+        match self.whole_bytes + output.whole().map_or(0, str::len) {
+            ..=MOST_WHOLE_BYTES => self.whole_bytes += output.whole().map_or(0, str::len),
+            _ => output.forget_whole(),
+        }
+    }
+}

@@ -1,0 +1,28 @@
+//! What a run needs whose state travels between processes at every step.
+
+use super::{Phase, State};
+
+impl State {
+    /// Lets an agent that was asked go on, once nothing inside it waits any more. Until then its state
+    /// stays here, where the remaining decisions can reach it.
+    pub(crate) fn wake_decided(&mut self) {
+        for slot in self.slots_mut().iter_mut().filter(|slot| matches!(slot.phase, Phase::Parked)) {
+            if slot.delegated.as_ref().is_none_or(|inner| inner.pending().is_empty()) {
+                slot.phase = Phase::Queued;
+            }
+        }
+    }
+
+    pub(crate) fn forget_records(&mut self, oldest: usize) {
+        self.forgotten_records += self.records.drain(..oldest).len();
+    }
+
+    /// For a copy that is only looked at.
+    pub(crate) fn forget_open_results(&mut self) {
+        for slot in self.slots_mut() {
+            if let Phase::Done(super::Finished { outcome: Ok(output), .. }) = &mut slot.phase {
+                *output = "[left out for its size]".into();
+            }
+        }
+    }
+}

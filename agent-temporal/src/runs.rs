@@ -1,0 +1,185 @@
+//! Starts runs, looks at them and decides about their calls.
+
+use std::fmt;
+use std::time::Duration;
+
+use agent_core::__remote::Machine;
+use agent_core::BoxFuture;
+use agent_core::message::{Content, Media};
+use agent_core::run::{Conversation, Limits, RunResult, Stop};
+use agent_core::tool::Decision;
+use serde_json::json;
+use temporalio_client::errors::{WorkflowInteractionError, WorkflowQueryError, WorkflowUpdateError};
+use temporalio_client::{Client, WorkflowHandle, WorkflowStartOptions};
+
+use crate::workflow::{Addressed, AgentRun, Ruling};
+use crate::{Error, MOST_BYTES};
+
+const DEFAULT_PATIENCE: Duration = Duration::from_secs(20);
+const LONGEST_POLL_PAUSE: Duration = Duration::from_secs(2);
+
+/// The runs of one task queue, for one owner or for none. A cheap clone.
+#[derive(Clone)]
+pub struct Runs {
+    client: Client,
+    task_queue: String,
+    owner: Option<String>,
+}
+
+/// A run from [`Runs::start`]. Add what it needs, then await it for the run's id.
+#[must_use = "a run does not start until this is awaited"]
+#[derive(Debug)]
+pub struct Start<'a> {
+    runs: &'a Runs,
+    prompt: Vec<Content>,
+    history: Conversation,
+    system: String,
+    limits: Option<Limits>,
+    patience: Duration,
+}
+
+impl Runs {
+    /// The runs without an owner that the workers of `task_queue` serve.
+    pub fn new(client: Client, task_queue: impl Into<String>) -> Self {
+        Self { client, task_queue: task_queue.into(), owner: None }
+    }
+
+    /// The runs of `owner`, from whose name workers get their trusted values. Nobody else's exist for it.
+    #[must_use]
+    pub fn owned_by(&self, owner: impl Into<String>) -> Self {
+        Self { owner: Some(owner.into()), ..self.clone() }
+    }
+
+    /// Begins a run that answers `prompt`.
+    pub fn start(&self, prompt: impl Into<String>) -> Start<'_> {
+        let prompt =
+            Vec::from_iter(Some(prompt.into()).filter(|text| !text.trim().is_empty()).map(Content::Text));
+        Start {
+            runs: self,
+            prompt,
+            history: Conversation::new(),
+            system: String::new(),
+            limits: None,
+            patience: DEFAULT_PATIENCE,
+        }
+    }
+
+    /// What a run has done so far, and what it waits for. A worker has to be up to say.
+    pub async fn get(&self, run_id: &str) -> Result<RunResult, Error> {
+        match self.handle(run_id).query(AgentRun::view, (), Default::default()).await {
+            Ok(machine) => Ok(machine.result()),
+            Err(WorkflowQueryError::NotFound(_)) => Err(Error::NotFound(run_id.to_owned())),
+            Err(error) => Err(Error::temporal(error)),
+        }
+    }
+
+    /// Waits until the run has ended, or waits for a person itself.
+    pub async fn wait(&self, run_id: &str) -> Result<RunResult, Error> {
+        let (handle, mut pause) = (self.handle(run_id), Duration::from_millis(100));
+        let suspended = async {
+            loop {
+                match self.get(run_id).await {
+                    Ok(result) if result.stop == Stop::Suspended => return Ok(result),
+                    Err(missing @ Error::NotFound(_)) => return Err(missing),
+                    // The workers may be restarting.
+                    _ => tokio::time::sleep(pause).await,
+                }
+                pause = LONGEST_POLL_PAUSE.min(pause * 2);
+            }
+        };
+        tokio::select! {
+            ended = handle.get_result(Default::default()) => ended.map(Machine::result).map_err(|error| match error {
+                temporalio_client::errors::WorkflowGetResultError::NotFound(_) => Error::NotFound(run_id.to_owned()),
+                error => Error::temporal(error),
+            }),
+            waiting = suspended => waiting,
+        }
+    }
+
+    /// Records a decision about a pending call, upon which the run goes on.
+    pub async fn decide(
+        &self,
+        run_id: &str,
+        call_id: &str,
+        decision: impl Into<Decision>,
+    ) -> Result<(), Error> {
+        let ruling = Ruling { call_id: call_id.to_owned(), decision: decision.into() };
+        match self.handle(run_id).execute_update(AgentRun::decide, ruling, Default::default()).await {
+            Ok(fault) => fault.map_or(Ok(()), |fault| Err(Error::Refused(fault))),
+            Err(WorkflowUpdateError::NotFound(_)) => Err(Error::NotFound(run_id.to_owned())),
+            Err(error) => Err(Error::temporal(error)),
+        }
+    }
+
+    /// Stops a run. It still gives its result.
+    pub async fn cancel(&self, run_id: &str) -> Result<(), Error> {
+        self.handle(run_id).cancel(Default::default()).await.map_err(|error| match error {
+            WorkflowInteractionError::NotFound(_) => Error::NotFound(run_id.to_owned()),
+            error => Error::temporal(error),
+        })
+    }
+
+    fn handle(&self, run_id: &str) -> WorkflowHandle<Client, AgentRun> {
+        self.client.get_workflow_handle(self.workflow_id(run_id))
+    }
+
+    // An owner is written as JSON, so that no owner's ids begin like another's.
+    fn workflow_id(&self, run_id: &str) -> String {
+        format!("agent/{}/{run_id}", json!(self.owner))
+    }
+}
+
+impl Start<'_> {
+    /// Adds an image or a document to the prompt.
+    pub fn attach(mut self, media: Media) -> Self {
+        self.prompt.push(Content::Media(media));
+        self
+    }
+
+    /// Continues a conversation, such as that of an earlier run's result.
+    pub fn continuing(self, history: Conversation) -> Self {
+        Self { history, ..self }
+    }
+
+    /// Adds to the agent's system prompt, for this run.
+    pub fn system(self, system: impl Into<String>) -> Self {
+        Self { system: system.into(), ..self }
+    }
+
+    /// Replaces the agent's limits, for this run.
+    pub fn limits(self, limits: Limits) -> Self {
+        Self { limits: Some(limits), ..self }
+    }
+
+    /// How long a worker may be silent before it is taken for dead. The default is 20 s, and the least 1 s.
+    pub fn worker_timeout(self, timeout: Duration) -> Self {
+        Self { patience: timeout.clamp(Duration::from_secs(1), Duration::from_hours(24)), ..self }
+    }
+}
+
+impl<'a> IntoFuture for Start<'a> {
+    type Output = Result<String, Error>;
+    type IntoFuture = BoxFuture<'a, Self::Output>;
+
+    fn into_future(self) -> Self::IntoFuture {
+        let Self { runs, prompt, history, system, limits, patience } = self;
+        Box::pin(async move {
+            let machine =
+                Machine::new(history, prompt, system, limits, MOST_BYTES).map_err(Error::Refused)?;
+            let run_id = machine.run_id();
+            let options = WorkflowStartOptions::new(&runs.task_queue, runs.workflow_id(&run_id)).build();
+            let run = Addressed { owner: runs.owner.clone(), patience, content: machine };
+            runs.client.start_workflow(AgentRun::run, run, options).await.map_err(Error::temporal)?;
+            Ok(run_id)
+        })
+    }
+}
+
+impl fmt::Debug for Runs {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.debug_struct("Runs")
+            .field("task_queue", &self.task_queue)
+            .field("owner", &self.owner)
+            .finish_non_exhaustive()
+    }
+}

@@ -1,0 +1,76 @@
+//! A process that does the work of runs.
+
+use std::fmt;
+use std::path::PathBuf;
+
+use agent_core::__remote::Performer;
+use agent_core::tool::Values;
+use agent_core::{Agent, ToolError};
+use schemars::JsonSchema;
+use serde::de::DeserializeOwned;
+use temporalio_client::Client;
+use temporalio_sdk::{Runtime, WorkerOptions};
+
+use crate::activities::AgentActivities;
+use crate::workflow::AgentRun;
+use crate::{Error, MOST_BYTES};
+
+/// Serves the runs of one agent from one task queue. Start as many as you like, on any machines.
+#[must_use = "a worker does nothing until it is served"]
+pub struct Worker(AgentActivities);
+
+impl Worker {
+    /// A worker for `agent`, with no trusted values.
+    pub fn new(agent: Agent) -> Self {
+        let values_of = Box::new(|_| Box::pin(async { Ok(Values::new()) }) as _);
+        Self(AgentActivities { performer: Performer::new(agent, MOST_BYTES), values_of })
+    }
+
+    /// Gives the `#[context]` values for a run's owner. It is asked before every step, since such
+    /// values never go to Temporal.
+    pub fn values<F, Fut>(mut self, of_owner: F) -> Self
+    where
+        F: Fn(Option<String>) -> Fut + Send + Sync + 'static,
+        Fut: Future<Output = Result<Values, ToolError>> + Send + 'static,
+    {
+        self.0.values_of = Box::new(move |owner| Box::pin(of_owner(owner)));
+        self
+    }
+
+    /// Asks every run for an answer of type `T`. A result's `output` is then its JSON.
+    pub fn output<T: DeserializeOwned + JsonSchema>(mut self) -> Self {
+        self.0.performer.output::<T>();
+        self
+    }
+
+    /// Where runs keep their files. Tools that use a run's folder need one that all workers share.
+    pub fn folder(mut self, folder: impl Into<PathBuf>) -> Self {
+        self.0.performer.folder = Some(folder.into());
+        self
+    }
+
+    /// Works until `shutdown` completes and the steps under way have ended.
+    pub async fn serve(self, client: Client, task_queue: &str, shutdown: impl Future) -> Result<(), Error> {
+        let runtime = Runtime::from_current_tokio(Default::default()).map_err(Error::temporal)?;
+        let options =
+            WorkerOptions::new(task_queue).register_workflow::<AgentRun>().map_err(Error::temporal)?;
+        let options = options.register_activities(self.0).build();
+        let mut worker = temporalio_sdk::Worker::new(&runtime, client, options).map_err(Error::temporal)?;
+        let stop = worker.shutdown_handle();
+        let stopping = async {
+            shutdown.await;
+            stop();
+            std::future::pending().await
+        };
+        tokio::select! {
+            ended = worker.run() => ended.map_err(Error::temporal),
+            never = stopping => never,
+        }
+    }
+}
+
+impl fmt::Debug for Worker {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.debug_struct("Worker").finish_non_exhaustive()
+    }
+}

@@ -1,0 +1,175 @@
+//! The workflow. Like the tokio driver it decides nothing, and only moves steps out and facts in.
+
+#![allow(unreachable_pub, reason = "the SDK's macros make public items")]
+
+use std::future::{pending, poll_fn};
+use std::task::Poll;
+use std::time::{Duration, SystemTime};
+
+use agent_core::__remote::{Facts, Job, Machine, Next};
+use agent_core::tool::Decision;
+use futures::FutureExt;
+use futures::future::LocalBoxFuture;
+use serde::{Deserialize, Serialize};
+use temporalio_macros::{workflow, workflow_methods};
+use temporalio_sdk::{
+    ActivityCancellationType, ActivityOptions, CancellableFuture, ContinueAsNewOptions, SyncWorkflowContext,
+    WorkflowCancellationToken, WorkflowContext, WorkflowContextView, WorkflowResult,
+};
+use temporalio_workflow::RetryPolicy;
+
+use crate::MOST_BYTES;
+use crate::activities::{ASK_ATTEMPTS, AgentActivities};
+
+/// For a worker's own delays, beyond the time that the step itself may take.
+const SLACK: Duration = Duration::from_secs(30);
+
+/// Something about one run, with what every worker has to know of that run.
+#[derive(Serialize, Deserialize)]
+pub struct Addressed<T> {
+    pub(crate) owner: Option<String>,
+    /// A worker that is silent for this long is taken for dead.
+    pub(crate) patience: Duration,
+    pub(crate) content: T,
+}
+
+#[derive(Serialize, Deserialize)]
+pub struct Ruling {
+    pub(crate) call_id: String,
+    pub(crate) decision: Decision,
+}
+
+#[workflow]
+pub struct AgentRun {
+    run: Addressed<Machine>,
+    decisions: usize,
+}
+
+#[workflow_methods]
+impl AgentRun {
+    #[init]
+    pub fn new(_ctx: &WorkflowContextView, run: Addressed<Machine>) -> Self {
+        Self { run, decisions: 0 }
+    }
+
+    #[run]
+    pub async fn run(ctx: &mut WorkflowContext<Self>) -> WorkflowResult<Machine> {
+        drive(ctx).await
+    }
+
+    #[query]
+    pub fn view(&self, _ctx: &WorkflowContextView) -> Machine {
+        self.run.content.view(MOST_BYTES)
+    }
+
+    /// Gives the reason if the decision does not fit.
+    #[update]
+    pub fn decide(&mut self, ctx: &mut SyncWorkflowContext<Self>, ruling: Ruling) -> Option<String> {
+        self.decisions += 1;
+        let now = ctx.workflow_time().unwrap_or(SystemTime::UNIX_EPOCH);
+        self.run.content.decide(&ruling.call_id, ruling.decision, now).err()
+    }
+}
+
+async fn drive(ctx: &WorkflowContext<AgentRun>) -> WorkflowResult<Machine> {
+    let (mut calls, mut has_asked) = (Vec::new(), false);
+    loop {
+        let now = ctx.workflow_time().unwrap_or(SystemTime::UNIX_EPOCH);
+        let is_cancelled = ctx.cancellation_token().is_cancelled();
+        match ctx.state_mut(|state| state.run.content.next(now, is_cancelled, MOST_BYTES)) {
+            // Every request carries the history, so Temporal's own history grows fast. Nothing is open now.
+            Next::Ask(machine) if has_asked && ctx.continue_as_new_suggested() => {
+                ctx.continue_as_new(addressed(ctx, *machine), ContinueAsNewOptions::default())?;
+            }
+            Next::Ask(machine) => {
+                has_asked = true;
+                ask(ctx, *machine).await;
+            }
+            Next::Call(job) => calls.push(call(ctx, *job).boxed_local()),
+            Next::Wait(until) => {
+                let time = until.map(|until| until.duration_since(now).unwrap_or_default());
+                let facts = wait(ctx, &mut calls, time, is_cancelled).await;
+                ctx.state_mut(|state| state.run.content.apply(facts));
+            }
+            Next::Done => break,
+        }
+    }
+    let ended = ctx.state(|state| state.run.content.view(MOST_BYTES));
+    let tidying = ActivityOptions::with_start_to_close_timeout(SLACK).retry_policy(attempts(3));
+    let tidying = tidying.heartbeat_timeout(ctx.state(|state| state.run.patience));
+    let tidying = tidying.cancellation_token(WorkflowCancellationToken::new()).build();
+    // Files that stay behind are no reason to withhold the result.
+    let _ = ctx.execute_activity(AgentActivities::remove_files, ended.run_id(), tidying).await;
+    Ok(ended)
+}
+
+async fn ask(ctx: &WorkflowContext<AgentRun>, machine: Machine) {
+    let options = options(ctx, machine.time_left(), ASK_ATTEMPTS, "model");
+    let asked = ctx.execute_activity(AgentActivities::ask_model, addressed(ctx, machine), options).await;
+    let is_cancelled = ctx.cancellation_token().is_cancelled();
+    ctx.state_mut(|state| match asked {
+        Ok(facts) => state.run.content.apply(facts),
+        Err(_) if is_cancelled => {}
+        Err(error) => state.run.content.fail(format!("no worker could ask the model: {error}")),
+    });
+}
+
+fn call(ctx: &WorkflowContext<AgentRun>, job: Job) -> impl Future<Output = Facts> {
+    let (lost, options) = (job.lost(), options(ctx, job.time_limit, job.attempts, job.tool()));
+    ctx.execute_activity(AgentActivities::call_tool, addressed(ctx, job), options)
+        .map(|made| made.unwrap_or(lost))
+}
+
+/// Waits for a call to end, a decision, `time` to pass or the run to be cancelled.
+async fn wait(
+    ctx: &WorkflowContext<AgentRun>,
+    calls: &mut Vec<LocalBoxFuture<'_, Facts>>,
+    time: Option<Duration>,
+    is_cancelled: bool,
+) -> Facts {
+    let decisions = ctx.state(|state| state.decisions);
+    // Once the run is cancelled a condition is over at once, and only its calls are left to wait for.
+    let mut news = match is_cancelled {
+        true => pending().boxed_local(),
+        false => ctx.wait_condition(move |state| state.decisions != decisions).map(drop).boxed_local(),
+    };
+    let mut timer =
+        time.filter(|_| !is_cancelled).map(|time| Box::pin(ctx.timer(time.max(Duration::from_millis(1)))));
+    // Always polled in the same order, so that a replay takes the same turns.
+    let facts = poll_fn(|cx| {
+        for position in 0..calls.len() {
+            if let Poll::Ready(facts) = calls[position].poll_unpin(cx) {
+                drop(calls.remove(position));
+                return Poll::Ready(facts);
+            }
+        }
+        let has_rung = timer.take_if(|timer| timer.poll_unpin(cx).is_ready()).is_some();
+        if has_rung || news.poll_unpin(cx).is_ready() { Poll::Ready(Facts::default()) } else { Poll::Pending }
+    })
+    .await;
+    timer.iter().for_each(|timer| timer.cancel());
+    facts
+}
+
+fn addressed<T>(ctx: &WorkflowContext<AgentRun>, content: T) -> Addressed<T> {
+    ctx.state(|state| Addressed { owner: state.run.owner.clone(), patience: state.run.patience, content })
+}
+
+fn options(
+    ctx: &WorkflowContext<AgentRun>,
+    time: Duration,
+    most_attempts: u32,
+    summary: &str,
+) -> ActivityOptions {
+    ActivityOptions::with_start_to_close_timeout(time + SLACK)
+        .heartbeat_timeout(ctx.state(|state| state.run.patience))
+        .retry_policy(attempts(most_attempts))
+        // A call that is cancelled still says whether it may have taken effect.
+        .cancellation_type(ActivityCancellationType::WaitCancellationCompleted)
+        .summary(summary.chars().take(64).collect::<String>())
+        .build()
+}
+
+fn attempts(most: u32) -> RetryPolicy {
+    RetryPolicy::builder().maximum_attempts(most).build()
+}
