@@ -34,3 +34,7 @@ mod durability {}
 #[cfg(feature = "temporal")]
 #[doc = include_str!("../docs/temporal.md")]
 mod temporal {}
+
+#[cfg(feature = "mcp")]
+#[doc = include_str!("../docs/mcp.md")]
+mod mcp {}

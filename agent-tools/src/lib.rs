@@ -2,5 +2,7 @@
 
 #[cfg(feature = "cli")]
 pub mod cli;
-#[cfg(feature = "cli")]
+#[cfg(feature = "mcp")]
+pub mod mcp;
+#[cfg(any(feature = "cli", feature = "mcp"))]
 mod mcp_declaration;

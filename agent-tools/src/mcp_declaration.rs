@@ -19,14 +19,31 @@ pub(crate) fn declare(spec: &ToolSpec) -> Value {
 }
 
 /// Revision 2025-11-25 takes only an object as structured content, so others go in `{"result": ..}`.
-fn as_object(mut schema: Value) -> Value {
-    if schema["type"] == "object" {
+pub(crate) fn needs_wrapper(schema: &Value) -> bool {
+    schema["type"] != "object"
+}
+
+pub(crate) fn as_object(mut schema: Value) -> Value {
+    if !needs_wrapper(&schema) {
         return schema;
     }
+    repoint(&mut schema, "#", "#/properties/result");
     let definitions = schema.as_object_mut().and_then(|schema| schema.shift_remove("$defs"));
     let mut wrapped = json!({ "type": "object", "properties": { "result": schema }, "required": ["result"] });
     if let Some(definitions) = definitions {
         wrapped["$defs"] = definitions;
     }
     wrapped
+}
+
+/// Keeps the references of a recursive schema to itself right when its root moves.
+pub(crate) fn repoint(schema: &mut Value, from: &str, to: &str) {
+    if let Some(reference) = schema.get_mut("$ref").filter(|reference| *reference == from) {
+        *reference = to.into();
+    }
+    match schema {
+        Value::Object(members) => members.values_mut().for_each(|member| repoint(member, from, to)),
+        Value::Array(items) => items.iter_mut().for_each(|item| repoint(item, from, to)),
+        _ => {}
+    }
 }

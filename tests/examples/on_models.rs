@@ -154,3 +154,15 @@ async fn refund() {
     let second = printed(example("refund").env("REFUND_STORE", &store).args(["approve", run])).await;
     assert!(calls(&second)[0].ends_with("->Refunded40eurosonorder1001.") && answer(&second).contains("1001"));
 }
+
+#[cfg(feature = "mcp")]
+#[tokio::test]
+#[ignore = "needs a real model"]
+async fn mcp_client() {
+    let printed = printed(&mut example("mcp_client")).await;
+    assert!(printed.starts_with(r#"tools: ["fahrenheit_to_celsius", "miles_to_km"]"#));
+    let was_called =
+        |tool, result| calls(&printed).iter().any(|it| it.starts_with(tool) && it.contains(result));
+    assert!(was_called("miles_to_km(", "->16.09") && was_called("fahrenheit_to_celsius(", "->100"));
+    assert!(answer(&printed).contains("16.09") && answer(&printed).contains("100"));
+}

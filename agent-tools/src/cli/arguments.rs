@@ -47,6 +47,9 @@ pub(super) enum Command {
     Runs(RunsCommand),
     /// Talk with a model that has the tools. Ctrl-C cancels a turn, and Ctrl-D ends the chat.
     Chat(AgentOptions),
+    /// Serve the tools over MCP, on stdio unless `--http` is given.
+    #[cfg(feature = "mcp")]
+    Mcp(super::mcp::McpOptions),
 }
 
 #[derive(Clone, Copy)]

@@ -18,6 +18,8 @@ mod call;
 mod chat;
 mod check;
 mod describe;
+#[cfg(feature = "mcp")]
+mod mcp;
 mod output;
 mod process;
 mod report;
@@ -71,6 +73,8 @@ impl Cli {
             Command::Run { prompt, options } => self.run_once(Task::Prompt(prompt), &options).await,
             Command::Runs(command) => self.runs(command).await,
             Command::Chat(options) => self.chat(&options).await,
+            #[cfg(feature = "mcp")]
+            Command::Mcp(options) => self.serve_mcp(options).await,
         }
     }
 }

@@ -1,0 +1,189 @@
+//! Where a server is, and how far it is trusted.
+
+use std::ffi::OsString;
+use std::fmt;
+use std::path::PathBuf;
+use std::time::Duration;
+
+use agent_core::Catalog;
+use agent_text::terminal::printable;
+use reqwest::Url;
+use rmcp::transport::{AuthClient, AuthorizationManager};
+
+use super::{Client, Error};
+
+const DEFAULT_START_TIMEOUT: Duration = Duration::from_secs(60);
+/// Shorter values are settings such as `1` or `debug`, and hiding them would garble a message.
+const SHORTEST_SECRET: usize = 8;
+
+/// An MCP server that is yet to be connected to.
+#[derive(Clone)]
+#[must_use = "nothing starts until `connect` or `catalog` is awaited"]
+pub struct Remote {
+    pub(super) name: String,
+    pub(super) place: Place,
+    pub(super) args: Vec<OsString>,
+    pub(super) env: Vec<(OsString, OsString)>,
+    pub(super) cwd: Option<PathBuf>,
+    pub(super) headers: Vec<(String, String)>,
+    pub(super) oauth: Option<Result<AuthClient<reqwest::Client>, String>>,
+    pub(super) is_legacy: bool,
+    pub(super) is_trusted: bool,
+    pub(super) start_timeout: Duration,
+    pub(super) timeout: Option<Duration>,
+    pub(super) max_result: Option<usize>,
+    /// The tools that a configuration file turns on or off.
+    pub(super) included: Option<Vec<String>>,
+    pub(super) excluded: Vec<String>,
+}
+
+#[derive(Clone)]
+pub(super) enum Place {
+    Program(OsString),
+    Url(String),
+}
+
+impl Remote {
+    /// A program that speaks MCP on stdio. It is not run through a shell.
+    pub fn command(program: impl Into<OsString>) -> Self {
+        let program = program.into();
+        Self::new(program.to_string_lossy().into_owned(), Place::Program(program))
+    }
+
+    /// An endpoint of streamable HTTP.
+    pub fn url(url: impl Into<String>) -> Self {
+        let url = url.into();
+        // The rest of a URL may hold a key.
+        let origin = Url::parse(&url).map(|url| url.origin()).ok().filter(|origin| origin.is_tuple());
+        Self::new(origin.map_or("URL".into(), |origin| origin.ascii_serialization()), Place::Url(url))
+    }
+
+    fn new(name: String, place: Place) -> Self {
+        Self {
+            name,
+            place,
+            args: Vec::new(),
+            env: Vec::new(),
+            cwd: None,
+            headers: Vec::new(),
+            oauth: None,
+            is_legacy: false,
+            is_trusted: false,
+            start_timeout: DEFAULT_START_TIMEOUT,
+            timeout: None,
+            max_result: None,
+            included: None,
+            excluded: Vec::new(),
+        }
+    }
+
+    /// Adds an argument of the program.
+    pub fn arg(self, argument: impl Into<OsString>) -> Self {
+        self.args([argument])
+    }
+
+    /// Adds arguments of the program.
+    pub fn args(mut self, arguments: impl IntoIterator<Item: Into<OsString>>) -> Self {
+        self.args.extend(arguments.into_iter().map(Into::into));
+        self
+    }
+
+    /// Sets a variable for the program, which inherits only a few such as `PATH` and `HOME`.
+    pub fn env(mut self, name: impl Into<OsString>, value: impl Into<OsString>) -> Self {
+        self.env.push((name.into(), value.into()));
+        self
+    }
+
+    /// Hands the program one of this process's variables, if it is set.
+    pub fn pass_env(mut self, name: impl Into<OsString>) -> Self {
+        let name = name.into();
+        self.env.extend(std::env::var_os(&name).map(|value| (name, value)));
+        self
+    }
+
+    /// Sets the program's working directory.
+    pub fn cwd(self, folder: impl Into<PathBuf>) -> Self {
+        Self { cwd: Some(folder.into()), ..self }
+    }
+
+    /// Sends a header with every HTTP request.
+    pub fn header(mut self, name: impl Into<String>, value: impl Into<String>) -> Self {
+        self.headers.push((name.into(), value.into()));
+        self
+    }
+
+    /// Sends `Authorization: Bearer` and this token.
+    pub fn bearer_token(self, token: impl AsRef<str>) -> Self {
+        self.header("authorization", format!("Bearer {}", token.as_ref().trim()))
+    }
+
+    /// Sends the access token of a manager that has been authorised, and refreshes it when it expires.
+    pub fn oauth(self, manager: AuthorizationManager) -> Self {
+        let http = reqwest::Client::builder().redirect(reqwest::redirect::Policy::none()).build();
+        let client = http.map(|http| AuthClient::new(http, manager)).map_err(|error| error.to_string());
+        Self { oauth: Some(client), ..self }
+    }
+
+    /// Begins with the `initialize` of revision 2025-11-25, without first trying 2026-07-28.
+    pub fn legacy(self) -> Self {
+        Self { is_legacy: true, ..self }
+    }
+
+    /// Believes the server when it says that a tool is read-only or idempotent. Such a tool may be
+    /// retried, and may join a read-only catalog.
+    pub fn trust_annotations(self) -> Self {
+        Self { is_trusted: true, ..self }
+    }
+
+    /// Limits the time to connect and list the tools, and to list them again. The default is 60 s.
+    pub fn start_timeout(self, time: Duration) -> Self {
+        Self { start_timeout: time, ..self }
+    }
+
+    /// Limits the time of each call. The default is that of any tool.
+    pub fn timeout(self, time: Duration) -> Self {
+        Self { timeout: Some(time), ..self }
+    }
+
+    /// Limits the bytes of each result that a model is shown. The default is that of any tool.
+    pub fn max_result(self, bytes: usize) -> Self {
+        Self { max_result: Some(bytes), ..self }
+    }
+
+    /// Connects, and lists the tools.
+    pub async fn connect(self) -> Result<Client, Error> {
+        Client::connect(self).await
+    }
+
+    /// Connects, and gives the tools as they are now. The connection lasts as long as any of them.
+    pub async fn catalog(self) -> Result<Catalog, Error> {
+        self.connect().await?.catalog().await
+    }
+
+    /// An error that is fit for a log, though `reason` may quote the server or an HTTP library.
+    pub(super) fn error(&self, mut reason: String) -> Error {
+        let mut secrets: Vec<String> =
+            self.env.iter().map(|(_, value)| value.to_string_lossy().into()).collect();
+        secrets.extend(
+            self.headers.iter().filter_map(|(_, value)| value.split(' ').next_back().map(Into::into)),
+        );
+        if let Place::Url(url) = &self.place
+            && let Ok(url) = Url::parse(url)
+        {
+            secrets.extend(
+                [url.query(), url.password(), Some(url.path())].into_iter().flatten().map(Into::into),
+            );
+        }
+        for secret in secrets.iter().filter(|secret| secret.len() >= SHORTEST_SECRET) {
+            reason = reason.replace(secret, "[hidden]");
+        }
+        Error::Server { server: self.name.clone(), reason: printable(&reason).to_string() }
+    }
+}
+
+// Arguments, variables, headers and the URL may all hold secrets.
+impl fmt::Debug for Remote {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.debug_struct("Remote").field("name", &self.name).finish_non_exhaustive()
+    }
+}

@@ -1,0 +1,125 @@
+//! A catalog as an MCP server.
+
+mod arguments;
+mod asking;
+mod handler;
+mod http;
+mod result;
+mod stdio;
+
+use std::fmt;
+use std::sync::Arc;
+
+use agent_core::tool::{Cancel, Values};
+use agent_core::{Catalog, ToolError};
+use rmcp::model::{Implementation, ServerCapabilities, ServerConfig};
+
+const DEFAULT_MAX_BODY: usize = 4 << 20;
+
+type ErrorSink = dyn Fn(&str, &ToolError) + Send + Sync;
+
+/// Serves a catalog: on [`stdio`](Self::stdio), on an [`http`](Self::http) listener, or as a
+/// [`route`](Self::route) of your own axum router.
+#[derive(Clone)]
+#[must_use = "a server does nothing until it is given a transport"]
+pub struct Server {
+    catalog: Catalog,
+    info: ServerConfig,
+    values: Values,
+    approves_all: bool,
+    on_error: Option<Arc<ErrorSink>>,
+    stop: Cancel,
+    token: Option<String>,
+    hosts: Vec<String>,
+    origins: Vec<String>,
+    max_body: usize,
+}
+
+impl Server {
+    /// A server that is named after the program.
+    pub fn new(catalog: Catalog) -> Self {
+        let loopback = ["localhost", "127.0.0.1", "[::1]"];
+        let origins = loopback.map(|host| [format!("http://{host}:*"), format!("https://{host}:*")]);
+        Self {
+            catalog,
+            info: ServerConfig::new(ServerCapabilities::builder().enable_tools().build())
+                .with_server_info(super::this_program()),
+            values: Values::new(),
+            approves_all: false,
+            on_error: None,
+            stop: Cancel::new(),
+            token: None,
+            hosts: loopback.map(str::to_owned).into(),
+            origins: origins.concat(),
+            max_body: DEFAULT_MAX_BODY,
+        }
+    }
+
+    /// Sets the name and version that clients are told.
+    pub fn named(mut self, name: impl Into<String>, version: impl Into<String>) -> Self {
+        self.info.server_info = Implementation::new(name, version);
+        self
+    }
+
+    /// Tells a client's model how the tools are meant to be used.
+    pub fn instructions(mut self, text: impl Into<String>) -> Self {
+        self.info.instructions = Some(text.into());
+        self
+    }
+
+    /// Supplies the `#[context]` value of type `T` to every call. Over HTTP, [`Values`] among the
+    /// extensions of a request are added for that request.
+    pub fn with<T: Send + Sync + 'static>(self, value: T) -> Self {
+        Self { values: self.values.with(value), ..self }
+    }
+
+    /// Supplies several `#[context]` values.
+    pub fn with_values(self, values: &Values) -> Self {
+        Self { values: self.values.with_values(values), ..self }
+    }
+
+    /// Runs the calls that need approval without asking anyone.
+    pub fn approve_all(self) -> Self {
+        Self { approves_all: true, ..self }
+    }
+
+    /// Receives the tool's name and the error of each failed call, with the cause that the client
+    /// is not told.
+    pub fn on_error(self, receive: impl Fn(&str, &ToolError) + Send + Sync + 'static) -> Self {
+        Self { on_error: Some(Arc::new(receive)), ..self }
+    }
+
+    /// Ends [`stdio`](Self::stdio) or [`http`](Self::http) when `stop` is thrown, once the calls in
+    /// flight are answered.
+    pub fn stop_on(self, stop: &Cancel) -> Self {
+        Self { stop: stop.clone(), ..self }
+    }
+
+    /// Refuses an HTTP request unless it has `Authorization: Bearer` and this token.
+    pub fn bearer_token(self, token: impl Into<String>) -> Self {
+        Self { token: Some(token.into()), ..self }
+    }
+
+    /// Answers to this `Host`, with or without a port, as well as to the names of loopback.
+    pub fn allow_host(mut self, host: impl Into<String>) -> Self {
+        self.hosts.push(host.into());
+        self
+    }
+
+    /// Takes requests with this `Origin`, such as `https://app.example.com`, as well as those of loopback.
+    pub fn allow_origin(mut self, origin: impl Into<String>) -> Self {
+        self.origins.push(http::with_port(origin.into()));
+        self
+    }
+
+    /// Limits the bytes of an HTTP request's body. The default is 4 MiB.
+    pub fn max_body(self, bytes: usize) -> Self {
+        Self { max_body: bytes, ..self }
+    }
+}
+
+impl fmt::Debug for Server {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.debug_struct("Server").field("catalog", &self.catalog).finish_non_exhaustive()
+    }
+}

@@ -1,0 +1,87 @@
+//! The `mcpServers` file.
+
+use agent_tools::mcp::{Config, Error, Server};
+use axum::Router;
+use serde_json::{Value, json};
+
+use crate::support::{FIXTURE, mount, names};
+
+fn load(text: &str) -> Result<Config, Error> {
+    let file = tempfile::NamedTempFile::new().unwrap();
+    std::fs::write(&file, text).unwrap();
+    Config::load(&file)
+}
+
+#[tokio::test]
+async fn a_file_as_people_save_it() {
+    let url =
+        mount(Router::new().route("/mcp", Server::new(crate::harbour::catalog()).bearer_token("t").route()))
+            .await;
+    let folder = tempfile::tempdir().unwrap();
+    let (command, cwd) = (json!(FIXTURE), json!(folder.path()));
+    let clean = format!(
+        r#"{{
+  // Other settings share the file.
+  "theme": "dark",
+  "mcpServers": {{
+    "labs.tide server": {{
+      "command": {command}, "args": ["stub", "plain",], "cwd": {cwd}, /* why not */
+      "env": {{ "PORT": 8080, "WHO": "${{env:CARGO_PKG_NAME}}/${{NO_SUCH:-none}}" }},
+      "includeTools": ["env", "exit"], "disabledTools": ["exit"], "autoApprove": [],
+    }},
+    "off": {{ "command": "no-such-server", "disabled": true }},
+    "1web": {{ "type": "streamable-http", "url": "{url}", "headers": {{ "Authorization": "Bearer t" }}, "includeTools": ["echo"] }},
+  }},
+}}"#
+    );
+    let variants = [
+        format!("\u{feff}{}\r\n\r\n", clean.replace('\n', "\r\n")),
+        clean.replace("mcpServers", "servers").replace("\"command\"", "\"Command\""),
+        format!(r#"{{"mcp": {}}}"#, clean.replace("mcpServers", "servers")),
+        clean,
+    ];
+    for text in variants {
+        let tools = load(&text).unwrap().catalog().await.unwrap();
+        assert_eq!(names(&tools), ["labs_tide_server_env", "mcp_1web_echo"]);
+        let seen: Value = tools.call("labs_tide_server_env", "{}").await.unwrap().deserialize().unwrap();
+        assert_eq!(
+            (&seen["env"]["PORT"], &seen["env"]["WHO"]),
+            (&json!("8080"), &json!("agent-examples/none"))
+        );
+        assert_eq!(seen["cwd"], json!(folder.path().canonicalize().unwrap()));
+    }
+}
+
+#[test]
+fn a_mistake_is_named_and_no_value_is_quoted() {
+    let entry = |fields: &str| format!(r#"{{"mcpServers": {{"tide": {{{fields}}}}}}}"#);
+    let cases = [
+        (String::new(), "`mcpServers`"),
+        ("[".repeat(100_000), "not JSON"),
+        ("{\n\"mcpServers\": {\"a\" 1}}".into(), "line 2"),
+        (r#"{"mcpServers": []}"#.into(), "not an object"),
+        (r#"{"mcpServers": {"a": {}, "a": {}}}"#.into(), "twice"),
+        (entry(""), r#""tide": it needs a `command`"#),
+        (entry(r#""command": "C:\Users\x.exe""#), "escape"),
+        (entry(r#""command": "x", "args": "--key key_marker""#), "`args` is not a list"),
+        (entry(r#""command": "x", "env": {"KEY": ["key_marker"]}"#), "`KEY`"),
+        (entry(r#""command": "x", "env": {"KEY": "${input:key}"}"#), "${input:key}"),
+        (entry(r#""command": "x", "url": "http://localhost/key_marker""#), "both"),
+        (entry(r#""type": "sse", "url": "http://localhost/key_marker""#), "`sse`"),
+        (entry(r#""command": "x", "disabled": "maybe""#), "`disabled`"),
+    ];
+    for (text, words) in cases {
+        let error = load(&text).unwrap_err().to_string();
+        assert!(error.contains(words) && !error.contains("_marker"), "{words}: {error}");
+    }
+}
+
+#[tokio::test]
+async fn a_server_that_fails_is_named_as_in_the_file() {
+    let config =
+        load(r#"{"servers": {"tide": {"command": "no-such-server", "args": ["key_marker"]}}}"#).unwrap();
+    assert_eq!(config.servers().map(|(name, _)| name).collect::<Vec<_>>(), ["tide"]);
+    assert!(!format!("{config:?}").contains("_marker"));
+    let error = tokio::spawn(config.catalog()).await.unwrap().unwrap_err().to_string();
+    assert!(error.contains("`tide`") && error.contains("no-such-server"), "{error}");
+}
