@@ -36,11 +36,15 @@ async fn main() -> Result<(), Box<dyn std::error::Error>> {
             .build()
     };
     let coordinator = Agent::builder(model())
-        .system("Pass each question on to the right specialist, then report their answers.")
-        .tools(specialist("astronomer", "Answers a question about the size of a planet.")?)
-        .tools(specialist("historian", "Answers a question about the history of space flight.")?)
+        .system("Use the tools to answer.")
+        .tools(specialist("astronomer", "Ask the astronomer about the size of a planet.")?)
+        .tools(specialist("historian", "Ask the historian about space flights.")?)
         .build()?;
-    let question = prompt("What is the radius of Mars? And when did a spacecraft first visit Mars?");
+    // A large model needs only the two questions. The small one has to be told whom to ask.
+    let question = prompt(concat!(
+        r#"Ask the astronomer "Get the radius of Mars." "#,
+        r#"and ask the historian "Get the year of the first visit to Mars.""#
+    ));
     let result = coordinator.run(question).on_event(print_calls).await?;
     println!("\n{result}\n\n{}", result.metrics);
     Ok(())
