@@ -38,3 +38,11 @@ mod temporal {}
 #[cfg(feature = "mcp")]
 #[doc = include_str!("../docs/mcp.md")]
 mod mcp {}
+
+#[cfg(feature = "prebuilt")]
+#[doc = include_str!("../docs/prebuilt-tools.md")]
+mod prebuilt_tools {}
+
+#[cfg(feature = "prebuilt")]
+#[doc = include_str!("../docs/code-mode.md")]
+mod code_mode {}

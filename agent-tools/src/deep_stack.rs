@@ -1,0 +1,17 @@
+//! A thread for libraries that recurse on their input, where tokio's 2 MiB would overflow.
+
+use agent_core::ToolError;
+use tokio::sync::oneshot;
+
+/// Only the pages that are touched take memory.
+const STACK_BYTES: usize = 64 << 20;
+
+/// Runs `work`, which has to stop by itself once its call is cancelled.
+pub(crate) async fn run<T: Send + 'static>(
+    work: impl FnOnce() -> Result<T, ToolError> + Send + 'static,
+) -> Result<T, ToolError> {
+    let (done, outcome) = oneshot::channel();
+    let thread = std::thread::Builder::new().name("agent-tools".into()).stack_size(STACK_BYTES);
+    thread.spawn(move || drop(done.send(work()))).map_err(ToolError::internal)?;
+    outcome.await.map_err(|_| ToolError::internal("the tool's thread panicked"))?
+}

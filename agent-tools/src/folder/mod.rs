@@ -1,0 +1,138 @@
+//! A folder that no path leads out of, for the file tools and the sandbox's workspace.
+
+pub(crate) mod read;
+pub(crate) mod text;
+pub(crate) mod walk;
+mod write;
+
+use std::ffi::OsString;
+use std::io::{self, ErrorKind, Read};
+use std::path::{Path, PathBuf};
+
+use agent_core::ToolError;
+use cap_std::fs::{Dir, File, Metadata, OpenOptions};
+
+pub(crate) const DEFAULT_MAX_FILE: u64 = 16 << 20;
+/// As many as Linux follows.
+const MAX_LINKS: usize = 40;
+const MAX_PATH_BYTES: usize = 4096;
+
+#[derive(Debug)]
+pub(crate) struct Folder {
+    pub(crate) dir: Dir,
+    /// The absolute paths by which a model or a link may name the folder.
+    names: Vec<PathBuf>,
+    /// The most bytes of one file that are held in memory.
+    pub(crate) max_file: u64,
+    /// Whose new files and folders are to be, if not this process's.
+    pub(crate) owner: Option<Metadata>,
+}
+
+impl Folder {
+    pub(crate) fn open(root: &Path, names: Vec<PathBuf>) -> io::Result<Self> {
+        let dir = Dir::open_ambient_dir(root, cap_std::ambient_authority())?;
+        Ok(Self { dir, names, max_file: DEFAULT_MAX_FILE, owner: None })
+    }
+
+    /// The path from the root, with no link or `..` in it. It need not exist.
+    ///
+    /// The confinement is `Dir`'s and does not rest on this. But `Dir` refuses an absolute link
+    /// even to a place inside, and a rename onto a link would replace it in place of its target.
+    pub(crate) fn resolve(&self, path: &str) -> Result<PathBuf, ToolError> {
+        if path.len() > MAX_PATH_BYTES {
+            return Err(ToolError::invalid_input(format!("A path has at most {MAX_PATH_BYTES} bytes.")));
+        }
+        let outside = || ToolError::forbidden(format!("{path:?} leads outside the working folder."));
+        let (mut reached, mut ahead, mut links) = (PathBuf::new(), Vec::new(), 0);
+        self.follow(Path::new(path), &mut reached, &mut ahead).ok_or_else(outside)?;
+        while let Some(step) = ahead.pop() {
+            if step == ".." {
+                reached.pop().then_some(()).ok_or_else(outside)?;
+            } else if step != "." {
+                reached.push(step);
+                let Ok(target) = self.dir.read_link_contents(&reached) else { continue };
+                links += 1;
+                if links > MAX_LINKS {
+                    return Err(ToolError::invalid_input(format!("{path:?} is a loop of links.")));
+                }
+                reached.pop();
+                self.follow(&target, &mut reached, &mut ahead).ok_or_else(outside)?;
+            }
+        }
+        Ok(reached)
+    }
+
+    fn follow(&self, mut path: &Path, reached: &mut PathBuf, ahead: &mut Vec<OsString>) -> Option<()> {
+        if path.has_root() {
+            path = self.names.iter().find_map(|name| path.strip_prefix(name).ok())?;
+            reached.clear();
+        }
+        ahead.extend(path.iter().rev().map(OsString::from));
+        Some(())
+    }
+
+    /// Opens a regular file, and gives its size.
+    pub(crate) fn open_file(&self, path: &Path) -> io::Result<(File, u64)> {
+        // Asked first, since merely opening a device can have an effect.
+        regular(&self.dir.metadata(or_dot(path))?)?;
+        let file = self.dir.open_with(path, without_waiting().read(true))?;
+        let metadata = file.metadata()?;
+        regular(&metadata)?;
+        Ok((file, metadata.len()))
+    }
+
+    pub(crate) fn bytes(&self, path: &Path) -> io::Result<Vec<u8>> {
+        let (file, size) = self.open_file(path)?;
+        let mut bytes = Vec::new();
+        if size <= self.max_file {
+            file.take(self.max_file.saturating_add(1)).read_to_end(&mut bytes)?;
+        }
+        self.fits(size.max(bytes.len() as u64))?;
+        Ok(bytes)
+    }
+
+    fn fits(&self, size: u64) -> io::Result<()> {
+        if size > self.max_file {
+            let cause = format!("it is too large: {size} bytes, and the limit is {}", self.max_file);
+            return Err(io::Error::new(ErrorKind::FileTooLarge, cause));
+        }
+        Ok(())
+    }
+}
+
+/// A file can be swapped for a pipe after it was looked at, and opening a pipe waits for its other end.
+fn without_waiting() -> OpenOptions {
+    #[cfg_attr(not(unix), expect(unused_mut))]
+    let mut options = OpenOptions::new();
+    #[cfg(unix)]
+    cap_std::fs::OpenOptionsExt::custom_flags(&mut options, rustix::fs::OFlags::NONBLOCK.bits() as i32);
+    options
+}
+
+fn regular(metadata: &Metadata) -> io::Result<()> {
+    if metadata.is_file() {
+        return Ok(());
+    }
+    let what = if metadata.is_dir() { "a folder" } else { "a pipe, a socket or a device" };
+    Err(io::Error::new(ErrorKind::InvalidInput, format!("it is {what}, not a regular file")))
+}
+
+pub(crate) fn or_dot(path: &Path) -> &Path {
+    if path.as_os_str().is_empty() { Path::new(".") } else { path }
+}
+
+/// Words an error for the model. Those of `Dir` hold no path of the host's.
+pub(crate) fn cannot(verb: &str, path: &str) -> impl Fn(io::Error) -> ToolError {
+    move |error| {
+        let kind = match error.kind() {
+            ErrorKind::NotFound => ToolError::not_found,
+            ErrorKind::PermissionDenied => ToolError::forbidden,
+            ErrorKind::InvalidInput
+            | ErrorKind::InvalidData
+            | ErrorKind::FileTooLarge
+            | ErrorKind::NotADirectory => ToolError::invalid_input,
+            _ => ToolError::failed,
+        };
+        kind(format!("Cannot {verb} {path:?}: {error}."))
+    }
+}

@@ -1,0 +1,192 @@
+//! HTTP requests to the hosts on a list.
+
+mod credentials;
+mod exchange;
+mod markdown;
+mod messages;
+mod policy;
+mod text;
+
+use std::collections::BTreeMap;
+use std::net::IpAddr;
+use std::sync::{Arc, OnceLock};
+use std::time::Duration;
+use std::{fmt, io};
+
+use agent_core::{ToolContext, ToolError, tool};
+use reqwest::Url;
+use reqwest::header::{CONTENT_TYPE, HeaderMap, HeaderValue, SET_COOKIE};
+use tokio::time::Instant;
+
+use self::credentials::Credentials;
+use self::exchange::{Received, Request};
+pub use self::messages::{Method, Response};
+pub use self::policy::is_public;
+use self::policy::{Host, Policy};
+use crate::deep_stack;
+
+/// The tools `http_request` and `web_fetch`. `Web::{web_fetch}` alone is read-only.
+#[derive(Clone)]
+pub struct Web {
+    policy: Policy,
+    /// An entry of the list that is not a host.
+    bad_entry: Option<String>,
+    credentials: Credentials,
+    timeout: Duration,
+    max_body: usize,
+    client: OnceLock<reqwest::Client>,
+}
+
+#[tool]
+impl Web {
+    /// Allows these hosts: `example.com`, `example.com:8443`, `*.example.com` for its subdomains, an IP
+    /// address, or `*` for any. If an entry is none of those, every call fails and names it.
+    pub fn allow(hosts: impl IntoIterator<Item = impl AsRef<str>>) -> Self {
+        let mut bad_entry = None;
+        let hosts = hosts.into_iter().filter_map(|entry| {
+            let host = Host::parse(entry.as_ref());
+            if host.is_none() {
+                // Without any user and password in it.
+                bad_entry = entry.as_ref().rsplit('@').next().map(str::to_owned);
+            }
+            host
+        });
+        let lookup: Arc<policy::Lookup> = Arc::new(|name| {
+            Box::pin(async {
+                Ok(tokio::net::lookup_host((name, 0)).await?.map(|found| found.ip()).collect())
+            })
+        });
+        Self {
+            policy: Policy { hosts: hosts.collect(), networks: Vec::new(), lookup },
+            bad_entry,
+            credentials: Credentials::default(),
+            timeout: Duration::from_secs(30),
+            max_body: 2 << 20,
+            client: OnceLock::new(),
+        }
+    }
+
+    /// Lets the allowed hosts be in a network that is not public, such as `10.20.0.0/16`.
+    pub fn allow_network(mut self, network: &str) -> io::Result<Self> {
+        let parsed =
+            network.parse().map_err(|_| invalid(format!("{network:?} is not a network, as 10.0.0.0/8 is")));
+        self.policy.networks.push(parsed?);
+        Ok(Self { client: OnceLock::new(), ..self })
+    }
+
+    /// Sends a header with every request to one origin, such as `https://api.example.com`, and to no other
+    /// scheme, host or port. The secret is taken out of whatever a server answers.
+    pub fn credential(mut self, origin: &str, header: &str, value: &str) -> io::Result<Self> {
+        let fault =
+            || invalid("a credential needs an http or https URL, a header's name, and one line".into());
+        self.credentials.insert(origin, header, value).ok_or_else(fault)?;
+        Ok(self)
+    }
+
+    /// Looks names up with this, in place of the system's resolver. Its answers are judged all the same.
+    #[must_use]
+    pub fn resolver<F>(mut self, lookup: impl Fn(String) -> F + Send + Sync + 'static) -> Self
+    where
+        F: Future<Output = io::Result<Vec<IpAddr>>> + Send + 'static,
+    {
+        self.policy.lookup = Arc::new(move |name| Box::pin(lookup(name)));
+        Self { client: OnceLock::new(), ..self }
+    }
+
+    /// Sets how long a request may take with its redirects and its body, up to an hour. The default is 30 s.
+    #[must_use]
+    pub fn timeout(self, timeout: Duration) -> Self {
+        Self { timeout: timeout.min(Duration::from_secs(3600)), ..self }
+    }
+
+    /// Sets how many bytes of a body are read, before and after decompression. The default is 2 MiB.
+    #[must_use]
+    pub fn max_body(self, bytes: usize) -> Self {
+        Self { max_body: bytes, ..self }
+    }
+
+    /// Send an HTTP request, and get the status, headers and body. Any credentials are added for you.
+    #[tool(timeout = "2h")]
+    pub async fn http_request(
+        &self,
+        #[arg(default)] method: Method,
+        #[arg(length(max = 8000))] url: &str,
+        #[arg(default, length(max = 50))] headers: BTreeMap<String, String>,
+        body: Option<String>,
+    ) -> Result<Response, ToolError> {
+        let mut headers = messages::header_map(&headers)?;
+        if body.as_deref().is_some_and(|body| serde_json::from_str::<serde::de::IgnoredAny>(body).is_ok()) {
+            headers.entry(CONTENT_TYPE).or_insert(HeaderValue::from_static("application/json"));
+        }
+        let received = self.request(method, url, headers, body).await?;
+        let mut response = self.response(&received).0;
+        // A cookie may be a session that the host's credential opened.
+        for name in received.headers.keys().filter(|&name| name != SET_COOKIE) {
+            let values =
+                received.headers.get_all(name).iter().map(|it| String::from_utf8_lossy(it.as_bytes()));
+            let value = self.credentials.hidden_in(values.collect::<Vec<_>>().join(", "));
+            response.headers.insert(name.to_string(), value);
+        }
+        Ok(response)
+    }
+
+    /// Read a web page as Markdown, or any other text as it is.
+    #[tool(read_only, timeout = "2h")]
+    pub async fn web_fetch(
+        &self,
+        ctx: &ToolContext,
+        #[arg(length(max = 8000))] url: &str,
+    ) -> Result<Response, ToolError> {
+        let (mut response, is_html) =
+            self.response(&self.request(Method::Get, url, HeaderMap::new(), None).await?);
+        if is_html {
+            let (html, ctx) = (response.body, ctx.clone());
+            let markdown = deep_stack::run(move || markdown::convert(&html, &ctx)).await?;
+            response.body = self.credentials.hidden_in(markdown);
+        }
+        Ok(response)
+    }
+
+    async fn request(
+        &self,
+        method: Method,
+        url: &str,
+        headers: HeaderMap,
+        body: Option<String>,
+    ) -> Result<Received, ToolError> {
+        if let Some(entry) = &self.bad_entry {
+            return Err(ToolError::failed(format!("The allow list has {entry:?}, which is not a host.")));
+        }
+        let url = Url::parse(url).map_err(|error| {
+            ToolError::invalid_input(format!(
+                "url: {error}. Give a whole one, such as https://example.com/a."
+            ))
+        })?;
+        let request = Request { method: method.on_the_wire(), url, headers, body };
+        self.exchange(request, Instant::now() + self.timeout).await
+    }
+
+    /// The response without its headers, and whether its body is HTML.
+    fn response(&self, received: &Received) -> (Response, bool) {
+        let text::Text { text, is_html, note } = received.text();
+        let response = Response {
+            status: received.status,
+            url: self.credentials.hidden_in(received.url.as_str()),
+            headers: BTreeMap::new(),
+            cut: received.cut.as_ref().map(|why| format!("The body was cut, because {why}.")),
+            note,
+            body: self.credentials.hidden_in(text),
+        };
+        (response, is_html)
+    }
+}
+
+fn invalid(message: String) -> io::Error {
+    io::Error::new(io::ErrorKind::InvalidInput, message)
+}
+
+impl fmt::Debug for Web {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.debug_struct("Web").field("hosts", &self.policy.hosts).finish_non_exhaustive()
+    }
+}

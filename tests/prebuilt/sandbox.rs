@@ -1,0 +1,167 @@
+//! Isolation is tried only against files and listeners that the test made.
+
+use std::path::PathBuf;
+use std::sync::{Arc, Mutex};
+use std::time::Duration;
+
+use agent_core::testing::ScriptedModel;
+use agent_core::tool::ErrorKind::{Forbidden, InvalidInput};
+use agent_core::{Agent, BoxFuture, Catalog, ToolError, tools};
+use agent_tools::sandbox::{Backend, Bubblewrap, Job, Output, Sandbox};
+use serde_json::{Value, json};
+
+use crate::{eventually, ok, paths, put, refused, text};
+
+fn real(set: impl FnOnce(Sandbox) -> Sandbox) -> Catalog {
+    tools![Sandbox = set(Sandbox::new().unwrap())]
+}
+
+fn run(sandbox: &Catalog, language: &str, code: &str) -> Value {
+    ok(sandbox, "sandbox_execute_code", json!({"language": language, "code": code}))
+}
+
+/// Notes each workspace, and runs the code on bubblewrap or not at all.
+struct Watched(Arc<Mutex<Vec<PathBuf>>>, Option<Bubblewrap>);
+
+impl Backend for Watched {
+    fn prepare(&self, workspace: &std::path::Path) -> std::io::Result<()> {
+        self.1.as_ref().map_or(Ok(()), |real| real.prepare(workspace))
+    }
+
+    fn execute<'a>(&'a self, job: Job<'a>) -> BoxFuture<'a, Result<Output, ToolError>> {
+        self.0.lock().unwrap().push(job.workspace.to_owned());
+        self.1.as_ref().map_or(Box::pin(async { Ok(Output::default()) }), |real| real.execute(job))
+    }
+}
+
+#[test]
+fn without_isolation_it_refuses_to_start() {
+    let missing = Bubblewrap::at("/no/such/bwrap").unwrap_err().to_string();
+    assert!(missing.contains("cannot isolate") && missing.contains("bubblewrap"), "{missing}");
+    assert!(Bubblewrap::at("/usr/bin/false").unwrap_err().to_string().contains("cannot isolate"));
+}
+
+#[test]
+fn each_run_has_a_workspace_that_is_removed_afterwards() {
+    let seen = Arc::<Mutex<Vec<PathBuf>>>::default();
+    let sandbox =
+        tools![Sandbox = Sandbox::with_backend(Watched(seen.clone(), None)).with_file("given", "1")];
+    let code = json!({"language": "bash", "code": ""});
+    for file in ["a/b", "c"] {
+        let model = ScriptedModel::new()
+            .call("sandbox_write_file", json!({"path": file, "content": "x"}))
+            .call("sandbox_execute_code", &code)
+            .call("sandbox_list_files", json!({"recursive": true}))
+            .text("Done.");
+        let result = Agent::builder(model).tools(&sandbox).build().unwrap().run("Go").wait().unwrap();
+        let listing: Value = result.tool_calls[2].outcome.as_ref().unwrap().deserialize().unwrap();
+        assert_eq!(paths(&listing["entries"]).join(" "), if file == "c" { "c given" } else { "a a/b given" });
+    }
+    ok(&sandbox, "sandbox_execute_code", code);
+    let seen = seen.lock().unwrap();
+    eventually(|| !seen[0].exists() && !seen[1].exists());
+    assert!(seen[2].join("given").exists());
+    drop(sandbox);
+    eventually(|| !seen[2].exists());
+}
+
+#[test]
+#[ignore = "needs bubblewrap and node"]
+fn three_languages_share_the_workspace_with_the_file_tools() {
+    let sandbox = real(|sandbox| sandbox);
+    ok(&sandbox, "sandbox_write_file", json!({"path": "lib/m.py", "content": "N = 6"}));
+    let python =
+        "from lib.m import N\nopen('lib/n.json', 'w').write(str(N))\nopen('lib/m.py', 'a').write('!')";
+    assert_eq!(run(&sandbox, "python", python), json!({"stdout": "", "stderr": "", "exit_code": 0}));
+    assert_eq!(run(&sandbox, "javascript", "console.log(require('./lib/n.json') * 7)")["stdout"], "42\n");
+    let bash = run(&sandbox, "bash", "cat\necho 港 | awk '{print}'; echo bad >&2; exit 3");
+    assert_eq!(bash, json!({"stdout": "港\n", "stderr": "bad\n", "exit_code": 3}));
+    assert_eq!(ok(&sandbox, "sandbox_read_file", json!({"path": "/workspace/lib/m.py"})), "N = 6!");
+    assert_eq!(paths(&ok(&sandbox, "sandbox_list_files", json!({}))["entries"]), ["lib"]);
+}
+
+#[test]
+#[ignore = "needs bubblewrap"]
+fn nothing_of_the_host_is_in_reach() {
+    let (sandbox, outside) = (real(|sandbox| sandbox), tempfile::tempdir().unwrap());
+    put(outside.path(), "note", "secret");
+    let note = outside.path().join("note").display().to_string();
+    let listener = std::net::TcpListener::bind("127.0.0.1:0").unwrap();
+    let port = listener.local_addr().unwrap().port();
+    for (code, complaint) in [
+        (format!("cat {note}"), "No such file"),
+        (format!("echo x >/dev/tcp/127.0.0.1/{port}"), "refused"),
+        ("touch /made".into(), "Read-only"),
+    ] {
+        assert!(text(&run(&sandbox, "bash", &code)["stderr"]).contains(complaint), "{code}");
+    }
+    listener.set_nonblocking(true).unwrap();
+    assert!(listener.accept().is_err());
+
+    assert!(std::env::var_os("CARGO_MANIFEST_DIR").is_some());
+    let seen =
+        run(&sandbox, "bash", "env; cat /proc/1/environ /proc/self/status; grep ' /usr ' /proc/mounts");
+    let seen = text(&seen["stdout"]);
+    assert!(
+        !seen.contains("CARGO") && seen.contains("CapEff:\t0000000000000000") && seen.contains(" ro,"),
+        "{seen}"
+    );
+    assert_eq!(run(&sandbox, "bash", "ls /proc/self/fd")["stdout"], "0\n1\n2\n3\n");
+
+    run(&sandbox, "bash", &format!("ln -s {note} link; mkfifo pipe"));
+    refused(&sandbox, "sandbox_read_file", json!({"path": "link"}), Forbidden, "outside");
+    refused(&sandbox, "sandbox_write_file", json!({"path": "link", "content": ""}), Forbidden, "outside");
+    refused(&sandbox, "sandbox_read_file", json!({"path": "pipe"}), InvalidInput, "pipe");
+    assert_eq!(std::fs::read(note).unwrap(), b"secret");
+}
+
+#[test]
+#[ignore = "needs bubblewrap"]
+fn the_limits_hold() {
+    let sandbox = real(|it| it.max_memory(64 << 20).max_processes(10).max_file_size(4096).max_output(500));
+    assert!(text(&run(&sandbox, "python", "bytearray(100 << 20)")["stderr"]).contains("MemoryError"));
+    let shared = "import mmap, time\nm = mmap.mmap(-1, 100 << 20)\nfor _ in range(100): m.write(bytes(1 << 20))\ntime.sleep(20)";
+    let several = "import os, time\nos.fork(); os.fork()\nkept = b'x' * (30 << 20)\ntime.sleep(20)";
+    for code in [shared, several] {
+        assert_eq!(run(&sandbox, "python", code)["stopped"], "It used more than 64 MiB of memory.");
+    }
+    let many = "import subprocess\nfor n in range(30):\n  subprocess.Popen(['sleep', '20']); print(n)";
+    let many = run(&sandbox, "python", many);
+    assert!(
+        text(&many["stdout"]).ends_with("\n7\n") && text(&many["stderr"]).contains("unavailable"),
+        "{many}"
+    );
+    assert_eq!(run(&sandbox, "bash", "head -c 9999 /dev/zero >big; wc -c <big")["stdout"], "4096\n");
+    let long = run(&sandbox, "bash", "seq 100000");
+    assert!(text(&long["stdout"]).len() <= 500 && text(&long["stdout"]).ends_with("\n100000\n"));
+}
+
+#[test]
+#[ignore = "needs bubblewrap"]
+fn nothing_outlives_a_call() {
+    let sandbox = real(|sandbox| sandbox.timeout(Duration::from_secs(2)));
+    let holder = "exec 9>lock; flock -n 9 && echo free; setsid sleep 60 &";
+    let slow = run(&sandbox, "bash", &format!("{holder} sleep 60"));
+    assert_eq!((text(&slow["stdout"]), text(&slow["stopped"])), ("free\n", "It timed out after 2s."));
+    for _ in 0..2 {
+        assert_eq!(run(&sandbox, "bash", holder)["stdout"], "free\n");
+    }
+}
+
+#[test]
+#[ignore = "needs bubblewrap"]
+fn code_cannot_make_its_workspace_stay() {
+    let seen = Arc::<Mutex<Vec<PathBuf>>>::default();
+    let sandbox =
+        tools![Sandbox = Sandbox::with_backend(Watched(seen.clone(), Some(Bubblewrap::new().unwrap())))];
+    let code = "import os\nfor _ in range(3000):\n  os.mkdir('d'); os.chdir('d'); os.chmod('..', 0)";
+    let model = ScriptedModel::new()
+        .call("sandbox_execute_code", json!({"language": "python", "code": code}))
+        .text("");
+    let result = Agent::builder(model).tools(&sandbox).build().unwrap().run("Go").wait().unwrap();
+    assert_eq!(
+        result.tool_calls[0].outcome.as_ref().unwrap().deserialize::<Output>().unwrap().exit_code,
+        Some(0)
+    );
+    eventually(|| !seen.lock().unwrap()[0].exists());
+}
