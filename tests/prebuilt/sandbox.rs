@@ -150,6 +150,27 @@ fn nothing_outlives_a_call() {
 
 #[test]
 #[ignore = "needs bubblewrap"]
+fn nothing_outlives_a_host_that_is_killed() {
+    if std::env::var_os("IS_THE_HOST").is_some() {
+        run(&real(|sandbox| sandbox), "bash", "exec 9>taking; flock 9; mv taking held; sleep 60");
+        return;
+    }
+    let folder = tempfile::tempdir().unwrap();
+    let mut host = std::process::Command::new(std::env::current_exe().unwrap());
+    host.args(["--ignored", "a_host_that_is_killed"]).env("IS_THE_HOST", "1").env("TMPDIR", folder.path());
+    let mut host = host.stdout(std::process::Stdio::null()).spawn().unwrap();
+    let held = || {
+        let mut made = std::fs::read_dir(&folder).unwrap().flatten();
+        made.find_map(|sandbox| std::fs::File::open(sandbox.path().join("workspace/held")).ok())
+    };
+    eventually(|| held().is_some_and(|file| file.try_lock().is_err()));
+    host.kill().unwrap();
+    host.wait().unwrap();
+    eventually(|| held().unwrap().try_lock().is_ok());
+}
+
+#[test]
+#[ignore = "needs bubblewrap"]
 fn code_cannot_make_its_workspace_stay() {
     let seen = Arc::<Mutex<Vec<PathBuf>>>::default();
     let sandbox =

@@ -169,7 +169,13 @@ fn a_slow_server_is_given_up() {
 #[test]
 fn a_page_becomes_markdown_in_any_charset() {
     let page = |start: &[u8], word: &[u8]| {
-        [start, b"<script>x()</script><h1>", word, b"</h1><a href=/a>go</a>"].concat()
+        [
+            start,
+            b"<script>x()</script><h1>",
+            word,
+            b"</h1><a href=/a>go</a> <img alt=map src=data:image/png;base64,AAAA>",
+        ]
+        .concat()
     };
     let cases = [
         ("text/html", page(b"", "港".as_bytes())),
@@ -182,7 +188,7 @@ fn a_page_becomes_markdown_in_any_charset() {
     ];
     for (media_type, page) in cases {
         let response = Server::answering(format!("200 OK\r\ncontent-type: {media_type}"), page).fetch();
-        assert_eq!(response["body"], "# 港\n\n[go](/a)");
+        assert_eq!(response["body"], "# 港\n\n[go](/a) ![map]()");
     }
     assert!(text(&Server::answering("200 OK", b"caf\xe9").fetch()["note"]).contains("not UTF-8"));
     let image = Server::answering("200 OK\r\ncontent-type: image/png", b"\x89PNG").fetch();

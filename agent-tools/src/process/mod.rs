@@ -26,6 +26,7 @@ const LAST_OUTPUT: Duration = Duration::from_millis(500);
 /// What a program printed, and how it ended.
 #[derive(Clone, Debug, Default, Deserialize, JsonSchema, Serialize)]
 #[non_exhaustive]
+#[cfg_attr(not(any(feature = "sandbox", feature = "shell")), expect(unreachable_pub))]
 pub struct Output {
     /// Standard output.
     pub stdout: String,

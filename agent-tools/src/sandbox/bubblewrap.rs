@@ -87,6 +87,8 @@ impl Bubblewrap {
             ]);
             command.arg("--bind").arg(workspace).arg("/tmp/workspace");
             command.arg("--ro-bind").arg(&self.program).args(["/tmp/bwrap", "--chdir", "/"]);
+            // It drops its right to signal that user, so a shell stays between them to pass its death on.
+            command.args(["/bin/bash", "-c", r#""$@"; exit"#, "sandbox"]);
             command.args(["setpriv", &format!("--reuid={UNPRIVILEGED}"), &format!("--regid={UNPRIVILEGED}")]);
             command.args(["--clear-groups", "--inh-caps=-all", "/tmp/bwrap"]);
             workspace = Path::new("/tmp/workspace");

@@ -3,6 +3,7 @@
 use std::borrow::Cow;
 use std::cell::Cell;
 use std::rc::Rc;
+use std::sync::LazyLock;
 use std::time::{Duration, Instant};
 
 use agent_core::{ToolContext, ToolError};
@@ -10,6 +11,7 @@ use htmd::HtmlToMarkdown;
 use html5ever::interface::{ElementFlags, NodeOrText, QuirksMode, TreeSink};
 use html5ever::tendril::{StrTendril, TendrilSink};
 use html5ever::{Attribute, ParseOpts, QualName, local_name, ns};
+use regex::Regex;
 
 /// Where browsers stop nesting too.
 const MAX_DEPTH: usize = 512;
@@ -18,9 +20,14 @@ const MAX_ELEMENTS: usize = 200_000;
 const PARSING_TIME: Duration = Duration::from_secs(10);
 const UNREAD: [&str; 7] = ["script", "style", "noscript", "template", "svg", "iframe", "canvas"];
 
+/// An image that is written into its link would crowd out the text.
+static INLINE_DATA: LazyLock<Regex> =
+    LazyLock::new(|| Regex::new(r"\]\(data:[^,\s]*;base64,[A-Za-z0-9+/=]*").expect("a pattern"));
+
 pub(super) fn convert(html: &str, ctx: &ToolContext) -> Result<String, ToolError> {
     check_shape(html, ctx)?;
-    HtmlToMarkdown::builder().skip_tags(UNREAD.into()).build().convert(html).map_err(ToolError::internal)
+    let converter = HtmlToMarkdown::builder().skip_tags(UNREAD.into()).build();
+    Ok(INLINE_DATA.replace_all(&converter.convert(html).map_err(ToolError::internal)?, "](").into_owned())
 }
 
 /// Parsing takes time by the square of the nesting, a few unclosed tags can multiply into millions of
