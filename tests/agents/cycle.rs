@@ -229,6 +229,11 @@ async fn the_model_pages_through_a_result_that_was_cut() {
         agent.run("read on").continuing(&mut conversation).await.unwrap();
     }
     assert_eq!(read, saga().await);
+
+    let mut restored = serde_json::from_str(&serde_json::to_string(&conversation).unwrap()).unwrap();
+    let _ = model.call("read_result", r#"{"id":"r1","offset":0}"#).text("gone");
+    let result = agent.run("again").continuing(&mut restored).await.unwrap();
+    assert!(result.tool_calls[0].to_string().contains("no longer kept"));
 }
 
 #[test]

@@ -71,6 +71,13 @@ async fn a_person_is_asked_only_about_calls_that_could_run_and_sees_what_will() 
 }
 
 #[tokio::test]
+async fn escapes_hide_nothing_from_whoever_decides() {
+    let catalog = tools![Bank = Bank { balance: 1000.0 }];
+    let (_, shown) = pay(&catalog, r#"{"\u0061mount": 2e2, "unit": "\/\u0065tc"}"#, false.into()).await;
+    assert_eq!(shown, [r#"{"amount":2e2,"unit":"/etc"}"#]);
+}
+
+#[tokio::test]
 async fn the_business_check_runs_again_after_the_wait_which_holds_no_lock() {
     let bank = Shared::new(Bank { balance: 300.0 });
     let (catalog, host) = (tools![Bank = bank.clone()], bank.clone());

@@ -61,7 +61,7 @@ async fn ask(model: impl IntoModel, prompt: &str, level: u32) -> Result<String, 
 #[tokio::test]
 async fn a_recorded_run_replays_and_says_what_differs() {
     let folder = tempfile::tempdir().unwrap();
-    let file = folder.path().join("run.json");
+    let file = folder.path().join("new/run.json");
     let recorder = Recorder::new(
         ScriptedModel::new().calls([("gauge", "{}"), ("share", r#"{"among": 0}"#)]).text("Seven."),
     )

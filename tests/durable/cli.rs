@@ -30,18 +30,20 @@ fn p40_a_run_suspends_and_other_processes_decide_and_resume() {
     assert_eq!(run(&["runs", "answer", id, "c0", "yes"]).code, 1);
     assert_eq!(run(&["runs", "deny", id, "c0", "wait for high tide"]).code, 0);
     assert_eq!(run(&["runs", "resume", id]).code, 3);
-    assert_eq!(run(&["runs", "approve", id, "c1"]).code, 0);
+    assert_eq!(run(&["runs", "approve", id, "c1", "--edit", r#"{"lot":6}"#]).code, 0);
     let ran = run(&["runs", "resume", id]);
     assert_eq!((ran.code, ran.stdout.as_str()), (0, "One of two.\n"));
     let sent = model.requests()[1]["messages"].to_string();
     assert!(
-        ["Be brief.", "wait for high tide", "lot 5 released by pilot-7"]
+        ["Be brief.", "wait for high tide", "lot 6 released by pilot-7"]
             .iter()
             .all(|words| sent.contains(words)),
         "{sent}"
     );
     assert!(!sent.contains("lot 4 released"));
-    assert_eq!(run(&["runs", "show", id]).json()["tool_calls"][1]["decision"]["by"], "ann");
+    assert!(ran.stderr.contains(r#"changed the arguments to {"lot":6}"#));
+    let decision = run(&["runs", "show", id]).json()["tool_calls"][1]["decision"].take();
+    assert_eq!((&decision["by"], &decision["edited_arguments"]), (&json!("ann"), &json!({ "lot": 6 })));
 
     assert_eq!([run(&["runs", "delete", id]).code, run(&["runs", "delete", id]).code], [0, 1]);
     assert!(!disk.holds("high tide"));

@@ -52,9 +52,14 @@ async fn structured_content_meets_the_schema_even_when_cut() {
     assert_eq!(names["result"]["structuredContent"]["result"].to_string(), text(&names));
 
     let berths = wire.call("all_berths", json!({})).await;
-    assert!(text(&berths).contains("succeeded") && berths["result"]["isError"] == true, "{berths}");
-    assert!(berths["result"]["content"][1]["text"].as_str().unwrap().contains("[cut: "));
-    assert_eq!(berths["result"].get("structuredContent"), None);
+    let structured = &berths["result"]["structuredContent"];
+    assert!(text(&berths).contains("[cut: ") && berths["result"]["isError"] == false, "{berths}");
+    assert!(structured["result"].as_array().unwrap().iter().all(|berth| berth["number"].is_number()));
+    assert!(structured["…"].as_str().unwrap().contains("more items"));
+
+    let remote =
+        agent_tools::mcp::Remote::command(env!("CARGO_BIN_EXE_mcp-fixture")).catalog().await.unwrap();
+    assert_eq!(remote.call("all_berths", "{}").await.unwrap().as_str(), text(&berths));
 }
 
 #[tokio::test]

@@ -155,6 +155,15 @@ fn chat_keeps_its_history_and_asks_before_a_gated_call() {
     assert!(last.contains("lot 4 released by pilot-7") && last.contains("wait for high tide"), "{last}");
 }
 
+#[test]
+fn chat_goes_on_without_a_line_that_failed() {
+    let model = MockModel::start([]);
+    let ran =
+        Program::new(["chat"]).model(&model.url).input(b"\xef\xbb\xbfone\r\n\xff\ntwo\n".to_vec()).run();
+    let sent: Vec<_> = model.requests().iter().map(|request| request["messages"].clone()).collect();
+    assert_eq!(sent, ["one", "two"].map(|prompt| json!([{ "role": "user", "content": prompt }])), "{ran:?}");
+}
+
 #[cfg(unix)]
 #[test]
 fn ctrl_c_cancels_a_turn_and_the_chat_goes_on() {

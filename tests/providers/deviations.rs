@@ -82,3 +82,12 @@ async fn reasoning_is_kept_out_of_the_text_under_any_of_its_names() {
         assert_eq!((&reply.parts[0], reply.text().as_str()), (&Part::Reasoning("Hm".into()), "Yes"));
     }
 }
+
+#[tokio::test]
+async fn a_call_in_the_retired_form_is_an_error_and_not_an_empty_answer() {
+    let delta = json!({"function_call": {"name": "f", "arguments": "{}"}});
+    let event = sse(&json!({"choices": [{"delta": delta, "finish_reason": "function_call"}]}));
+    let server = Server::start([Answer::chunks([event, b"data: [DONE]\n\n".into()])]).await;
+    let error = ask_streamed(&Api::Chat.model(&server)).await.unwrap_err();
+    assert!(error.to_string().contains("no `tool_calls`"), "{error}");
+}

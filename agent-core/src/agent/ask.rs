@@ -13,7 +13,7 @@ use crate::catalog::unknown_tool;
 use crate::message::{Message, ToolCall};
 use crate::model::{Finish, ModelError, ModelErrorKind, Reply, Request, ToolChoice};
 use crate::run::{Compaction, Fact, Halt, Judgement, Replied, Rule, State};
-use crate::tool::ToolError;
+use crate::tool::{ToolError, cut};
 
 impl Host {
     pub(super) async fn ask(&self, state: &State) -> Vec<Fact> {
@@ -184,6 +184,10 @@ impl Host {
         let is_known = is_offered || toolbox.hides(&call.name, &state.conversation);
         if let Some(entry) = self.entry(speaker, &call.name).filter(|_| is_known) {
             return Ok(toolbox.rule(&entry.spec));
+        }
+        // The marker of a cut result outlives the rest of that result, which is never saved.
+        if call.name == cut::PAGER && toolbox.catalog.get(cut::PAGER).is_none() {
+            return Err(pager::gone());
         }
         let error = unknown_tool(&call.name, draft.tools());
         if draft.tools().any(|name| name == search::NAME) && toolbox.is_searched() {

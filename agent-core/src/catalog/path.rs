@@ -1,6 +1,5 @@
 //! The one path of a call: size limit, validation, hooks, approval, body with retries, result limit.
 
-use std::borrow::Cow;
 use std::sync::Arc;
 use std::time::Duration;
 
@@ -140,19 +139,20 @@ impl Entry {
         Ok(Input::unchecked(arguments, &self.schema))
     }
 
-    /// The arguments as the body will have them: valid, coerced and with their defaults.
+    /// The arguments as the body will have them: valid, coerced and with their defaults. They are spelt
+    /// plainly, so that escapes can hide nothing from a hook or a person.
     fn settle(&self, arguments: &str) -> Result<String, ToolError> {
         let text = self.admit(arguments)?.checked_text()?;
         let Ok(Item { kind: Kind::Object(given), .. }) = Item::parse(&text, MAX_DEPTH) else {
             return Err(ToolError::invalid_input("The arguments are nested too deeply."));
         };
-        let mut members: Vec<(&str, Cow<'_, str>)> =
-            given.iter().map(|(key, value)| (key.as_ref(), value.text.into())).collect();
+        let mut members: Vec<(&str, String)> =
+            given.iter().map(|(key, value)| (key.as_ref(), value.plain())).collect();
         for (name, default) in self.defaults() {
             match members.iter_mut().find(|(key, _)| *key == name) {
                 Some((_, value)) if value != "null" => {}
-                Some((_, value)) => *value = default.to_string().into(),
-                None => members.push((name, default.to_string().into())),
+                Some((_, value)) => *value = default.to_string(),
+                None => members.push((name, default.to_string())),
             }
         }
         let members: Vec<String> =

@@ -57,6 +57,9 @@ impl fmt::Display for CallRecord {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         let short = |text| one_line(text, 300);
         write!(f, "{}({}) -> ", short(&self.name), json_line(&self.arguments, 300))?;
+        if let Some(edited) = self.decided.as_ref().and_then(|decided| decided.decision.edited_arguments()) {
+            write!(f, "edited to {} -> ", json_line(edited, 300))?;
+        }
         match &self.outcome {
             Ok(output) => short(output.as_str()).fmt(f),
             Err(error) => write!(f, "error, {}: {}", error.kind(), short(error.message())),

@@ -5,7 +5,7 @@ use serde::{Deserialize, Serialize};
 use super::{CallRecord, CallStatus, Decided, Finished, Judgement, Rule, State};
 use crate::message::{Part, ToolCall, ToolResult};
 use crate::model::Finish;
-use crate::tool::{PendingCall, ToolError, Verdict};
+use crate::tool::{PendingCall, ToolError};
 
 #[derive(Clone, Debug, Serialize, Deserialize)]
 pub(crate) struct Turn {
@@ -144,10 +144,8 @@ pub(super) fn result_of(
     decided: Option<&Decided>,
     unlocked: &[String],
 ) -> ToolResult {
-    let edit = decided.and_then(|decided| match &decided.decision.verdict {
-        Verdict::Edit(arguments) => Some(format!("A person changed the arguments to {arguments}.")),
-        _ => None,
-    });
+    let edit = decided.and_then(|decided| decided.decision.edited_arguments());
+    let edit = edit.map(|arguments| format!("A person changed the arguments to {arguments}."));
     let mut result = match (&finished.outcome, &edit) {
         (Ok(output), _) => output.to_result(call),
         (Err(error), None) => return error.to_result(call),

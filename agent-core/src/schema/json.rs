@@ -49,6 +49,21 @@ impl<'a> Item<'a> {
         members.iter().find(|(name, _)| name == key).map(|(_, value)| value)
     }
 
+    /// The value without white space or needless escapes, and with its numbers as written.
+    pub(crate) fn plain(&self) -> String {
+        match &self.kind {
+            Kind::Null | Kind::Bool | Kind::Number => self.text.to_owned(),
+            Kind::String(text) => quoted(text),
+            Kind::Array(items) => {
+                format!("[{}]", items.iter().map(Self::plain).collect::<Vec<_>>().join(","))
+            }
+            Kind::Object(members) => {
+                let members = members.iter().map(|(key, value)| format!("{}:{}", quoted(key), value.plain()));
+                format!("{{{}}}", members.collect::<Vec<_>>().join(","))
+            }
+        }
+    }
+
     /// Text that is the same for two values exactly when JSON Schema calls them equal.
     pub(crate) fn canonical(&self) -> String {
         match &self.kind {

@@ -101,7 +101,11 @@ impl Recorder {
     pub fn save(&self, file: impl AsRef<Path>) -> io::Result<()> {
         let exchanges = self.exchanges.lock().unwrap_or_else(PoisonError::into_inner).clone();
         let recording = Recording { version: Version, model: self.model.name().to_owned(), exchanges };
-        fs::write(file, serde_json::to_string_pretty(&recording)? + "\n")
+        let (file, text) = (file.as_ref(), serde_json::to_string_pretty(&recording)? + "\n");
+        let written = file.parent().map_or(Ok(()), fs::create_dir_all).and_then(|()| fs::write(file, text));
+        written.map_err(|error| {
+            io::Error::new(error.kind(), format!("{} cannot be written: {error}", file.display()))
+        })
     }
 }
 

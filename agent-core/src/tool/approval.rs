@@ -106,6 +106,12 @@ impl Decision {
         matches!(self.verdict, Verdict::Approve | Verdict::Edit(_))
     }
 
+    /// The arguments that were approved in place of the model's, if the call was edited.
+    pub fn edited_arguments(&self) -> Option<&str> {
+        let Verdict::Edit(arguments) = &self.verdict else { return None };
+        Some(arguments)
+    }
+
     /// Who decided, if that was said.
     pub fn decided_by(&self) -> Option<&str> {
         self.by.as_deref()

@@ -1,5 +1,7 @@
 //! `chat`.
 
+use std::io::ErrorKind;
+
 use agent_core::run::Conversation;
 use rustyline::error::ReadlineError;
 
@@ -21,10 +23,19 @@ impl Cli {
         loop {
             match keyboard.prompt().await {
                 Ok(line) if !line.trim().is_empty() => {
-                    let run = agent.run(line).with_values(&self.values).continuing(&mut conversation);
-                    last_code = conclude(&turn.take(run).await);
+                    let before = conversation.clone();
+                    let run = agent.run(line.trim_start_matches('\u{feff}')).with_values(&self.values);
+                    let outcome = turn.take(run.continuing(&mut conversation)).await;
+                    // A prompt that was refused would be refused again with every later one.
+                    if outcome.as_ref().is_err_and(|error| error.partial().metrics.total_cycles == 0) {
+                        conversation = before;
+                    }
+                    last_code = conclude(&outcome);
                 }
                 Ok(_) | Err(ReadlineError::Interrupted) => {}
+                Err(ReadlineError::Io(error)) if error.kind() == ErrorKind::InvalidData => {
+                    last_code = fail(error)
+                }
                 Err(ReadlineError::Eof) => return last_code,
                 Err(error) => return fail(error),
             }

@@ -45,6 +45,8 @@ struct Call<'a> {
 #[derive(Serialize)]
 struct Decided<'a> {
     approved: bool,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    edited_arguments: Option<Embedded<'a>>,
     by: Option<&'a str>,
     at: Timestamp,
 }
@@ -75,6 +77,7 @@ impl<'a> Report<'a> {
             error: call.outcome.as_ref().err(),
             decision: call.decided.as_ref().map(|decided| Decided {
                 approved: decided.decision.is_approval(),
+                edited_arguments: decided.decision.edited_arguments().map(Embedded::parse),
                 by: decided.decision.decided_by(),
                 at: timestamp(decided.at),
             }),

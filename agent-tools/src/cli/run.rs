@@ -115,7 +115,12 @@ impl Turn<'_> {
 /// Says why a run did not finish, and gives its exit code.
 pub(super) fn conclude(outcome: &Result<RunResult, RunError>) -> u8 {
     match outcome {
-        Ok(result) if result.stop == Stop::Finished => 0,
+        Ok(RunResult { stop: Stop::Finished, output, .. }) => {
+            if output.trim().is_empty() {
+                note("The model's answer was empty.");
+            }
+            0
+        }
         Ok(RunResult { stop: Stop::Suspended, run_id, pending, .. }) => {
             note(format_args!("Run {run_id} waits for a person:"));
             for PendingCall { id, name, arguments, .. } in pending {

@@ -20,6 +20,11 @@ pub(super) fn show(event: &Event) {
 }
 
 fn show_within(agents: &str, event: &Event) {
+    if let Event::CallFinished(call) = event
+        && let Some(edited) = call.decided.as_ref().and_then(|decided| decided.decision.edited_arguments())
+    {
+        note(format_args!("{agents}  a person changed the arguments to {}", json_line(edited, WIDTH)));
+    }
     match event {
         Event::CallStarted(call) => {
             note(format_args!(

@@ -35,11 +35,13 @@ pub(in crate::agent) fn entry() -> &'static Entry {
 }
 
 fn read(Page { id, offset }: &Page, ctx: &ToolContext) -> Result<ToolOutput, ToolError> {
-    let gone =
-        || ToolError::not_found("No result is kept under that id. Call its tool again, asking for less.");
     let (whole, page_size) = Link::of(ctx)?.kept.get(id).ok_or_else(gone)?;
     if *offset >= whole.len() {
         return Err(ToolError::invalid_input(format!("The result has only {} bytes.", whole.len())));
     }
     Ok(ToolOutput::text(cut::page(&whole, whole.floor_char_boundary(*offset), page_size, Some(id))))
+}
+
+pub(in crate::agent) fn gone() -> ToolError {
+    ToolError::not_found("That result is no longer kept. Call its tool again, asking for less.")
 }

@@ -221,6 +221,9 @@ impl Decoder for ChatDecoder<'_> {
             _ if !self.refusal.is_empty() => return Err(refusal(&self.refusal)),
             Some("content_filter") => return Err(refusal("a content filter stopped the reply")),
             Some("error" | "abort" | "insufficient_system_resource") => return Err(cut_off()),
+            Some("tool_calls" | "function_call") if self.calls.is_empty() && self.text.is_empty() => {
+                return Err(bad_response("the reply says that it calls a tool, but has no `tool_calls`"));
+            }
             Some("length" | "model_length" | "max_tokens") => Finish::Length,
             _ => Finish::Complete,
         };

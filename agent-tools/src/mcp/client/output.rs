@@ -35,7 +35,11 @@ pub(super) fn read(mut result: Value, is_wrapped: bool) -> Result<ToolOutput, To
         texts.extend(structured.filter(|_| texts.is_empty()).map(|value| value.to_string()));
         return Err(failure(texts.join("\n")));
     }
-    if let Some(inner) = structured.as_mut().filter(|_| is_wrapped).and_then(|it| it.get_mut("result")) {
+    if let ([text], Some(Value::String(_))) = (&texts[..], structured.as_ref().and_then(|it| it.get("…"))) {
+        // One of our own servers cut it, and the text has the markers where they belong.
+        structured = text.parse().ok();
+    } else if let Some(inner) = structured.as_mut().filter(|_| is_wrapped).and_then(|it| it.get_mut("result"))
+    {
         structured = Some(inner.take());
     }
     let output = match structured {

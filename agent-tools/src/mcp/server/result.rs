@@ -25,12 +25,14 @@ pub(super) async fn success(output: &ToolOutput, schema: Option<&Value>) -> Call
         return result;
     };
     let value = value.map(|value| if needs_wrapper(schema) { json!({ "result": value }) } else { value });
-    match value.filter(Value::is_object) {
-        Some(value) if !output.is_cut() || meets(&value, schema).await => {
-            result.structured_content = Some(value)
-        }
+    let value = match value.filter(Value::is_object) {
+        Some(value) if output.is_cut() => fitted(value, schema).await,
+        whole => whole,
+    };
+    match value {
+        Some(value) => result.structured_content = Some(value),
         // Clients throw away a success that breaks the schema. As an error, its text reaches the model.
-        _ => {
+        None => {
             let why = if output.is_cut() { "was too large, and was cut" } else { "does not fit its schema" };
             result
                 .content
@@ -39,6 +41,34 @@ pub(super) async fn success(output: &ToolOutput, schema: Option<&Value>) -> Call
         }
     }
     result
+}
+
+/// A cut result that meets its schema, if need be with the markers of its lists and maps moved to the top.
+async fn fitted(mut value: Value, schema: &Value) -> Option<Value> {
+    if meets(&value, schema).await {
+        return Some(value);
+    }
+    let mut markers = Vec::new();
+    take_markers(&mut value, &mut markers);
+    // Checked before the key is added, because the checker closes objects that a client takes as open.
+    let is_open = needs_wrapper(schema) || schema.get("additionalProperties").is_none();
+    let fits = is_open && meets(&value, schema).await;
+    value["…"] = markers.join(" ").into();
+    fits.then_some(value)
+}
+
+fn take_markers(value: &mut Value, markers: &mut Vec<String>) {
+    let is_marker = |value: &Value| value.as_str().is_some_and(|text| text.starts_with("[cut: "));
+    let (marker, inner): (_, Vec<&mut Value>) = match value {
+        Value::Array(items) => (items.pop_if(|last| is_marker(last)), items.iter_mut().collect()),
+        Value::Object(members) => {
+            let marker = members.get("…").is_some_and(is_marker).then(|| members.shift_remove("…")).flatten();
+            (marker, members.values_mut().collect())
+        }
+        _ => return,
+    };
+    markers.extend(marker.as_ref().and_then(Value::as_str).map(str::to_owned));
+    inner.into_iter().for_each(|value| take_markers(value, markers));
 }
 
 /// Uses the checker of arguments, which has to let `value` through unchanged.
