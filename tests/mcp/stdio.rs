@@ -57,8 +57,7 @@ async fn structured_content_meets_the_schema_even_when_cut() {
     assert!(structured["result"].as_array().unwrap().iter().all(|berth| berth["number"].is_number()));
     assert!(structured["…"].as_str().unwrap().contains("more items"));
 
-    let remote =
-        agent_tools::mcp::Remote::command(env!("CARGO_BIN_EXE_mcp-fixture")).catalog().await.unwrap();
+    let remote = agent_tools::mcp::Remote::command(FIXTURE).args(["mcp"]).catalog().await.unwrap();
     assert_eq!(remote.call("all_berths", "{}").await.unwrap().as_str(), text(&berths));
 }
 
