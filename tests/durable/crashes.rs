@@ -2,6 +2,7 @@ use std::collections::{BTreeMap, BTreeSet};
 use std::io::{BufRead, BufReader};
 use std::path::Path;
 use std::process::{Command, Stdio};
+use std::sync::Arc;
 
 use agent_core::agent::RunErrorKind;
 use agent_core::run::Stop;
@@ -104,6 +105,7 @@ async fn one_driver_has_a_run_and_an_operator_can_settle_what_it_left() {
     let ((agent, done), runs) = (agent(&model), disk.runs());
     let mut stream = agent.run("go").saved_in(&runs).stream();
     stream.next().await.unwrap();
+    under_way(&done).await;
     let id = runs.list().await.unwrap().remove(0).run_id;
     for other in [runs.clone(), disk.runs()] {
         assert_eq!(
@@ -113,6 +115,13 @@ async fn one_driver_has_a_run_and_an_operator_can_settle_what_it_left() {
         assert_eq!(other.delete(&id).await.unwrap_err().kind(), StoreErrorKind::Busy);
     }
     drop(stream);
+    // The run stays locked until the runtime has dropped its call too, and with it the tool's state.
+    let holders = Arc::strong_count(&done);
+    drop(agent);
+    while Arc::strong_count(&done) == holders {
+        tokio::task::yield_now().await;
+    }
+    let agent = crate::support::agent(&model).0;
 
     let left = disk.runs().get(&id).await.unwrap();
     assert_eq!((left.stop, left.in_flight[0].name.as_str()), (Stop::Unfinished, "send"));

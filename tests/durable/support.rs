@@ -101,13 +101,14 @@ pub fn pending<T>(result: &RunResult<T>) -> Vec<String> {
 
 /// Drives a run until its slow letter is under way, and then drops it as a crash would.
 pub async fn crash(run: agent_core::agent::Run<'_>, done: &Done) {
-    let under_way = async {
-        while !log(done).contains(&"send slow".into()) {
-            tokio::time::sleep(std::time::Duration::from_millis(2)).await;
-        }
-    };
     tokio::select! {
         ended = run.into_future() => panic!("{ended:?}"),
-        () = under_way => {}
+        () = under_way(done) => {}
+    }
+}
+
+pub async fn under_way(done: &Done) {
+    while !log(done).contains(&"send slow".into()) {
+        tokio::time::sleep(std::time::Duration::from_millis(2)).await;
     }
 }
