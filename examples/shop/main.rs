@@ -1,4 +1,5 @@
 //! A shop assistant with search by meaning, memories, and business checks on what it may change.
+//! `cargo run --release --features shop --example shop [PROMPT]`
 
 mod embedder;
 mod shop;

@@ -32,14 +32,27 @@ async fn a_failed_load_names_its_cause_and_can_be_tried_again() {
     let [(_, config), _, _, (_, weights)] = tiny::files();
     let config = String::from_utf8(config).unwrap();
     let with = |setting: &str| config.replacen('{', &format!("{{{setting},"), 1).into_bytes();
+    let edited = |old: &str, new: &str| {
+        let at = weights.windows(old.len()).position(|bytes| bytes == old.as_bytes()).unwrap();
+        [&weights[..at], new.as_bytes(), &weights[at + old.len()..]].concat()
+    };
     for (file, bytes, cause) in [
         ("config.json", config.replace("granitemoehybrid", "llama").into_bytes(), "\"llama\""),
         ("config.json", with(r#""layer_types": ["mamba"]"#), "Mamba"),
         ("config.json", with(r#""num_local_experts": 8"#), "num_local_experts"),
         ("config.json", with(r#""num_key_value_heads": 0"#), "heads"),
+        ("config.json", with(r#""num_key_value_heads": 2"#), "heads"),
+        ("config.json", with(r#""shared_intermediate_size": 18446744073709551615"#), "sizes"),
+        ("config.json", with(r#""rope_scaling": {"rope_type": "yarn"}"#), "rope_scaling"),
+        ("config.json", with(r#""rope_parameters": {"rope_type": "yarn"}"#), "rope_type"),
         ("chat_template.jinja", b"{% if".to_vec(), "syntax"),
         ("tokenizer.json", b"{}".to_vec(), "added_tokens"),
         ("model.safetensors", weights[..weights.len() - 1].to_vec(), "damaged"),
+        ("model.safetensors", b"version https://git-lfs".to_vec(), "damaged"),
+        ("model.safetensors", Vec::new(), "damaged"),
+        ("model.safetensors", edited("[97,4]", "[4,97]"), "shape"),
+        ("model.safetensors", edited("q_proj", "x_proj"), "no tensor"),
+        ("model.safetensors", edited("F32", "I32"), "I32"),
     ] {
         let path = folder.path().join(file);
         let whole = fs::read(&path).unwrap();
@@ -50,6 +63,15 @@ async fn a_failed_load_names_its_cause_and_can_be_tried_again() {
     }
     fs::write(folder.path().join("config.json"), format!("\u{FEFF}{config}\r\n")).unwrap();
     assert_eq!(chat.ask(&model).await.unwrap().text(), "aa");
+}
+
+#[tokio::test]
+async fn a_token_without_weights_is_an_error() {
+    let folder = tiny::folder();
+    let path = folder.path().join("tokenizer.json");
+    fs::write(&path, fs::read_to_string(&path).unwrap().replace(r#""!":0"#, r#""!":500"#)).unwrap();
+    let error = Chat::new("hi!", 1).ask(&tiny::model(&folder)).await.unwrap_err();
+    assert!(error.to_string().contains("token 500"), "{error}");
 }
 
 #[tokio::test]
@@ -103,7 +125,7 @@ async fn sampling_settings_are_honoured() {
 async fn conversations_that_take_turns_keep_their_caches() {
     let folder = tiny::folder();
     let model = tiny::model(&folder);
-    let mut chats = [(Chat::new("one", 3), 0), (Chat::new("other", 3), 0)];
+    let mut chats = [(Chat::new("one", 3), 0), (Chat::new("two", 3), 0)];
     for _ in 0..4 {
         for (chat, already_read) in &mut chats {
             let reply = chat.ask(&model).await.unwrap();

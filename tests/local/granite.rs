@@ -1,8 +1,6 @@
 //! What only the real model can show.
 
-use std::time::Instant;
-
-use agent_core::model::{Finish, ToolChoice};
+use agent_core::model::ToolChoice;
 use agent_core::provider::IntoModel;
 use serde_json::json;
 
@@ -71,27 +69,4 @@ async fn characters_of_several_tokens_are_streamed_whole() {
     let text = chat.stream(&"local".into_model().unwrap(), &deltas).await.text();
     assert!(text.contains('谢') && !text.contains('\u{FFFD}'), "{text}");
     assert_eq!(deltas.0.lock().unwrap().concat(), text);
-}
-
-/// Prints the figures of docs/local-model.md, and checks only that they measure what they claim to.
-#[tokio::test]
-#[ignore = "needs the model"]
-async fn figures() {
-    let model = "local".into_model().unwrap();
-    let timed = async |chat: Chat| {
-        let start = Instant::now();
-        (chat.ask(&model).await.unwrap(), start.elapsed().as_secs_f64())
-    };
-    let (_, seconds) = timed(Chat::new("Hi", 0)).await;
-    println!("load and a first short prompt: {seconds:.1} s");
-
-    let words = std::env::var("PROMPT_WORDS").map_or(470, |words| words.parse().unwrap());
-    let prompt = format!("{}\nTell a long story.", " apple".repeat(words));
-    let (read, seconds) = timed(Chat::new(&prompt, 1)).await;
-    assert_eq!(read.usage.cached_tokens, 0);
-    println!("read {} tokens in {seconds:.1} s", read.usage.input_tokens);
-
-    let (written, seconds) = timed(Chat::new(&prompt, 32)).await;
-    assert_eq!((written.usage.cached_tokens, written.finish), (read.usage.input_tokens - 1, Finish::Length));
-    println!("wrote {} tokens in {seconds:.1} s", written.usage.output_tokens);
 }

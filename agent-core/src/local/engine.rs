@@ -1,10 +1,8 @@
 //! Generates one reply at a time.
 
-use candle_core::{Device, Tensor};
-use candle_transformers::generation::LogitsProcessor;
-use candle_transformers::models::granitemoehybrid::GraniteMoeHybridCache;
+use agent_granite::{Context, Sampler};
 
-use super::cache::{Conversations, Snapshot};
+use super::cache::Conversations;
 use super::checkpoint::{Checkpoint, Fault};
 use super::output::Output;
 use super::vocabulary::guard;
@@ -15,7 +13,7 @@ use crate::model::{Finish, ModelError, ModelErrorKind, Reply, Request, Settings,
 const MAX_PROMPT_TOKENS: usize = 8192;
 const DEFAULT_MAX_TOKENS: u32 = 1024;
 /// Faster and smaller than reading a long prompt at once, and a chance to notice that nobody waits.
-const PROMPT_CHUNK: usize = 128;
+const PROMPT_CHUNK: usize = 120;
 
 /// A request that owns its data.
 pub(super) struct Task {
@@ -64,11 +62,9 @@ pub(super) trait Listener {
     fn has_left(&self) -> bool;
 }
 
-type Context = Snapshot<GraniteMoeHybridCache>;
-
 pub(super) struct Engine {
     checkpoint: Checkpoint,
-    conversations: Conversations<GraniteMoeHybridCache>,
+    conversations: Conversations<Context>,
 }
 
 impl Engine {
@@ -78,28 +74,25 @@ impl Engine {
 
     /// Returns early, with a reply that is cut off, once the listener has left.
     pub(super) fn respond(&mut self, task: &Task, listener: &dyn Listener) -> Result<Reply, ModelError> {
-        let Checkpoint { template, vocabulary, positions, empty_cache, .. } = &self.checkpoint;
+        let Checkpoint { template, vocabulary, positions, network, .. } = &self.checkpoint;
         let prompt =
             template.render(&task.variables).and_then(|text| vocabulary.encode(&text)).map_err(failed)?;
         let limit = MAX_PROMPT_TOKENS.min(positions.saturating_sub(1));
         if prompt.len() > limit {
             return Err(chat::overflow(prompt.len(), limit, "tokens"));
         }
-        // A snapshot holds no logits, so the last token is always read anew.
+        // A context holds no logits, so the last token is always read anew.
         let (&last, history) =
             prompt.split_last().ok_or_else(|| failed("its chat template wrote nothing"))?;
 
-        let resumed = self.conversations.resume(history);
-        let mut context =
-            resumed.unwrap_or_else(|| Context { tokens: Vec::new(), state: empty_cache.clone() });
-        let cached = context.tokens.len();
+        let mut context = self.conversations.resume(history).unwrap_or_else(|| network.empty_context());
+        let cached = context.tokens().len();
         for chunk in history[cached..].chunks(PROMPT_CHUNK).take_while(|_| !listener.has_left()) {
-            self.read(&mut context, chunk).map_err(failed)?;
+            network.read(&mut context, chunk).map_err(failed)?;
         }
-        // The next prompt may spell this reply with other tokens, and can then still resume from here.
-        let before_reply = context.clone();
+        let before_reply = context.tokens().len();
         let mut reply = self.generate(&mut context, last, task, listener).map_err(failed)?;
-        self.conversations.keep(vec![before_reply, context]);
+        self.conversations.keep(context, before_reply);
         reply.usage.input_tokens = prompt.len() as u64;
         reply.usage.cached_tokens = cached as u64;
         Ok(reply)
@@ -112,12 +105,11 @@ impl Engine {
         task: &Task,
         listener: &dyn Listener,
     ) -> Result<Reply, Fault> {
-        let Checkpoint { vocabulary, positions, end_of_turn, .. } = &self.checkpoint;
+        let Checkpoint { network, vocabulary, positions, end_of_turn, .. } = &self.checkpoint;
         let settings = &task.settings;
-        let room = positions - context.tokens.len() - 1;
+        let room = positions - context.tokens().len() - 1;
         let max_tokens = room.min(settings.max_tokens.unwrap_or(DEFAULT_MAX_TOKENS) as usize);
-        let seed = settings.seed.unwrap_or_else(|| fastrand::u64(..));
-        let mut sampler = LogitsProcessor::new(seed, settings.temperature, settings.top_p);
+        let mut sampler = Sampler::new(settings.seed, settings.temperature, settings.top_p);
         let emit = |text: &str| listener.text(text);
         let mut output = Output::new(vocabulary, &settings.stop, &emit);
 
@@ -133,11 +125,13 @@ impl Engine {
         let mut written = unread.len() - 1;
         let mut finish = Finish::Length;
         while written < max_tokens && !listener.has_left() {
-            let mut logits = self.read(context, &unread)?;
-            if task.tool_choice == ToolChoice::None {
-                logits = ban(&logits, vocabulary.call_start)?;
+            let mut logits = network.predict(context, &unread)?;
+            if task.tool_choice == ToolChoice::None
+                && let Some(logit) = logits.get_mut(vocabulary.call_start as usize)
+            {
+                *logit = f32::NEG_INFINITY;
             }
-            let token = sampler.sample(&logits)?;
+            let token = sampler.sample(logits);
             written += 1;
             if token != *end_of_turn {
                 output.push(token)?;
@@ -150,20 +144,4 @@ impl Engine {
         }
         Ok(Reply { finish, usage: Usage::new(0, written as u64), ..Reply::new(output.finish()?) })
     }
-
-    /// Extends the context, and returns the logits of the token that follows.
-    fn read(&self, context: &mut Context, tokens: &[u32]) -> candle_core::Result<Tensor> {
-        let input = Tensor::new(tokens, &Device::Cpu)?.unsqueeze(0)?;
-        let logits = self.checkpoint.network.forward(&input, context.tokens.len(), &mut context.state)?;
-        context.tokens.extend(tokens);
-        logits.squeeze(0)
-    }
-}
-
-fn ban(logits: &Tensor, token: u32) -> candle_core::Result<Tensor> {
-    let mut logits = logits.to_vec1::<f32>()?;
-    if let Some(logit) = logits.get_mut(token as usize) {
-        *logit = f32::NEG_INFINITY;
-    }
-    Tensor::new(logits, &Device::Cpu)
 }
