@@ -6,6 +6,15 @@ mod readme {}
 #[doc = include_str!("../docs/tools.md")]
 mod tools {}
 
+#[doc = include_str!("../docs/state.md")]
+mod state {}
+
+#[doc = include_str!("../docs/designing-tools.md")]
+mod designing_tools {}
+
+#[doc = include_str!("../docs/migrating.md")]
+mod migrating {}
+
 #[doc = include_str!("../docs/options.md")]
 mod options {}
 
