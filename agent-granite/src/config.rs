@@ -71,7 +71,7 @@ impl Config {
         }
         let config: Self = serde_json::from_value(json)?;
         if !config.is_possible() {
-            return Err("its sizes and its numbers of heads and layers are impossible".into());
+            return Err("its sizes, its multipliers or its numbers of heads and layers are impossible".into());
         }
         Ok(config)
     }
@@ -81,6 +81,7 @@ impl Config {
         let sizes = [self.hidden_size, self.inner_size(), self.num_hidden_layers, heads, shared_heads];
         sizes.iter().all(|size| (1..=MAX_SIZE).contains(size))
             && self.vocab_size > 0
+            && self.attention_multiplier.min(self.logits_scaling) > 0.0
             && heads.is_multiple_of(shared_heads)
             && self.hidden_size.is_multiple_of(2 * heads)
     }

@@ -1,7 +1,9 @@
 //! What only the real model can show.
 
-use agent_core::model::ToolChoice;
+use agent_core::model::{Declaration, ToolChoice};
 use agent_core::provider::IntoModel;
+use agent_core::testing::ScriptedModel;
+use agent_core::{Agent, tool, tools};
 use serde_json::json;
 
 use crate::support::{Chat, Collector, calls, divide, weather};
@@ -49,6 +51,26 @@ async fn the_tool_choice_overrules_the_model() {
     assert_eq!(ask(question, ToolChoice::Auto).await, ["get_weather"]);
     assert_eq!(ask(question, ToolChoice::Tool("divide".into())).await, ["divide"]);
     assert_eq!(ask(question, ToolChoice::None).await, [""; 0]);
+}
+
+#[tokio::test]
+#[ignore = "needs the model"]
+async fn a_refused_call_is_corrected() {
+    /// Get the forecast for a city.
+    #[tool]
+    fn forecast(city: &str, days: u8) -> String {
+        format!("{days} days of sun in {city}")
+    }
+
+    let careless = ScriptedModel::new().call("forecast", r#"{"city": "Oslo"}"#).text("");
+    let agent = Agent::builder(careless.clone()).tools(tools![forecast]).build().unwrap();
+    agent.run("What is the forecast for Oslo for 3 days?").await.unwrap();
+
+    let schema = tools![forecast].get("forecast").unwrap().input_schema().clone();
+    let tools = [Declaration::new("forecast", "Get the forecast for a city.", schema)];
+    let chat = Chat { messages: careless.requests().remove(1).messages, ..Chat::with_tools("", &tools) };
+    let retry = chat.ask(&"local".into_model().unwrap()).await.unwrap();
+    assert_eq!(calls(&retry), [("forecast", json!({"city": "Oslo", "days": 3}))]);
 }
 
 #[tokio::test]

@@ -5,6 +5,9 @@ use std::fmt::{self, Write};
 
 use crate::schema::json::{Item, Kind, MAX_DEPTH, Unreadable, quoted};
 
+/// How every refusal starts.
+pub(crate) const REFUSED: &str =
+    "The arguments were refused, and the tool did not run. Fix them and call it again.";
 /// More than a model can fix in one try. The rest are counted.
 const MOST_LISTED: usize = 32;
 /// How many characters of the model's own text one fault repeats.
@@ -118,7 +121,7 @@ impl Refusal {
 
 impl fmt::Display for Refusal {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.write_str("The arguments were refused, and the tool did not run. Fix them and call it again.")?;
+        f.write_str(REFUSED)?;
         self.listed.iter().try_for_each(|fault| write!(f, "\n- {fault}"))?;
         if self.unlisted > 0 {
             write!(f, "\n- and {} more", self.unlisted)?;

@@ -17,6 +17,8 @@ use std::marker::PhantomData;
 
 use serde::de::{DeserializeOwned, DeserializeSeed};
 
+#[cfg(feature = "local")]
+pub(crate) use self::faults::REFUSED;
 pub(crate) use self::faults::{Refusal, shortened};
 use self::slots::{Fill, Slots};
 use self::stream::Pass;

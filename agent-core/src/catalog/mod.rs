@@ -173,6 +173,8 @@ impl Inner {
     }
 }
 
+pub(crate) const NO_SUCH_TOOL: &str = "There is no tool named";
+
 /// The error for a call of a tool that is not among `known`.
 pub(crate) fn unknown_tool<'a>(name: &str, known: impl Iterator<Item = &'a str> + Clone) -> ToolError {
     const MOST_NAMED: usize = 20;
@@ -181,7 +183,7 @@ pub(crate) fn unknown_tool<'a>(name: &str, known: impl Iterator<Item = &'a str> 
         (None, 1..=MOST_NAMED) => format!(" The tools are {}.", known.collect::<Vec<_>>().join(", ")),
         (None, _) => String::new(),
     };
-    ToolError::not_found(format!("There is no tool named {:?}.{advice}", shortened(name, 80)))
+    ToolError::not_found(format!("{NO_SUCH_TOOL} {:?}.{advice}", shortened(name, 80)))
 }
 
 impl fmt::Debug for Catalog {

@@ -2,6 +2,7 @@
 
 use serde_json::{Value, json};
 
+use super::refusal::reworded;
 use super::vocabulary::guard;
 use crate::message::{Content, Message, Part, ToolResult};
 use crate::model::{Declaration, ModelError, ModelErrorKind, Request};
@@ -15,11 +16,26 @@ pub(super) fn variables(request: &Request<'_>) -> Result<String, ModelError> {
     if !request.system.is_empty() {
         messages.push(json!({"role": "system", "content": request.system}));
     }
+    // Urged again after a failed retry, a greedy model would repeat itself until the run's limit.
+    let mut was_refused = false;
     for message in request.messages {
         match message {
-            Message::User(content) => messages.push(user(content)?),
+            Message::User(content) => {
+                was_refused = false;
+                messages.push(user(content)?);
+            }
             Message::Assistant(parts) => messages.push(assistant(parts)),
-            Message::ToolResults(results) => messages.extend(results.iter().map(tool_result)),
+            Message::ToolResults(results) => {
+                let is_retry = std::mem::take(&mut was_refused);
+                for result in results {
+                    let refusal = reworded(result);
+                    was_refused |= refusal.is_some();
+                    messages.push(match refusal {
+                        Some(text) if !is_retry => json!({"role": "tool", "content": text}),
+                        _ => tool_result(result),
+                    });
+                }
+            }
         }
     }
     let tools: Vec<_> = request.tools.iter().map(declaration).collect();
@@ -93,6 +109,7 @@ mod tests {
     use super::*;
     use crate::message::{Citation, Media, Native, ToolCall};
     use crate::model::Settings;
+    use crate::tool::ToolError;
 
     #[test]
     fn no_marker_survives_in_any_part_of_a_request() {
@@ -110,6 +127,41 @@ mod tests {
         let text = text.unwrap();
         assert!(!text.contains(marker));
         assert_eq!(text.matches(&guard(marker)).count(), 10);
+    }
+
+    #[tokio::test]
+    async fn a_refusal_urges_one_retry_and_a_tools_own_error_none() {
+        /// Fail.
+        #[crate::tool]
+        fn fail(count: u8) -> Result<(), ToolError> {
+            Err(ToolError::invalid_input(format!("Not {count}.")))
+        }
+
+        let mut messages = Vec::new();
+        for turn in [
+            &[("fail", "{}"), ("fail", "{}"), ("fail", r#"{"count": 1}"#), ("fall", "{}")][..],
+            &[("fail", "{}")],
+        ] {
+            messages.push(Message::user("Go."));
+            for (name, arguments) in turn {
+                let error = crate::tools![fail].call(name, *arguments).await.unwrap_err();
+                messages.push(Message::ToolResults(vec![
+                    error.to_result(&ToolCall::new("1", *name, *arguments)),
+                ]));
+            }
+        }
+        let text = variables(&Request::new(&messages, &Settings::new())).unwrap();
+        let shown = serde_json::from_str::<Value>(&text).unwrap()["messages"].take();
+        let expected = [
+            (1, "Fix these arguments:\n- count: missing. Expected an integer"),
+            (2, r#"{"error":"The arguments were refused"#),
+            (3, r#"{"error":"Not 1."#),
+            (4, "There is no tool named \"fall\". Did you mean fail?\nTo make a tool call"),
+            (6, "Fix these arguments:"),
+        ];
+        for (index, start) in expected {
+            assert!(shown[index]["content"].as_str().unwrap().starts_with(start), "{}", shown[index]);
+        }
     }
 
     #[test]

@@ -7,6 +7,7 @@ mod checkpoint;
 mod engine;
 mod hub;
 mod output;
+mod refusal;
 mod source;
 mod template;
 mod vocabulary;
