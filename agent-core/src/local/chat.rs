@@ -144,7 +144,7 @@ mod tests {
         ] {
             messages.push(Message::user("Go."));
             for (name, arguments) in turn {
-                let error = crate::tools![fail].call(name, *arguments).await.unwrap_err();
+                let error = crate::tools![fail].call(name, arguments).await.unwrap_err();
                 messages.push(Message::ToolResults(vec![
                     error.to_result(&ToolCall::new("1", *name, *arguments)),
                 ]));
