@@ -41,9 +41,10 @@ async fn main() -> Result<()> {
 
 /// The [`MEASURES`], and all that the model wrote.
 async fn measure(model: &str, round: usize) -> Result<([f64; 3], String)> {
-    // Its first word is new, so that no cache has it.
-    let filler = "The harbour is calm and the ships are in. ".repeat(46);
-    let prompt = format!("{round}. {filler}\nList the numbers from 1 to 50, separated by commas.");
+    // Its first word is new, so that no cache has it. Copying leaves no near tie for 8 bits to tip.
+    let log: String =
+        (1..=40).map(|berth| format!("The ship at berth {berth} has sailed for Oslo.\n")).collect();
+    let prompt = format!("{round}. Here is a log:\n{log}\nCopy the whole log, word for word.");
     let (reading, read, _) = ask(model, &prompt, 1).await?;
     let (writing, written, text) = ask(model, &prompt, WRITTEN).await?;
     ensure!(read.cached_tokens < 40, "{model} did not read the prompt: {read:?}");
@@ -57,11 +58,11 @@ async fn measure(model: &str, round: usize) -> Result<([f64; 3], String)> {
     let whole_run = began.elapsed().as_secs_f64();
     let printed = String::from_utf8(run.stdout)?;
     ensure!(run.status.success() && printed.contains("37375"), "currency failed on {model}: {printed}");
-    // The calls and the answer, without the times that follow. llama.cpp's grammar spaces a call otherwise.
-    let answer = printed.split("\n\n").take(2).flat_map(str::split_whitespace).collect::<String>();
+    // Only the calls: at 8 bits the closing sentence is worded otherwise. A grammar can change their spacing.
+    let calls = printed.split("\n\n").take(1).flat_map(str::split_whitespace).collect::<String>();
 
     let rates = [(read.input_tokens - read.cached_tokens) as f64 / reading, f64::from(WRITTEN) / writing];
-    Ok(([rates[0], rates[1], whole_run], format!("{} tokens\n{text}\n{answer}", read.input_tokens)))
+    Ok(([rates[0], rates[1], whole_run], format!("{} tokens\n{text}\n{calls}", read.input_tokens)))
 }
 
 /// The seconds that a reply took, its usage and its text.
