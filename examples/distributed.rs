@@ -8,7 +8,7 @@
 //!
 //! `TEMPORAL_ADDRESS` names the server, which is `127.0.0.1:7233` by default.
 
-use agent_core::run::Stop;
+use agent_core::agent::Stop;
 use agent_core::tool::{Decision, Values};
 use agent_core::{Agent, ToolError, tool, tools};
 use agent_examples::{model, prompt};

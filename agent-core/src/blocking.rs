@@ -15,13 +15,16 @@ static RUNTIME: LazyLock<io::Result<Handle>> = LazyLock::new(|| {
     Ok(handle)
 });
 
-pub(crate) fn wait<T: Send>(work: impl Future<Output = T> + Send) -> Result<T, &'static io::Error> {
-    let runtime = RUNTIME.as_ref()?;
+pub(crate) fn runtime() -> Result<&'static Handle, &'static io::Error> {
+    RUNTIME.as_ref()
+}
+
+pub(crate) fn wait<T: Send>(runtime: &Handle, work: impl Future<Output = T> + Send) -> T {
     if Handle::try_current().is_err() {
-        return Ok(runtime.block_on(work));
+        return runtime.block_on(work);
     }
     // tokio panics when one of its own threads blocks on a future.
     let work = work.in_current_span().with_current_subscriber();
     let joined = thread::scope(|scope| scope.spawn(|| runtime.block_on(work)).join());
-    Ok(joined.unwrap_or_else(|panic| panic::resume_unwind(panic)))
+    joined.unwrap_or_else(|panic| panic::resume_unwind(panic))
 }

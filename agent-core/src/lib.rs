@@ -26,7 +26,6 @@ pub mod agent;
 mod arguments;
 mod blocking;
 pub mod catalog;
-mod dialect;
 mod glue;
 mod id;
 #[cfg(feature = "local")]
@@ -36,7 +35,7 @@ pub mod message;
 pub mod model;
 pub mod people;
 pub mod provider;
-pub mod run;
+mod run;
 mod schema;
 pub mod snapshot;
 pub mod store;
@@ -86,9 +85,12 @@ pub mod __private {
 /// schema. The manual's `docs/options.md` explains each option.
 pub use agent_macros::tool;
 
-pub use self::agent::Agent;
-pub use self::catalog::Catalog;
-pub use self::tool::{Shared, ToolContext, ToolError};
+#[doc(inline)]
+pub use self::{
+    agent::{Agent, Conversation, RunResult},
+    catalog::Catalog,
+    tool::{Decision, Shared, ToolContext, ToolError, ToolOutput},
+};
 
 /// The future that the object-safe traits return. Make one with `Box::pin(async move { .. })`.
 pub type BoxFuture<'a, T> = std::pin::Pin<Box<dyn Future<Output = T> + Send + 'a>>;

@@ -23,6 +23,16 @@ impl Message {
     pub fn user(text: impl Into<String>) -> Self {
         Self::User(vec![Content::Text(text.into())])
     }
+
+    /// The calls in it, which only a model's turn has.
+    pub fn tool_calls(&self) -> impl Iterator<Item = &ToolCall> {
+        calls_in(if let Self::Assistant(parts) = self { parts } else { &[] })
+    }
+
+    /// The results in it, which only [`Message::ToolResults`] has.
+    pub fn results(&self) -> &[ToolResult] {
+        if let Self::ToolResults(results) = self { results } else { &[] }
+    }
 }
 
 /// A piece of a user's turn.
@@ -51,6 +61,13 @@ pub enum Part {
     Citation(Citation),
     /// Something that only one API understands, such as signed reasoning.
     Native(Native),
+}
+
+pub(crate) fn calls_in(parts: &[Part]) -> impl Iterator<Item = &ToolCall> {
+    parts.iter().filter_map(|part| match part {
+        Part::ToolCall(call) => Some(call),
+        _ => None,
+    })
 }
 
 /// A call as the model made it.
@@ -152,7 +169,7 @@ impl Media {
 
     /// Gives it a file name.
     #[must_use]
-    pub fn named(mut self, name: impl Into<String>) -> Self {
+    pub fn with_name(mut self, name: impl Into<String>) -> Self {
         self.name = Some(name.into());
         self
     }

@@ -26,7 +26,7 @@ pub fn ask_user() -> DynamicTool {
     let spec = spec("ask_user", description, ("question", "The question, in full."), Role::Question);
     // An answer takes the place of the body, which a plain approval reaches.
     DynamicTool::new(spec, |_: IgnoredAny, _| {
-        ready(Err(ToolError::not_available("Nobody answered.").retryable(false)))
+        ready(Err(ToolError::not_available("Nobody answered.").with_retryable(false)))
     })
 }
 

@@ -3,16 +3,16 @@
 use std::fmt;
 use std::time::Duration;
 
-use agent_core::__remote::Machine;
+use agent_core::__remote::{Machine, Ruling};
 use agent_core::BoxFuture;
+use agent_core::agent::{Conversation, Limits, RunResult, Stop};
 use agent_core::message::{Content, Media};
-use agent_core::run::{Conversation, Limits, RunResult, Stop};
 use agent_core::tool::Decision;
 use serde_json::json;
 use temporalio_client::errors::{WorkflowInteractionError, WorkflowQueryError, WorkflowUpdateError};
 use temporalio_client::{Client, WorkflowHandle, WorkflowStartOptions};
 
-use crate::workflow::{Addressed, AgentRun, Ruling};
+use crate::workflow::{Addressed, AgentRun};
 use crate::{Error, MOST_BYTES};
 
 const DEFAULT_PATIENCE: Duration = Duration::from_secs(20);
@@ -103,7 +103,7 @@ impl Runs {
         call_id: &str,
         decision: impl Into<Decision>,
     ) -> Result<(), Error> {
-        let ruling = Ruling { call_id: call_id.to_owned(), decision: decision.into() };
+        let ruling = Ruling::new(call_id, decision.into());
         match self.handle(run_id).execute_update(AgentRun::decide, ruling, Default::default()).await {
             Ok(fault) => fault.map_or(Ok(()), |fault| Err(Error::Refused(fault))),
             Err(WorkflowUpdateError::NotFound(_)) => Err(Error::NotFound(run_id.to_owned())),

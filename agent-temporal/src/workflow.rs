@@ -6,8 +6,7 @@ use std::future::{pending, poll_fn};
 use std::task::Poll;
 use std::time::{Duration, SystemTime};
 
-use agent_core::__remote::{Facts, Job, Machine, Next};
-use agent_core::tool::Decision;
+use agent_core::__remote::{Facts, Job, Machine, Next, Ruling};
 use futures::FutureExt;
 use futures::future::LocalBoxFuture;
 use serde::{Deserialize, Serialize};
@@ -31,12 +30,6 @@ pub struct Addressed<T> {
     /// A worker that is silent for this long is taken for dead.
     pub(crate) patience: Duration,
     pub(crate) content: T,
-}
-
-#[derive(Serialize, Deserialize)]
-pub struct Ruling {
-    pub(crate) call_id: String,
-    pub(crate) decision: Decision,
 }
 
 #[workflow]
@@ -67,7 +60,7 @@ impl AgentRun {
     pub fn decide(&mut self, ctx: &mut SyncWorkflowContext<Self>, ruling: Ruling) -> Option<String> {
         self.decisions += 1;
         let now = ctx.workflow_time().unwrap_or(SystemTime::UNIX_EPOCH);
-        self.run.content.decide(&ruling.call_id, ruling.decision, now).err()
+        self.run.content.decide(ruling, now).err()
     }
 }
 
@@ -172,4 +165,41 @@ fn options(
 
 fn attempts(most: u32) -> RetryPolicy {
     RetryPolicy::builder().maximum_attempts(most).build()
+}
+
+#[cfg(test)]
+mod tests {
+    use agent_core::agent::Stop;
+    use serde_json::json;
+
+    use super::*;
+
+    #[test]
+    fn version_1_of_the_payloads_opens_and_its_run_goes_on() {
+        #[derive(Deserialize)]
+        struct Payloads {
+            waiting: Addressed<Machine>,
+            ruling: Ruling,
+            job: Addressed<Job>,
+            called: Facts,
+            answered: Facts,
+        }
+        let saved: Payloads = serde_json::from_str(include_str!("../tests/payloads-v1.json")).unwrap();
+        let (mut machine, now) = (saved.waiting.content, SystemTime::UNIX_EPOCH);
+        assert_eq!(saved.waiting.owner.as_deref(), Some("ann"));
+        assert_eq!(machine.clone().result().pending[0].arguments, r#"{"invoice":7}"#);
+
+        machine.decide(saved.ruling, now).unwrap();
+        let Next::Call(job) = machine.next(now, false, MOST_BYTES) else { panic!("the call was not made") };
+        assert_eq!(json!(job), json!(saved.job.content));
+        machine.apply(saved.called);
+        assert!(matches!(machine.next(now, false, MOST_BYTES), Next::Ask(_)));
+        machine.apply(saved.answered);
+        assert!(matches!(machine.next(now, false, MOST_BYTES), Next::Done));
+
+        let result = machine.result();
+        assert_eq!((result.stop, result.output.as_str()), (Stop::Finished, "Paid."));
+        let calls: Vec<_> = result.tool_calls.iter().map(ToString::to_string).collect();
+        assert_eq!(calls, ["balance({}) -> 90", r#"pay({"invoice":7}) -> 7"#]);
+    }
 }

@@ -118,7 +118,9 @@ impl Aws {
         command.env("AWS_CLI_FILE_ENCODING", "UTF-8").env("AWS_CLI_OUTPUT_ENCODING", "UTF-8");
         let run = Run { command, input: &[], time: time_within(ctx, self.timeout), max_output: MAX_REPLY };
         reply(run.watched(|_| pending()).await.map_err(|error| {
-            ToolError::not_available("The AWS CLI cannot be started.").retryable(false).with_source(error)
+            ToolError::not_available("The AWS CLI cannot be started.")
+                .with_retryable(false)
+                .with_source(error)
         })?)
     }
 

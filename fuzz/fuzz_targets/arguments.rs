@@ -3,7 +3,7 @@
 use std::collections::BTreeMap;
 use std::sync::LazyLock;
 
-use agent_core::tool::{DynamicTool, ErrorKind, ToolOutput, ToolSpec};
+use agent_core::tool::{DynamicTool, ToolErrorKind, ToolOutput, ToolSpec};
 use agent_core::{Catalog, tool, tools};
 use serde_json::{Value, json};
 
@@ -37,7 +37,7 @@ fn call(catalog: &Catalog, name: &str, arguments: &str) {
         Ok(output) => assert!(
             !output.is_json() || serde_json::from_str::<serde::de::IgnoredAny>(output.as_str()).is_ok()
         ),
-        Err(error) => assert_eq!(error.kind(), ErrorKind::InvalidInput),
+        Err(error) => assert_eq!(error.kind(), ToolErrorKind::InvalidInput),
     }
 }
 

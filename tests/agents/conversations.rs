@@ -1,7 +1,6 @@
-use agent_core::agent::History;
+use agent_core::agent::{Conversation, History};
 use agent_core::message::{Content, Media, Message, Part, ToolCall};
 use agent_core::model::{Model, ModelError, ModelErrorKind, Reply, Request};
-use agent_core::run::Conversation;
 use agent_core::testing::ScriptedModel;
 use agent_core::{Agent, BoxFuture, tool, tools};
 
@@ -12,7 +11,7 @@ async fn a_conversation_carries_turns_and_attachments_and_a_run_adds_to_the_syst
     let model = ScriptedModel::new().calls([work(1)]).text("a chart").text("yes");
     let (agent, mut conversation) =
         (bench(&model).0.system("Be brief.").build().unwrap(), Conversation::new());
-    let image = Media::new("image/png", [1, 2, 3]).named("chart.png");
+    let image = Media::new("image/png", [1, 2, 3]).with_name("chart.png");
     agent
         .run("What is it?")
         .attach(image.clone())

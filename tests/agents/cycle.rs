@@ -1,9 +1,8 @@
 use std::time::Duration;
 
-use agent_core::agent::RunErrorKind;
+use agent_core::agent::{RunErrorKind, Stop};
 use agent_core::message::{Message, Part, ToolCall};
 use agent_core::model::{Finish, ModelError, ModelErrorKind, Reply, ToolChoice};
-use agent_core::run::Stop;
 use agent_core::testing::ScriptedModel;
 use agent_core::{Agent, ToolContext, tool, tools};
 use tokio::time::sleep;
@@ -143,7 +142,7 @@ async fn missing_and_repeated_call_ids_are_replaced() {
     let result = Agent::builder(model).tools(tools![ids]).build().unwrap().run("go").await.unwrap();
     let mut distinct = std::collections::HashSet::new();
     for call in &result.tool_calls {
-        let [run, id, key]: [String; 3] = call.outcome.as_ref().unwrap().deserialize().unwrap();
+        let [run, id, key]: [String; 3] = call.outcome.as_ref().unwrap().decode().unwrap();
         assert!(run == result.run_id && id == call.id && distinct.insert(id) && distinct.insert(key));
     }
     assert_eq!((result.tool_calls[0].id.as_str(), distinct.len()), ("c1", 12));

@@ -1,9 +1,8 @@
 use std::sync::{Arc, Mutex};
 
-use agent_core::agent::{Draft, Flow, Hook, RunInfo};
+use agent_core::agent::{Flow, Hook, Limits, RequestDraft, RunInfo, Stop};
 use agent_core::message::{Message, Part};
 use agent_core::model::Reply;
-use agent_core::run::{Limits, Stop};
 use agent_core::testing::ScriptedModel;
 use agent_core::tool::{Decision, PendingCall, ToolOutput};
 use agent_core::{Agent, ToolError, tool, tools};
@@ -71,7 +70,7 @@ async fn p42_the_approver_sees_what_the_body_gets() {
 struct Editor(Arc<Mutex<Vec<String>>>);
 
 impl Hook for Editor {
-    async fn before_model(&self, request: &mut Draft<'_>, run: &RunInfo<'_>) -> Flow {
+    async fn before_model(&self, request: &mut RequestDraft<'_>, run: &RunInfo<'_>) -> Flow {
         if run.cycle() == 1 {
             request.retain_tools(|name| name != "fail");
             request.system_mut().push_str(run.get::<&str>().unwrap());

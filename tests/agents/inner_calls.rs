@@ -1,5 +1,4 @@
-use agent_core::agent::{Flow, Hook, RunInfo};
-use agent_core::run::Limits;
+use agent_core::agent::{Flow, Hook, Limits, RunInfo};
 use agent_core::testing::ScriptedModel;
 use agent_core::tool::{DynamicTool, PendingCall, ToolOutput, ToolSpec};
 use agent_core::{Agent, Catalog, tool, tools};

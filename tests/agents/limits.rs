@@ -1,6 +1,6 @@
 use std::time::Duration;
 
-use agent_core::run::{Limits, Stop};
+use agent_core::agent::{Limits, Stop};
 use agent_core::testing::ScriptedModel;
 use agent_core::tool::Cancel;
 use tokio::time::sleep;

@@ -2,10 +2,9 @@ use std::sync::Arc;
 use std::sync::atomic::{AtomicUsize, Ordering};
 use std::time::Duration;
 
-use agent_core::agent::Event;
+use agent_core::agent::{Conversation, Event, Stop};
 use agent_core::message::Part;
 use agent_core::model::{Delta, Model, ModelError, Reply, Request};
-use agent_core::run::{Conversation, Stop};
 use agent_core::testing::ScriptedModel;
 use agent_core::tool::Cancel;
 use agent_core::{Agent, BoxFuture, Shared, tool, tools};

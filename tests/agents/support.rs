@@ -1,10 +1,9 @@
 use std::sync::{Arc, Mutex};
 use std::time::Duration;
 
-use agent_core::agent::AgentBuilder;
+use agent_core::agent::{AgentBuilder, Conversation, RunResult};
 use agent_core::message::{Message, Part, ToolCall};
 use agent_core::model::{Reply, Usage};
-use agent_core::run::{Conversation, RunResult};
 use agent_core::testing::ScriptedModel;
 use agent_core::{Agent, ToolContext, ToolError, tool, tools};
 

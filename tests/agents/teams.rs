@@ -1,9 +1,8 @@
 use std::sync::{Arc, Mutex};
 use std::time::Duration;
 
-use agent_core::agent::{AgentBuilder, Event};
+use agent_core::agent::{AgentBuilder, Event, Limits, Stop};
 use agent_core::message::Part;
-use agent_core::run::{Limits, Stop};
 use agent_core::testing::ScriptedModel;
 use agent_core::{Agent, Catalog, tool, tools};
 

@@ -1,7 +1,6 @@
 use agent_core::Agent;
-use agent_core::agent::RunErrorKind;
+use agent_core::agent::{Limits, RunErrorKind, Stop};
 use agent_core::model::{HostedTool, Settings, ToolChoice};
-use agent_core::run::{Limits, Stop};
 use agent_core::testing::ScriptedModel;
 use schemars::JsonSchema;
 use serde::Deserialize;

@@ -1,6 +1,6 @@
 use std::sync::{Arc, Mutex};
 
-use agent_core::tool::{Decision, ErrorKind, PendingCall};
+use agent_core::tool::{Decision, PendingCall, ToolErrorKind};
 use agent_core::{Catalog, Shared, ToolError, tool, tools};
 
 struct Clerk(&'static str);
@@ -32,7 +32,7 @@ async fn pay(
     catalog: &Catalog,
     arguments: &str,
     decision: Decision,
-) -> (Result<String, ErrorKind>, Vec<String>) {
+) -> (Result<String, ToolErrorKind>, Vec<String>) {
     let asked = Arc::new(Mutex::new(Vec::new()));
     let log = asked.clone();
     let approver = move |call: PendingCall| {
@@ -53,9 +53,15 @@ async fn a_person_is_asked_only_about_calls_that_could_run_and_sees_what_will() 
         pay(&catalog, r#"{"amount": 50}"#, false.into()).await,
         (Ok("ann paid 50 EUR".into()), vec![])
     );
-    assert_eq!(pay(&catalog, r#"{"amount": 0}"#, true.into()).await, (Err(ErrorKind::InvalidInput), vec![]));
-    assert_eq!(pay(&catalog, r#"{"amount": 5000}"#, true.into()).await, (Err(ErrorKind::Conflict), vec![]));
-    assert_eq!(pay(&catalog, large, false.into()).await, (Err(ErrorKind::Forbidden), shown()));
+    assert_eq!(
+        pay(&catalog, r#"{"amount": 0}"#, true.into()).await,
+        (Err(ToolErrorKind::InvalidInput), vec![])
+    );
+    assert_eq!(
+        pay(&catalog, r#"{"amount": 5000}"#, true.into()).await,
+        (Err(ToolErrorKind::Conflict), vec![])
+    );
+    assert_eq!(pay(&catalog, large, false.into()).await, (Err(ToolErrorKind::Forbidden), shown()));
     assert_eq!(pay(&catalog, large, true.into()).await, (Ok("ann paid 200 EUR".into()), shown()));
     assert_eq!(
         pay(&catalog, large, Decision::edit(r#"{"amount": 150}"#)).await.0,
@@ -63,10 +69,16 @@ async fn a_person_is_asked_only_about_calls_that_could_run_and_sees_what_will() 
     );
     assert_eq!(
         pay(&catalog, large, Decision::edit(r#"{"amount": -1}"#)).await.0,
-        Err(ErrorKind::InvalidInput)
+        Err(ToolErrorKind::InvalidInput)
     );
-    assert_eq!(pay(&catalog, large, Decision::edit(r#"{"amount": 5000}"#)).await.0, Err(ErrorKind::Conflict));
-    assert_eq!(catalog.call("pay", large).with(Clerk("ann")).await.unwrap_err().kind(), ErrorKind::Forbidden);
+    assert_eq!(
+        pay(&catalog, large, Decision::edit(r#"{"amount": 5000}"#)).await.0,
+        Err(ToolErrorKind::Conflict)
+    );
+    assert_eq!(
+        catalog.call("pay", large).with(Clerk("ann")).await.unwrap_err().kind(),
+        ToolErrorKind::Forbidden
+    );
     assert_eq!(bank.read().await.balance, 600.0);
 }
 
@@ -90,7 +102,7 @@ async fn the_business_check_runs_again_after_the_wait_which_holds_no_lock() {
     };
     let outcome =
         catalog.call("pay", r#"{"amount": 200}"#).with(Clerk("ann")).approve(drain_then_approve).await;
-    assert_eq!((outcome.unwrap_err().kind(), bank.read().await.balance), (ErrorKind::Conflict, 10.0));
+    assert_eq!((outcome.unwrap_err().kind(), bank.read().await.balance), (ToolErrorKind::Conflict, 10.0));
 }
 
 #[tokio::test]

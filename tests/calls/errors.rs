@@ -3,7 +3,7 @@ use std::sync::{Arc, Mutex};
 use std::time::Duration;
 
 use agent_core::testing::call;
-use agent_core::tool::ErrorKind;
+use agent_core::tool::ToolErrorKind;
 use agent_core::{ToolContext, ToolError, tool, tools};
 use anyhow::Context;
 use tokio::time::Instant;
@@ -41,13 +41,13 @@ failing! {
 fn each_kind_of_failure_shows_the_model_what_the_table_says() {
     let catalog = tools![own, converted, string, slice, chained, boxed, any, foreign, mapped, shown];
     let safe = [
-        ("own", ErrorKind::NotFound, "No such incident."),
-        ("converted", ErrorKind::Conflict, "sunk"),
-        ("string", ErrorKind::Failed, "plain"),
-        ("slice", ErrorKind::Failed, "plain"),
-        ("chained", ErrorKind::Forbidden, "no"),
-        ("boxed", ErrorKind::Forbidden, "no"),
-        ("shown", ErrorKind::Failed, "disk full"),
+        ("own", ToolErrorKind::NotFound, "No such incident."),
+        ("converted", ToolErrorKind::Conflict, "sunk"),
+        ("string", ToolErrorKind::Failed, "plain"),
+        ("slice", ToolErrorKind::Failed, "plain"),
+        ("chained", ToolErrorKind::Forbidden, "no"),
+        ("boxed", ToolErrorKind::Forbidden, "no"),
+        ("shown", ToolErrorKind::Failed, "disk full"),
     ];
     for (name, kind, message) in safe {
         let error = call(&catalog, name, "{}").unwrap_err();
@@ -61,7 +61,7 @@ fn each_kind_of_failure_shows_the_model_what_the_table_says() {
         assert!(!published.contains("secret"), "{published}");
         assert!(
             name == "own"
-                || (error.kind() == ErrorKind::Internal && error.message().contains(error.reference()))
+                || (error.kind() == ToolErrorKind::Internal && error.message().contains(error.reference()))
         );
     }
 }
@@ -97,7 +97,7 @@ impl Flaky {
     /// Fail for good.
     #[tool(read_only)]
     async fn broken(&self, ctx: &ToolContext) -> Result<(), ToolError> {
-        self.read(ctx).await.map_err(|error| error.retryable(false))
+        self.read(ctx).await.map_err(|error| error.with_retryable(false))
     }
 }
 

@@ -3,7 +3,7 @@ use std::sync::atomic::{AtomicUsize, Ordering};
 use std::sync::{Arc, mpsc};
 use std::time::Duration;
 
-use agent_core::tool::{Cancel, ErrorKind};
+use agent_core::tool::{Cancel, ToolErrorKind};
 use agent_core::{ToolContext, ToolError, tool, tools};
 use futures_util::future::join_all;
 use tokio::time::{Instant, sleep};
@@ -22,7 +22,8 @@ async fn writing() {
 
 #[tokio::test(start_paused = true)]
 async fn a_hung_read_times_out_and_a_hung_write_has_an_unknown_outcome() {
-    for (name, kind, seconds) in [("reading", ErrorKind::Timeout, 60), ("writing", ErrorKind::Interrupted, 2)]
+    for (name, kind, seconds) in
+        [("reading", ToolErrorKind::Timeout, 60), ("writing", ToolErrorKind::Interrupted, 2)]
     {
         let began = Instant::now();
         assert_eq!(tools![reading, writing].call(name, "{}").await.unwrap_err().kind(), kind);
@@ -33,7 +34,7 @@ async fn a_hung_read_times_out_and_a_hung_write_has_an_unknown_outcome() {
 #[tokio::test(start_paused = true)]
 async fn cancelling_says_whether_something_may_have_been_written() {
     let catalog = tools![reading, writing];
-    for (name, kind) in [("reading", ErrorKind::Cancelled), ("writing", ErrorKind::Interrupted)] {
+    for (name, kind) in [("reading", ToolErrorKind::Cancelled), ("writing", ToolErrorKind::Interrupted)] {
         let cancel = Cancel::new();
         let (outcome, ()) = tokio::join!(catalog.call(name, "{}").cancel_on(&cancel).into_future(), async {
             cancel.cancel()
@@ -41,7 +42,7 @@ async fn cancelling_says_whether_something_may_have_been_written() {
         assert_eq!(outcome.unwrap_err().kind(), kind);
         assert_eq!(
             catalog.call(name, "{}").cancel_on(&cancel).await.unwrap_err().kind(),
-            ErrorKind::Cancelled
+            ToolErrorKind::Cancelled
         );
     }
 }
@@ -95,7 +96,7 @@ async fn a_tool_keeps_its_own_limits_over_all_callers() {
     let outcomes = join_all(clones.iter().map(|catalog| catalog.call("narrow", "{}").into_future())).await;
     assert_eq!(gauge.most.load(Ordering::SeqCst), 2);
     assert!(outcomes[..6].iter().all(Result::is_ok));
-    assert_eq!(outcomes[8].as_ref().unwrap_err().kind(), ErrorKind::NotAvailable);
+    assert_eq!(outcomes[8].as_ref().unwrap_err().kind(), ToolErrorKind::NotAvailable);
 
     let began = Instant::now();
     assert!(
@@ -130,6 +131,6 @@ async fn hostile_arguments_get_a_short_refusal() {
     ];
     for arguments in hostile {
         let error = tools![anything].call("anything", &arguments).await.unwrap_err();
-        assert!(error.kind() == ErrorKind::InvalidInput && error.message().len() < 4000, "{error:?}");
+        assert!(error.kind() == ToolErrorKind::InvalidInput && error.message().len() < 4000, "{error:?}");
     }
 }

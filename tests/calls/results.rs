@@ -1,7 +1,7 @@
 use std::sync::{Arc, Mutex};
 
 use agent_core::message::Media;
-use agent_core::tool::{DynamicTool, ErrorKind, Progress, ToolOutput, ToolSpec};
+use agent_core::tool::{DynamicTool, Progress, ToolErrorKind, ToolOutput, ToolSpec};
 use agent_core::{Catalog, ToolContext, tool, tools};
 use fastrand::Rng;
 use serde::{Deserialize, Serialize};
@@ -28,7 +28,7 @@ fn cut_json_stays_json_and_the_host_still_has_all_of_it() {
     assert_eq!((&shown["revision"], &shown["rows"][3]), (&json!(7), &json!(3)));
     assert!(shown["note"].as_str().unwrap().ends_with("more bytes]"));
     assert!(shown["rows"].as_array().unwrap().last().unwrap().as_str().unwrap().ends_with("more items]"));
-    assert_eq!(output.deserialize::<Report>().unwrap(), report());
+    assert_eq!(output.decode::<Report>().unwrap(), report());
 }
 
 fn any_json(random: &mut Rng, depth: usize) -> Value {
@@ -60,7 +60,7 @@ async fn any_result_is_cut_to_any_limit() {
             "seed {seed}: {output}"
         );
         assert_eq!(output.is_cut(), output.as_str().contains("[cut: "), "seed {seed}: {output}");
-        assert_eq!(output.deserialize::<Value>().unwrap(), whole);
+        assert_eq!(output.decode::<Value>().unwrap(), whole);
     }
 }
 
@@ -81,5 +81,8 @@ fn media_and_progress_reach_the_host() {
         .wait();
     assert_eq!(output.unwrap().media()[0].bytes().len(), 9);
     assert_eq!(*heard.lock().unwrap(), [Progress::from("inking").at(1, 2)]);
-    assert_eq!(catalog.call("draw", r#"{"bytes": 30000000}"#).wait().unwrap_err().kind(), ErrorKind::Failed);
+    assert_eq!(
+        catalog.call("draw", r#"{"bytes": 30000000}"#).wait().unwrap_err().kind(),
+        ToolErrorKind::Failed
+    );
 }

@@ -1,6 +1,6 @@
 use std::time::Duration;
 
-use agent_core::tool::ErrorKind;
+use agent_core::tool::ToolErrorKind;
 use agent_core::{Shared, ToolError, tool, tools};
 
 #[derive(Default)]
@@ -32,7 +32,7 @@ async fn time_run_out_at_the_lock_is_not_available_and_writes_nothing() {
     let till = Shared::new(Till::default());
     let held = till.write().await;
     let error = tools![Till = till.clone()].call("add", r#"{"then": ""}"#).await.unwrap_err();
-    assert_eq!((error.kind(), held.0), (ErrorKind::NotAvailable, 0));
+    assert_eq!((error.kind(), held.0), (ToolErrorKind::NotAvailable, 0));
     drop(held);
     assert!(till.is_sound().await);
 }
@@ -45,7 +45,7 @@ async fn a_write_that_stopped_midway_closes_the_state_until_the_host_says_otherw
         let outcome =
             tokio::time::timeout(Duration::from_millis(patience), catalog.call("add", &arguments)).await;
         assert!(!matches!(outcome, Ok(Ok(_))) && !till.is_sound().await);
-        assert_eq!(catalog.call("count", "{}").await.unwrap_err().kind(), ErrorKind::NotAvailable);
+        assert_eq!(catalog.call("count", "{}").await.unwrap_err().kind(), ToolErrorKind::NotAvailable);
         till.mark_sound().await;
         assert_eq!(catalog.call("count", "{}").await.unwrap().as_str(), "1");
     }
@@ -54,6 +54,6 @@ async fn a_write_that_stopped_midway_closes_the_state_until_the_host_says_otherw
 #[tokio::test]
 async fn a_write_that_returns_an_error_leaves_the_state_open() {
     let catalog = tools![Till = Till::default()];
-    assert_eq!(catalog.call("add", r#"{"then": "fail"}"#).await.unwrap_err().kind(), ErrorKind::Failed);
+    assert_eq!(catalog.call("add", r#"{"then": "fail"}"#).await.unwrap_err().kind(), ToolErrorKind::Failed);
     assert_eq!(catalog.call("count", "{}").await.unwrap().as_str(), "1");
 }

@@ -1,9 +1,8 @@
 use std::time::{Duration, SystemTime};
 
-use agent_core::agent::{AgentBuilder, RunErrorKind};
+use agent_core::agent::{AgentBuilder, Limits, RunErrorKind, Stop};
 use agent_core::message::{Message, Native, Part, ToolCall};
 use agent_core::model::{ModelError, ModelErrorKind, Reply};
-use agent_core::run::{Limits, Stop};
 use agent_core::store::{MemoryStore, Runs, StoreErrorKind};
 use agent_core::testing::ScriptedModel;
 use agent_core::tool::Decision;

@@ -1,8 +1,7 @@
 use std::time::Duration;
 
-use agent_core::agent::{History, RunErrorKind};
+use agent_core::agent::{History, RunErrorKind, Stop};
 use agent_core::message::Message;
-use agent_core::run::Stop;
 use agent_core::store::{MemoryStore, Runs, Store, StoreErrorKind};
 use agent_core::testing::ScriptedModel;
 

@@ -4,8 +4,7 @@ use std::path::Path;
 use std::process::{Command, Stdio};
 use std::sync::Arc;
 
-use agent_core::agent::RunErrorKind;
-use agent_core::run::Stop;
+use agent_core::agent::{RunErrorKind, Stop};
 use agent_core::store::{SqliteStore, Store, StoreErrorKind};
 use agent_core::testing::ScriptedModel;
 
@@ -59,7 +58,7 @@ async fn a_process_killed_at_200_points_repeats_no_payment_and_loses_no_result()
             match &call.outcome {
                 Ok(invoice) => assert!(lines.contains_key(format!("pay {invoice}").as_str())),
                 Err(error) => {
-                    interrupted += usize::from(error.kind() == agent_core::tool::ErrorKind::Interrupted)
+                    interrupted += usize::from(error.kind() == agent_core::tool::ToolErrorKind::Interrupted)
                 }
             }
         }

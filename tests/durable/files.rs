@@ -1,12 +1,11 @@
 use std::sync::Arc;
 use std::sync::atomic::{AtomicI32, Ordering};
 
-use agent_core::BoxFuture;
-use agent_core::agent::RunErrorKind;
-use agent_core::run::Stop;
-use agent_core::store::{Listed, Log, MemoryStore, Runs, SqliteStore, Store, StoreError, StoreErrorKind};
+use agent_core::agent::{RunErrorKind, Stop};
+use agent_core::store::{MemoryStore, Runs, SqliteStore, StoreError, StoreErrorKind};
 use agent_core::testing::ScriptedModel;
 
+use crate::intercepted::intercepted;
 use crate::support::*;
 
 #[tokio::test]
@@ -69,43 +68,18 @@ async fn a_newer_damaged_or_foreign_file_is_refused_and_left_untouched() {
     }
 }
 
-/// Fails one write, when its count reaches zero.
-#[derive(Clone)]
-struct Failing<T>(T, Arc<AtomicI32>);
-
-impl Store for Failing<MemoryStore> {
-    fn lock<'a>(&'a self, key: &'a str) -> BoxFuture<'a, Result<Box<dyn Log>, StoreError>> {
-        Box::pin(async { Ok(Box::new(Failing(self.0.lock(key).await?, self.1.clone())) as _) })
-    }
-
-    fn read<'a>(&'a self, key: &'a str) -> BoxFuture<'a, Result<Vec<String>, StoreError>> {
-        self.0.read(key)
-    }
-
-    fn list<'a>(&'a self, prefix: &'a str) -> BoxFuture<'a, Result<Vec<Listed>, StoreError>> {
-        self.0.list(prefix)
-    }
-
-    fn delete<'a>(&'a self, keys: &'a [String]) -> BoxFuture<'a, Result<(), StoreError>> {
-        self.0.delete(keys)
-    }
-}
-
-impl Log for Failing<Box<dyn Log>> {
-    fn append(&self, record: String) -> BoxFuture<'_, Result<(), StoreError>> {
-        match self.1.fetch_sub(1, Ordering::SeqCst) {
-            0 => Box::pin(async { Err(StoreError::new(StoreErrorKind::Io, "disk full")) }),
-            _ => self.0.append(record),
-        }
-    }
-}
-
 #[tokio::test]
 async fn a_failed_write_stops_the_run_before_the_next_side_effect() {
     // The records are: began, then replied, started, finished and cycle ended for each letter, and so on.
     let sent_when_write_fails = [0, 0, 0, 1, 1, 1, 1, 2, 2, 2, 2, 2];
     for (write, sent) in (0..).zip(sent_when_write_fails) {
-        let runs = Runs::new(Failing(MemoryStore::new(), Arc::new(AtomicI32::new(write))));
+        let left = Arc::new(AtomicI32::new(write));
+        let runs = Runs::new(intercepted(MemoryStore::new(), move |log, record| {
+            match left.fetch_sub(1, Ordering::SeqCst) {
+                0 => Box::pin(async { Err(StoreError::new(StoreErrorKind::Io, "disk full")) }),
+                _ => log.append(record),
+            }
+        }));
         let (agent, done) = agent(
             &ScriptedModel::new()
                 .call("send", r#"{"text":"a"}"#)

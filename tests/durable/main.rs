@@ -5,6 +5,7 @@ mod cli;
 mod conversations;
 mod crashes;
 mod files;
+mod intercepted;
 #[path = "../paths/mock_model.rs"]
 mod mock_model;
 #[allow(dead_code)]

@@ -2,15 +2,17 @@
 //! KILL_AT-th point that it passes, for the test to kill it. Points lie on both sides of every write
 //! to the store and to the ledger.
 
+mod intercepted;
 mod plan;
 
 use std::io::Write;
 use std::path::{Path, PathBuf};
 use std::sync::atomic::{AtomicI64, Ordering};
 
-use agent_core::store::{Listed, Log, Runs, SqliteStore, Store, StoreError};
-use agent_core::{Agent, BoxFuture, ToolContext, tool, tools};
+use agent_core::store::{Log, Runs, SqliteStore};
+use agent_core::{Agent, ToolContext, tool, tools};
 
+use self::intercepted::{Written, intercepted};
 use self::plan::Plan;
 
 static POINTS_LEFT: AtomicI64 = AtomicI64::new(0);
@@ -62,37 +64,15 @@ impl Ledger {
     }
 }
 
-struct Watched<T>(T);
-
-impl Store for Watched<SqliteStore> {
-    fn lock<'a>(&'a self, key: &'a str) -> BoxFuture<'a, Result<Box<dyn Log>, StoreError>> {
-        Box::pin(async { Ok(Box::new(Watched(self.0.lock(key).await?)) as _) })
-    }
-
-    fn read<'a>(&'a self, key: &'a str) -> BoxFuture<'a, Result<Vec<String>, StoreError>> {
-        self.0.read(key)
-    }
-
-    fn list<'a>(&'a self, prefix: &'a str) -> BoxFuture<'a, Result<Vec<Listed>, StoreError>> {
-        self.0.list(prefix)
-    }
-
-    fn delete<'a>(&'a self, keys: &'a [String]) -> BoxFuture<'a, Result<(), StoreError>> {
-        self.0.delete(keys)
-    }
-}
-
-impl Log for Watched<Box<dyn Log>> {
-    fn append(&self, record: String) -> BoxFuture<'_, Result<(), StoreError>> {
-        Box::pin(async move {
-            let (written, ()) = tokio::join!(self.0.append(record.clone()), async { point() });
-            if written.is_ok() {
-                println!("recorded {record}");
-            }
-            point();
-            written
-        })
-    }
+fn append_between_points(log: &dyn Log, record: String) -> Written<'_> {
+    Box::pin(async move {
+        let (written, ()) = tokio::join!(log.append(record.clone()), async { point() });
+        if written.is_ok() {
+            println!("recorded {record}");
+        }
+        point();
+        written
+    })
 }
 
 #[tokio::main]
@@ -110,7 +90,7 @@ async fn main() -> Result<(), Box<dyn std::error::Error>> {
         &[("ask_clerk", r#"{"prompt":"Pay."}"#), ("pay", r#"{"invoice":5}"#)],
     ]);
     let agent = Agent::builder(plan).tools(catalog).tools(clerk).build()?;
-    let runs = Runs::new(Watched(SqliteStore::open(folder.join("runs.db"))?));
+    let runs = Runs::new(intercepted(SqliteStore::open(folder.join("runs.db"))?, append_between_points));
     let run = match runs.list().await?.first() {
         Some(begun) => agent.resume(&runs, &begun.run_id),
         None => agent.run("Pay the invoices.").saved_in(&runs).in_conversation("books"),

@@ -1,8 +1,7 @@
 use std::path::PathBuf;
 use std::sync::{Arc, Mutex};
 
-use agent_core::agent::AgentBuilder;
-use agent_core::run::RunResult;
+use agent_core::agent::{AgentBuilder, RunResult};
 use agent_core::store::{Runs, SqliteStore};
 use agent_core::testing::ScriptedModel;
 use agent_core::{Agent, Shared, ToolContext, tool, tools};

@@ -4,7 +4,7 @@ mod desk;
 use std::sync::Arc;
 use std::sync::atomic::Ordering;
 
-use agent_core::tool::ErrorKind;
+use agent_core::tool::ToolErrorKind;
 use agent_core::{Shared, ToolError};
 use serde_json::{Value, json};
 
@@ -55,7 +55,10 @@ async fn a_stale_revision_is_a_conflict() {
     let desk = Desk::with_sample_data();
     let (first, second) = (propose(&desk, "first").await, propose(&desk, "second").await);
     call(&desk, RESPONDER, "apply_note", first).await.unwrap();
-    assert_eq!(call(&desk, RESPONDER, "apply_note", second).await.unwrap_err().kind(), ErrorKind::Conflict);
+    assert_eq!(
+        call(&desk, RESPONDER, "apply_note", second).await.unwrap_err().kind(),
+        ToolErrorKind::Conflict
+    );
     assert_eq!(notes(&desk).await, ["first"]);
 }
 
@@ -75,7 +78,7 @@ async fn applying_takes_the_role_and_the_tenant() {
     let desk = Desk::with_sample_data();
     let (analyst, stranger) =
         (Caller { may_apply: false, ..RESPONDER }, Caller { tenant: "south", ..RESPONDER });
-    for (caller, kind) in [(analyst, ErrorKind::Forbidden), (stranger, ErrorKind::NotFound)] {
+    for (caller, kind) in [(analyst, ToolErrorKind::Forbidden), (stranger, ToolErrorKind::NotFound)] {
         assert_eq!(
             call(&desk, caller, "apply_note", propose(&desk, "no").await).await.unwrap_err().kind(),
             kind
@@ -90,7 +93,7 @@ async fn another_tenants_incident_is_not_found_and_the_log_has_the_reason() {
     tracing_subscriber::fmt().with_writer(Arc::new(log.reopen().unwrap())).init();
     let (foreign, absent) =
         (read(&desk, "INC-200").await.unwrap_err(), read(&desk, "INC-999").await.unwrap_err());
-    assert_eq!((foreign.kind(), foreign.to_model_json()), (ErrorKind::NotFound, absent.to_model_json()));
+    assert_eq!((foreign.kind(), foreign.to_model_json()), (ToolErrorKind::NotFound, absent.to_model_json()));
     let logged = std::fs::read_to_string(&log).unwrap();
     assert!(
         logged.lines().any(|line| line.contains("tenant south") && line.contains(foreign.reference())),
@@ -102,7 +105,7 @@ async fn another_tenants_incident_is_not_found_and_the_log_has_the_reason() {
 async fn a_flaky_backend_is_retried_and_then_not_available() {
     let desk = Desk::with_sample_data();
     desk.read().await.outages.store(5, Ordering::Relaxed);
-    assert_eq!(read(&desk, "INC-104").await.unwrap_err().kind(), ErrorKind::NotAvailable);
+    assert_eq!(read(&desk, "INC-104").await.unwrap_err().kind(), ToolErrorKind::NotAvailable);
     assert_eq!(read(&desk, "INC-104").await.unwrap()["outcome"], "found");
 }
 

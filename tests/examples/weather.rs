@@ -3,7 +3,7 @@ mod service;
 
 use std::collections::HashMap;
 
-use agent_core::tool::ErrorKind;
+use agent_core::tool::ToolErrorKind;
 use agent_core::tools;
 use axum::extract::Query;
 use axum::routing::get;
@@ -33,13 +33,13 @@ pub async fn open_meteo() -> String {
 async fn the_weather_comes_from_the_service_and_failures_are_clear() {
     let catalog = tools![OpenMeteo = OpenMeteo::new(Some(&open_meteo().await))];
     let weather: Value =
-        catalog.call("get_weather", r#"{"city": "Chicago"}"#).await.unwrap().deserialize().unwrap();
+        catalog.call("get_weather", r#"{"city": "Chicago"}"#).await.unwrap().decode().unwrap();
     assert_eq!(
         weather,
         json!({ "city": "Chicago", "temperature_f": 34.5, "wind_mph": 12.3, "precipitation_mm": 1.2 })
     );
     let error = catalog.call("get_weather", r#"{"city": "x&name=Chicago"}"#).await.unwrap_err();
-    assert_eq!(error.kind(), ErrorKind::NotFound);
+    assert_eq!(error.kind(), ToolErrorKind::NotFound);
 
     let closed = tokio::net::TcpSocket::new_v4().unwrap();
     closed.bind(([127, 0, 0, 1], 0).into()).unwrap();
@@ -48,7 +48,7 @@ async fn the_weather_comes_from_the_service_and_failures_are_clear() {
     let error = offline.call("get_weather", r#"{"city": "Chicago"}"#).await.unwrap_err();
     assert_eq!(
         (error.kind(), error.message()),
-        (ErrorKind::NotAvailable, "The weather service is not answering.")
+        (ToolErrorKind::NotAvailable, "The weather service is not answering.")
     );
 }
 

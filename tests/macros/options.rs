@@ -3,7 +3,7 @@
 use std::sync::atomic::{AtomicU32, Ordering};
 use std::time::Duration;
 
-use agent_core::tool::{Confirmation, ErrorKind};
+use agent_core::tool::{Confirmation, ToolErrorKind};
 use agent_core::{ToolError, tool, tools};
 use serde_json::json;
 use tokio::time::Instant;
@@ -49,7 +49,7 @@ async fn the_confirmation_closure_names_any_parameters_in_any_order() {
     let catalog = tools![pay];
     assert_eq!(shown(&catalog, "pay", json!({"amount": 5, "to": "home"})).await, "5 home None");
     for arguments in [json!({"amount": 500, "to": "home"}), json!({"amount": 5, "to": "abroad"})] {
-        assert_eq!(refusal(&catalog, "pay", arguments.clone()).await.kind(), ErrorKind::Forbidden);
+        assert_eq!(refusal(&catalog, "pay", arguments.clone()).await.kind(), ToolErrorKind::Forbidden);
         assert!(catalog.call("pay", &arguments.to_string()).approve(|_| async { true }).await.is_ok());
     }
 }

@@ -2,7 +2,7 @@
 
 use std::error::Error;
 
-use agent_core::tool::ErrorKind;
+use agent_core::tool::ToolErrorKind;
 use agent_core::{ToolError, tool, tools};
 use serde::Serialize;
 use serde_json::json;
@@ -65,18 +65,18 @@ async fn only_errors_meant_for_the_model_reach_it() {
         }
     }
 
-    assert_eq!(failing!(Closed, Closed), (ErrorKind::Conflict, true));
-    assert_eq!(failing!(String, "closed".into()), (ErrorKind::Failed, true));
-    assert_eq!(failing!(anyhow::Error, anyhow::anyhow!("closed")), (ErrorKind::Internal, false));
+    assert_eq!(failing!(Closed, Closed), (ToolErrorKind::Conflict, true));
+    assert_eq!(failing!(String, "closed".into()), (ToolErrorKind::Failed, true));
+    assert_eq!(failing!(anyhow::Error, anyhow::anyhow!("closed")), (ToolErrorKind::Internal, false));
     let wrapped =
         failing!(anyhow::Error, anyhow::Error::new(ToolError::from(Closed)).context("while docking"));
-    assert_eq!(wrapped, (ErrorKind::Conflict, true));
-    assert_eq!(failing!(Box<dyn Error + Send + Sync>, "closed".into()), (ErrorKind::Internal, false));
-    assert_eq!(failing!(Box<dyn Error>, ToolError::from(Closed).into()), (ErrorKind::Conflict, true));
-    assert_eq!(failing!(std::io::Error, std::io::Error::other("closed")), (ErrorKind::Internal, false));
+    assert_eq!(wrapped, (ToolErrorKind::Conflict, true));
+    assert_eq!(failing!(Box<dyn Error + Send + Sync>, "closed".into()), (ToolErrorKind::Internal, false));
+    assert_eq!(failing!(Box<dyn Error>, ToolError::from(Closed).into()), (ToolErrorKind::Conflict, true));
+    assert_eq!(failing!(std::io::Error, std::io::Error::other("closed")), (ToolErrorKind::Internal, false));
     assert_eq!(
         failing!(std::io::Error, std::io::Error::other("closed"), show_errors),
-        (ErrorKind::Failed, true)
+        (ToolErrorKind::Failed, true)
     );
-    assert_eq!(failing!((), ()), (ErrorKind::Internal, false));
+    assert_eq!(failing!((), ()), (ToolErrorKind::Internal, false));
 }

@@ -5,7 +5,7 @@ use std::time::Duration;
 use agent_core::Agent;
 use agent_core::model::{Declaration, Dialect};
 use agent_core::testing::ScriptedModel;
-use agent_core::tool::ErrorKind;
+use agent_core::tool::ToolErrorKind;
 use agent_tools::mcp::{Remote, matching};
 use serde_json::{Value, json};
 
@@ -21,7 +21,7 @@ async fn our_own_tools_come_back_as_they_were() {
     assert_eq!(client.revision(), "2026-07-28");
     let tools = client.catalog().await.unwrap();
     let stack = tools.call("stack", "{}").await.unwrap();
-    assert_eq!(stack.deserialize::<Value>().unwrap(), json!({ "On": { "On": "Empty" } }));
+    assert_eq!(stack.decode::<Value>().unwrap(), json!({ "On": { "On": "Empty" } }));
     assert_eq!(tools.get("all_names").unwrap().output_schema().unwrap()["type"], "array");
 
     let mixed = tools.call("test_multiple_content_types", "{}").await.unwrap();
@@ -32,7 +32,7 @@ async fn our_own_tools_come_back_as_they_were() {
     );
 
     let error = tools.call("test_error_handling", "{}").await.unwrap_err();
-    assert_eq!((error.kind(), error.message()), (ErrorKind::Conflict, "berth is occupied"));
+    assert_eq!((error.kind(), error.message()), (ToolErrorKind::Conflict, "berth is occupied"));
 }
 
 #[tokio::test]
@@ -43,10 +43,10 @@ async fn remote_tools_are_validated_limited_and_gated_here() {
     assert_eq!(names(&tools), ["reply", "seen", "count"]);
     assert_eq!(tools.call("count", r#"{"n": "5"}"#).await.unwrap().as_str(), r#"count {"n":5}"#);
     for refused in [r#"{"n": 10}"#, r#"{"m": 1}"#, r#"{"n": "#] {
-        assert_eq!(tools.call("count", refused).await.unwrap_err().kind(), ErrorKind::InvalidInput);
+        assert_eq!(tools.call("count", refused).await.unwrap_err().kind(), ToolErrorKind::InvalidInput);
     }
     let gated = tools.with_confirmation(matching(["count"])).unwrap();
-    assert_eq!(gated.call("count", "{}").await.unwrap_err().kind(), ErrorKind::Forbidden);
+    assert_eq!(gated.call("count", "{}").await.unwrap_err().kind(), ToolErrorKind::Forbidden);
     assert_eq!(tools.call("seen", "{}").await.unwrap().as_str().matches("count").count(), 1);
 
     let long = json!({ "content": [{ "type": "text", "text": "港湾\n".repeat(5000) }] }).to_string();
@@ -155,12 +155,12 @@ async fn a_changed_list_is_announced_and_fetched_once() {
 #[tokio::test]
 async fn a_slow_or_flooding_call_times_out_and_is_cancelled() {
     let tools = stub("plain").timeout(Duration::from_secs(1)).catalog().await.unwrap();
-    assert_eq!(soon(tools.call("hold", "{}")).await.unwrap_err().kind(), ErrorKind::Interrupted);
+    assert_eq!(soon(tools.call("hold", "{}")).await.unwrap_err().kind(), ToolErrorKind::Interrupted);
     soon(async {
         while !tools.call("seen", "{}").await.unwrap().as_str().contains("notifications/cancelled") {}
     })
     .await;
-    assert_eq!(soon(tools.call("flood", "{}")).await.unwrap_err().kind(), ErrorKind::Interrupted);
+    assert_eq!(soon(tools.call("flood", "{}")).await.unwrap_err().kind(), ToolErrorKind::Interrupted);
 }
 
 #[tokio::test]
@@ -179,18 +179,18 @@ async fn p36_waiting_calls_fail_when_the_server_exits() {
     let (first, second, _) = tokio::join!(call("hold"), call("hold"), call("exit"));
     for error in [first.unwrap_err(), second.unwrap_err()] {
         assert!(
-            error.kind() == ErrorKind::Interrupted && error.message().contains("connection"),
+            error.kind() == ToolErrorKind::Interrupted && error.message().contains("connection"),
             "{error:?}"
         );
     }
     let later = call("count").await.unwrap_err();
-    assert!(later.kind() == ErrorKind::NotAvailable && !later.is_retryable(), "{later:?}");
+    assert!(later.kind() == ToolErrorKind::NotAvailable && !later.is_retryable(), "{later:?}");
 }
 
 #[tokio::test]
 async fn the_child_has_a_minimal_environment_and_what_is_named() {
     let tools = stub("plain").env("PORT", "Oslo").pass_env("CARGO_PKG_NAME").catalog().await.unwrap();
-    let seen: Value = tools.call("env", "{}").await.unwrap().deserialize().unwrap();
+    let seen: Value = tools.call("env", "{}").await.unwrap().decode().unwrap();
     assert!(seen["env"]["PATH"].is_string() && seen["env"]["PORT"] == "Oslo");
     assert!(seen["env"]["CARGO_PKG_NAME"].is_string() && seen["env"]["CARGO_MANIFEST_DIR"].is_null());
 }

@@ -43,7 +43,7 @@ async fn a_file_as_people_save_it() {
     for text in variants {
         let tools = load(&text).unwrap().catalog().await.unwrap();
         assert_eq!(names(&tools), ["labs_tide_server_env", "mcp_1web_echo"]);
-        let seen: Value = tools.call("labs_tide_server_env", "{}").await.unwrap().deserialize().unwrap();
+        let seen: Value = tools.call("labs_tide_server_env", "{}").await.unwrap().decode().unwrap();
         assert_eq!(
             (&seen["env"]["PORT"], &seen["env"]["WHO"]),
             (&json!("8080"), &json!("agent-examples/none"))

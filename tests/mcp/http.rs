@@ -3,7 +3,7 @@
 use std::sync::Arc;
 use std::sync::atomic::{AtomicUsize, Ordering};
 
-use agent_core::tool::{Cancel, ErrorKind, Values};
+use agent_core::tool::{Cancel, ToolErrorKind, Values};
 use agent_tools::mcp::oauth::OAuthState;
 use agent_tools::mcp::{Remote, Server};
 use axum::extract::Request;
@@ -127,8 +127,8 @@ async fn cancelling_reaches_the_tool_on_the_server() {
         let (tools, cancel) = (remote.catalog().await.unwrap(), Cancel::new());
         let switch = cancel.clone();
         let call = tools.call("wait", "{}").cancel_on(&cancel).on_progress(move |_| switch.cancel());
-        assert_eq!(soon(call).await.unwrap_err().kind(), ErrorKind::Interrupted);
-        assert_eq!(soon(failures.recv()).await.unwrap(), ("wait".into(), ErrorKind::Cancelled));
+        assert_eq!(soon(call).await.unwrap_err().kind(), ToolErrorKind::Interrupted);
+        assert_eq!(soon(failures.recv()).await.unwrap(), ("wait".into(), ToolErrorKind::Cancelled));
     }
 }
 

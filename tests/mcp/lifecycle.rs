@@ -18,7 +18,7 @@ fn stat(pid: &str) -> Option<Vec<String>> {
 }
 
 async fn pid(tools: &Catalog) -> String {
-    tools.call("env", "{}").await.unwrap().deserialize::<Value>().unwrap()["pid"].to_string()
+    tools.call("env", "{}").await.unwrap().decode::<Value>().unwrap()["pid"].to_string()
 }
 
 /// A server behind a wrapper, both deaf to the end of their input and to SIGTERM, and their ids.

@@ -12,7 +12,7 @@ fn direct_calls() {
     let catalog = catalog();
     let call = |tool: &str, arguments: &str| -> Seen {
         match catalog.call(tool, arguments).with(Pilot("test")).wait() {
-            Ok(output) if output.is_json() => Ok(output.deserialize().unwrap()),
+            Ok(output) if output.is_json() => Ok(output.decode().unwrap()),
             Ok(output) => Ok(output.as_str().into()),
             Err(error) => Err((error.kind().to_string(), format!("{error} {error:?}"))),
         }

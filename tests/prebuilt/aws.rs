@@ -1,4 +1,4 @@
-use agent_core::tool::ErrorKind::{Failed, Forbidden, InvalidInput, NotAvailable};
+use agent_core::tool::ToolErrorKind::{Failed, Forbidden, InvalidInput, NotAvailable};
 use agent_core::tools;
 use agent_tools::aws::Aws;
 use serde_json::{Value, json};

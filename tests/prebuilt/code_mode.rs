@@ -1,11 +1,10 @@
 use std::sync::{Arc, Mutex};
 use std::time::Duration;
 
-use agent_core::agent::{Flow, Hook, RunInfo};
-use agent_core::run::Limits;
+use agent_core::agent::{Flow, Hook, Limits, RunInfo};
 use agent_core::testing::ScriptedModel;
-use agent_core::tool::ErrorKind::Failed;
 use agent_core::tool::PendingCall;
+use agent_core::tool::ToolErrorKind::Failed;
 use agent_core::{Agent, Catalog, tool, tools};
 use agent_tools::code_mode::CodeMode;
 use serde_json::{Value, json};

@@ -1,7 +1,7 @@
 use std::fs;
 use std::os::unix::fs::{PermissionsExt, symlink};
 
-use agent_core::tool::ErrorKind::{Forbidden, InvalidInput, NotFound};
+use agent_core::tool::ToolErrorKind::{Forbidden, InvalidInput, NotFound};
 use agent_core::{Catalog, tools};
 use agent_tools::files::Files;
 use serde_json::json;

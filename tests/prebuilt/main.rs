@@ -15,7 +15,7 @@ mod web;
 use std::path::Path;
 use std::time::Duration;
 
-use agent_core::tool::ErrorKind;
+use agent_core::tool::ToolErrorKind;
 use agent_core::{Catalog, ToolError};
 use serde_json::Value;
 
@@ -25,7 +25,7 @@ fn ok(catalog: &Catalog, name: &str, arguments: Value) -> Value {
 }
 
 #[track_caller]
-fn refused(catalog: &Catalog, name: &str, arguments: Value, kind: ErrorKind, words: &str) -> ToolError {
+fn refused(catalog: &Catalog, name: &str, arguments: Value, kind: ToolErrorKind, words: &str) -> ToolError {
     let error = agent_core::testing::call(catalog, name, &arguments).expect_err(&arguments.to_string());
     assert!(error.kind() == kind && error.message().contains(words), "{arguments}: {error:?}");
     error

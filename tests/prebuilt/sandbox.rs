@@ -5,7 +5,7 @@ use std::sync::{Arc, Mutex};
 use std::time::Duration;
 
 use agent_core::testing::ScriptedModel;
-use agent_core::tool::ErrorKind::{Forbidden, InvalidInput};
+use agent_core::tool::ToolErrorKind::{Forbidden, InvalidInput};
 use agent_core::{Agent, BoxFuture, Catalog, ToolError, tools};
 use agent_tools::sandbox::{Backend, Bubblewrap, Job, Output, Sandbox};
 use serde_json::{Value, json};
@@ -54,7 +54,7 @@ fn each_run_has_a_workspace_that_is_removed_afterwards() {
             .call("sandbox_list_files", json!({"recursive": true}))
             .text("Done.");
         let result = Agent::builder(model).tools(&sandbox).build().unwrap().run("Go").wait().unwrap();
-        let listing: Value = result.tool_calls[2].outcome.as_ref().unwrap().deserialize().unwrap();
+        let listing: Value = result.tool_calls[2].outcome.as_ref().unwrap().decode().unwrap();
         assert_eq!(paths(&listing["entries"]).join(" "), if file == "c" { "c given" } else { "a a/b given" });
     }
     ok(&sandbox, "sandbox_execute_code", code);
@@ -180,9 +180,6 @@ fn code_cannot_make_its_workspace_stay() {
         .call("sandbox_execute_code", json!({"language": "python", "code": code}))
         .text("");
     let result = Agent::builder(model).tools(&sandbox).build().unwrap().run("Go").wait().unwrap();
-    assert_eq!(
-        result.tool_calls[0].outcome.as_ref().unwrap().deserialize::<Output>().unwrap().exit_code,
-        Some(0)
-    );
+    assert_eq!(result.tool_calls[0].outcome.as_ref().unwrap().decode::<Output>().unwrap().exit_code, Some(0));
     eventually(|| !seen.lock().unwrap()[0].exists());
 }

@@ -1,7 +1,7 @@
 use std::path::Path;
 use std::time::Duration;
 
-use agent_core::tool::ErrorKind::{Failed, Forbidden};
+use agent_core::tool::ToolErrorKind::{Failed, Forbidden};
 use agent_core::tools;
 use agent_tools::shell::Shell;
 use serde_json::{Value, json};

@@ -1,6 +1,6 @@
 use std::sync::Arc;
 
-use agent_core::tool::ErrorKind::{Conflict, Failed, InvalidInput, NotFound};
+use agent_core::tool::ToolErrorKind::{Conflict, Failed, InvalidInput, NotFound};
 use agent_core::tools;
 use agent_tools::calculator::calculator;
 use agent_tools::memory::Memory;

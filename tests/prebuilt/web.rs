@@ -6,7 +6,7 @@ use std::sync::atomic::{AtomicBool, Ordering};
 use std::sync::{Arc, Mutex};
 use std::time::Duration;
 
-use agent_core::tool::ErrorKind::{Failed, Forbidden, InvalidInput, Timeout};
+use agent_core::tool::ToolErrorKind::{Failed, Forbidden, InvalidInput, Timeout};
 use agent_core::tools;
 use agent_tools::web::{Web, is_public};
 use serde_json::{Value, json};

@@ -2,11 +2,9 @@
 
 use std::time::Duration;
 
-use agent_core::agent::History;
+use agent_core::agent::{Conversation, History, RunResult, Stop};
 use agent_core::message::{Message, Part, ToolCall, ToolResult};
 use agent_core::model::{Model, Request, Settings};
-use agent_core::run::RunResult;
-use agent_core::run::{Conversation, Stop};
 use agent_core::{Agent, ToolError, tool, tools};
 use serde_json::{Value, json};
 

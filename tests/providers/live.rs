@@ -2,8 +2,7 @@
 
 use std::sync::{Arc, Mutex};
 
-use agent_core::agent::{AgentBuilder, Event};
-use agent_core::run::RunResult;
+use agent_core::agent::{AgentBuilder, Event, RunResult};
 use agent_core::{Agent, ToolError, tool, tools};
 
 /// Look up the exchange rate between two currencies.

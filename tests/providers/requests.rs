@@ -19,7 +19,7 @@ pub async fn send(
     streamed: bool,
 ) -> Received {
     let (image, pdf) =
-        (Media::new("image/png", *b"PNG"), Media::new("application/pdf", *b"PDF").named("tides.pdf"));
+        (Media::new("image/png", *b"PNG"), Media::new("application/pdf", *b"PDF").with_name("tides.pdf"));
     let call = ToolCall::new("a", "chart.draw", "{}");
     let mut result = ToolResult::new(&call, "");
     result.media = vec![Media::new("image/jpeg", *b"JPG"), Media::new("application/zip", *b"ZIP")];

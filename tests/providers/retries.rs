@@ -4,10 +4,10 @@ use std::sync::Arc;
 use std::sync::atomic::{AtomicUsize, Ordering};
 use std::time::Duration;
 
+use agent_core::agent::Stop;
 use agent_core::message::Message;
 use agent_core::model::ModelErrorKind;
 use agent_core::provider::{HttpModel, IntoModel};
-use agent_core::run::Stop;
 use agent_core::tool::Cancel;
 use agent_core::{Agent, tool, tools};
 use serde_json::json;

@@ -2,7 +2,7 @@
 
 use std::time::Duration;
 
-use agent_core::run::{Limits, RunResult, Stop};
+use agent_core::agent::{Limits, RunResult, Stop};
 use agent_core::tool::Decision;
 use agent_temporal::{Error, Runs, connect};
 use tokio::process::{Child, Command};
@@ -43,6 +43,13 @@ impl Site {
                 .spawn()
                 .unwrap(),
         );
+    }
+
+    async fn restart_workers(&mut self) {
+        for mut worker in std::mem::take(&mut self.workers) {
+            worker.kill().await.unwrap();
+            self.add_worker();
+        }
     }
 
     fn lines(&self) -> Vec<String> {
@@ -111,13 +118,11 @@ async fn approvals_outlive_a_restart_of_both_workers() {
     let run = site.runs.start("Pay.").worker_timeout(PATIENCE).await.unwrap();
     let pending = site.wait(&run).await.pending;
     assert!(pending.iter().map(|call| &call.arguments).eq([r#"{"invoice":1}"#, r#"{"invoice":3}"#]));
-    for mut worker in std::mem::take(&mut site.workers) {
-        worker.kill().await.unwrap();
-    }
-    site.add_worker();
-    site.add_worker();
-
+    site.restart_workers().await;
     assert_eq!(site.wait(&run).await.pending, pending);
+
+    // The first decision goes to a worker that has to replay the whole run.
+    site.restart_workers().await;
     assert_eq!(
         site.runs.owned_by("bo").decide(&run, &pending[0].id, true).await,
         Err(Error::NotFound(run.clone()))

@@ -8,7 +8,7 @@ use tracing::Instrument;
 
 use super::builtin::{pager, search};
 use super::host::Host;
-use super::{Agent, Draft, Flow, telemetry};
+use super::{Agent, Flow, RequestDraft, telemetry};
 use crate::catalog::unknown_tool;
 use crate::message::{Message, ToolCall};
 use crate::model::{Finish, ModelError, ModelErrorKind, Reply, Request, ToolChoice};
@@ -124,7 +124,7 @@ impl Host {
         Ok((reply?, time))
     }
 
-    fn draft<'a>(&'a self, speaker: &'a Agent, state: &State, messages: &'a [Message]) -> Draft<'a> {
+    fn draft<'a>(&'a self, speaker: &'a Agent, state: &State, messages: &'a [Message]) -> RequestDraft<'a> {
         let (options, toolbox) = (&speaker.0.options, &speaker.0.toolbox);
         // A choice that forces a call would never let the model answer if it held after that call.
         let mut tool_choice = match &self.wishes.tool_choice {
@@ -149,7 +149,7 @@ impl Host {
             (only, "") | ("", only) => Cow::Borrowed(only),
             (own, added) => Cow::Owned(format!("{own}\n\n{added}")),
         };
-        Draft {
+        RequestDraft {
             system,
             messages: messages.into(),
             tools,
@@ -163,7 +163,7 @@ impl Host {
         &self,
         speaker: &Agent,
         state: &State,
-        draft: &Draft<'_>,
+        draft: &RequestDraft<'_>,
         call: &ToolCall,
     ) -> Result<Rule, ToolError> {
         let toolbox = &speaker.0.toolbox;

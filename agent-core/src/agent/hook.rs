@@ -29,7 +29,11 @@ type Outcome = Result<ToolOutput, ToolError>;
 #[allow(unused_variables, reason = "the names are the documentation")]
 pub trait Hook: Send + Sync + 'static {
     /// Before each request. Edits hold for this request alone. [`Flow::Deny`] stops the run here.
-    fn before_model(&self, request: &mut Draft<'_>, run: &RunInfo<'_>) -> impl Future<Output = Flow> + Send {
+    fn before_model(
+        &self,
+        request: &mut RequestDraft<'_>,
+        run: &RunInfo<'_>,
+    ) -> impl Future<Output = Flow> + Send {
         ready(Flow::Continue)
     }
 
@@ -106,7 +110,7 @@ impl<'a> RunInfo<'a> {
 }
 
 /// A model request that is about to be sent. Nothing is copied until it is edited.
-pub struct Draft<'a> {
+pub struct RequestDraft<'a> {
     pub(super) system: Cow<'a, str>,
     pub(super) messages: Cow<'a, [Message]>,
     pub(super) tools: Cow<'a, [Declaration]>,
@@ -114,7 +118,7 @@ pub struct Draft<'a> {
     pub(super) settings: Cow<'a, Settings>,
 }
 
-impl Draft<'_> {
+impl RequestDraft<'_> {
     /// The request as it stands.
     pub fn request(&self) -> Request<'_> {
         let mut request = Request::new(&self.messages, &self.settings);
@@ -166,7 +170,7 @@ impl Draft<'_> {
     }
 }
 
-impl fmt::Debug for Draft<'_> {
+impl fmt::Debug for RequestDraft<'_> {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         self.request().fmt(f)
     }
@@ -183,7 +187,11 @@ impl fmt::Debug for RunInfo<'_> {
 
 /// [`Hook`] with its futures boxed, so that an agent can hold hooks of several types.
 pub(super) trait AnyHook: Send + Sync {
-    fn before_model<'a>(&'a self, request: &'a mut Draft<'_>, run: &'a RunInfo<'_>) -> BoxFuture<'a, Flow>;
+    fn before_model<'a>(
+        &'a self,
+        request: &'a mut RequestDraft<'_>,
+        run: &'a RunInfo<'_>,
+    ) -> BoxFuture<'a, Flow>;
 
     fn after_model<'a>(&'a self, reply: &'a mut Reply, run: &'a RunInfo<'_>) -> BoxFuture<'a, Flow>;
 
@@ -198,7 +206,11 @@ pub(super) trait AnyHook: Send + Sync {
 }
 
 impl<H: Hook> AnyHook for H {
-    fn before_model<'a>(&'a self, request: &'a mut Draft<'_>, run: &'a RunInfo<'_>) -> BoxFuture<'a, Flow> {
+    fn before_model<'a>(
+        &'a self,
+        request: &'a mut RequestDraft<'_>,
+        run: &'a RunInfo<'_>,
+    ) -> BoxFuture<'a, Flow> {
         Box::pin(Hook::before_model(self, request, run))
     }
 

@@ -29,18 +29,21 @@ pub use self::error::{RunError, RunErrorKind};
 pub use self::event::Event;
 pub use self::history::History;
 use self::hook::AnyHook;
-pub use self::hook::{Draft, Flow, Hook, RunInfo};
+pub use self::hook::{Flow, Hook, RequestDraft, RunInfo};
 use self::plan::{Plan, Saving};
 pub use self::run::Run;
 pub use self::stream::RunStream;
 use self::toolbox::Toolbox;
 use crate::model::{Model, Settings};
 use crate::provider::IntoModel;
-use crate::run::Limits;
+pub use crate::run::{
+    CallRecord, CallStatus, Conversation, ConversationError, Decided, Limits, Metrics, RunResult, Stop,
+    ToolUsage,
+};
 use crate::store::Runs;
 
 /// A model with tools and instructions. It never changes, is cheap to clone, and serves any number
-/// of runs at once: history belongs to a run or a [`Conversation`](crate::run::Conversation).
+/// of runs at once: history belongs to a run or a [`Conversation`].
 ///
 /// ```no_run
 /// use agent_core::{Agent, tool, tools};
@@ -63,7 +66,7 @@ struct Inner {
     toolbox: Toolbox,
     options: Options,
     /// Of every catalog that a run can reach. Made when the first run is saved.
-    snapshots: OnceLock<BTreeMap<String, serde_json::Value>>,
+    snapshots: OnceLock<Arc<BTreeMap<String, serde_json::Value>>>,
 }
 
 /// What a builder is told and an agent keeps as it is.

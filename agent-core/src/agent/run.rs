@@ -137,14 +137,11 @@ impl<'c, T: Send + 'c> Run<'c, T> {
 
     /// Blocks this thread until the run ends, for programs without an async runtime.
     pub fn wait(self) -> Result<RunResult<T>, RunError> {
-        let history = self.plan.history();
-        blocking::wait(self.into_future()).unwrap_or_else(|error| {
-            Err(RunError::unstarted(
-                RunErrorKind::Setup,
-                format!("no runtime could be started: {error}"),
-                history,
-            ))
-        })
+        let runtime = blocking::runtime().map_err(|error| {
+            let message = format!("no runtime could be started: {error}");
+            RunError::unstarted(RunErrorKind::Setup, message, self.plan.history())
+        })?;
+        blocking::wait(runtime, self.into_future())
     }
 }
 

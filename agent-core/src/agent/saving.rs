@@ -1,6 +1,7 @@
 //! Where a run's state comes from: a prompt, or a store.
 
 use std::collections::BTreeMap;
+use std::sync::Arc;
 
 use serde_json::Value;
 
@@ -33,10 +34,10 @@ impl Agent {
         all
     }
 
-    fn snapshots(&self) -> &BTreeMap<String, Value> {
+    fn snapshots(&self) -> &Arc<BTreeMap<String, Value>> {
         self.0.snapshots.get_or_init(|| {
             let as_json = |catalog: Catalog| catalog.snapshot().to_string().parse().unwrap_or_default();
-            self.catalogs().into_iter().map(|(path, catalog)| (path, as_json(catalog))).collect()
+            Arc::new(self.catalogs().into_iter().map(|(path, catalog)| (path, as_json(catalog))).collect())
         })
     }
 

@@ -100,7 +100,7 @@ fn stopped(stage: Stage, spec: &ToolSpec, ctx: &ToolContext) -> ToolError {
             ToolError::interrupted(format!(
                 "The call {what}. Its outcome is unknown: it may have taken effect."
             ))
-            .retryable(!cancelled && spec.is_idempotent())
+            .with_retryable(!cancelled && spec.is_idempotent())
         }
     }
 }

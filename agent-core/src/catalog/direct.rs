@@ -4,9 +4,9 @@ use std::fmt;
 use std::sync::Arc;
 
 use super::{Caller, Catalog};
-use crate::BoxFuture;
 use crate::id::Id;
 use crate::tool::{Approver, Cancel, Decision, PendingCall, Progress, Scope, ToolError, ToolOutput, Values};
+use crate::{BoxFuture, blocking};
 
 /// A call from [`Catalog::call`]. Add what it needs, then await it.
 #[must_use = "a call does nothing until it is awaited"]
@@ -58,7 +58,7 @@ impl<'a> Call<'a> {
 
     /// Blocks this thread until the call ends, for programs and tests without an async runtime.
     pub fn wait(self) -> Result<ToolOutput, ToolError> {
-        crate::blocking::wait(self.into_future()).map_err(ToolError::hidden)?
+        blocking::wait(blocking::runtime().map_err(ToolError::hidden)?, self.into_future())
     }
 
     fn scope(&mut self) -> &mut Scope {

@@ -7,7 +7,7 @@ use serde_json::Value;
 
 use super::{Catalog, CatalogError};
 use crate::arguments::fault_in;
-use crate::schema::declaration::Declaration;
+use crate::model::Declaration;
 use crate::schema::{self, Schema};
 use crate::tool::{Role, Tool, ToolSpec};
 

@@ -12,6 +12,7 @@ pub enum CatalogError {
     },
     /// A tool is `after` one that is not there.
     #[error("`{tool}` comes after `{after}`, which is not in this catalog")]
+    #[non_exhaustive]
     MissingAfter {
         /// The tool that has to wait.
         tool: String,
@@ -20,18 +21,21 @@ pub enum CatalogError {
     },
     /// Tools are `after` one another in a circle.
     #[error("`{tool}` could never be called, because its `after` leads back to it")]
+    #[non_exhaustive]
     CircularAfter {
         /// One tool of the circle.
         tool: String,
     },
     /// A read-only catalog was given a tool that may write.
     #[error("`{tool}` is not `read_only`, so it cannot be in a read-only catalog")]
+    #[non_exhaustive]
     NotReadOnly {
         /// The tool that may write.
         tool: String,
     },
     /// A prefix would make names that a provider refuses.
     #[error("{prefix:?} cannot be a prefix: {reason}")]
+    #[non_exhaustive]
     Prefix {
         /// The prefix.
         prefix: String,
@@ -40,6 +44,7 @@ pub enum CatalogError {
     },
     /// A tool's spec contradicts itself, or its schema cannot be enforced.
     #[error("tool `{tool}`: {reason}")]
+    #[non_exhaustive]
     Spec {
         /// The tool.
         tool: String,

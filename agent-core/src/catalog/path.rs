@@ -10,8 +10,8 @@ use crate::arguments::Input;
 use crate::id::Id;
 use crate::schema::json::{Item, Kind, MAX_DEPTH, quoted};
 use crate::tool::{
-    Arguments, Confirmation, Decision, ErrorKind, LONGEST_BACKOFF, PendingCall, Role, Scope, ToolContext,
-    ToolError, ToolOutput, Verdict, cut,
+    Arguments, Confirmation, Decision, LONGEST_BACKOFF, PendingCall, Role, Scope, ToolContext, ToolError,
+    ToolErrorKind, ToolOutput, Verdict, cut,
 };
 
 const FIRST_BACKOFF: Duration = Duration::from_millis(100);
@@ -238,7 +238,7 @@ impl Entry {
         let error = if self.spec.show_errors { error.revealed() } else { error };
         let (tool, call_id, reference) = (&self.spec.name, caller.call_id.as_deref(), error.reference());
         match (error.kind(), error.cause()) {
-            (ErrorKind::Internal, cause) => {
+            (ToolErrorKind::Internal, cause) => {
                 tracing::error!(target: "agent_core::hidden", tool, call_id, reference, cause, "a tool failed");
             }
             (kind, Some(cause)) => {

@@ -123,7 +123,7 @@ impl<S: Send + Sync + 'static> Tool for Generated<S> {
         ctx: &'a ToolContext,
     ) -> BoxFuture<'a, Result<bool, ToolError>> {
         let answer = (self.body)(&self.state, Invocation { arguments, ctx, is_review: true });
-        Box::pin(async { answer.await?.deserialize().map_err(ToolError::hidden) })
+        Box::pin(async { answer.await?.decode().map_err(ToolError::hidden) })
     }
 }
 

@@ -34,9 +34,12 @@ impl HostedTool {
 
 /// Limits on a hosted web tool. One that the provider cannot apply is refused, never dropped.
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
+#[non_exhaustive]
 pub struct WebAccess {
-    pub(crate) allowed_domains: Option<Vec<String>>,
-    pub(crate) max_uses: Option<u32>,
+    /// The only domains that may be reached.
+    pub allowed_domains: Option<Vec<String>>,
+    /// The most uses in one request.
+    pub max_uses: Option<u32>,
 }
 
 impl WebAccess {

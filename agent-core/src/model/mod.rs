@@ -1,5 +1,7 @@
 //! The contract between the loop and a language model.
 
+mod declaration;
+pub(crate) mod dialect;
 mod error;
 mod hosted;
 mod reply;
@@ -8,14 +10,14 @@ mod settings;
 
 use std::sync::Arc;
 
+pub use self::declaration::Declaration;
+pub use self::dialect::Dialect;
 pub use self::error::{ModelError, ModelErrorKind};
 pub use self::hosted::{HostedTool, WebAccess};
 pub use self::reply::{Finish, Reply, Usage};
 pub use self::request::{Delta, DeltaSink, Request, ToolChoice};
 pub use self::settings::{Caching, Reasoning, Settings};
 use crate::BoxFuture;
-pub use crate::dialect::Dialect;
-pub use crate::schema::declaration::Declaration;
 
 /// A language model that can be asked for the next turn of a conversation.
 pub trait Model: Send + Sync + 'static {

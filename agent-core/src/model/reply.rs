@@ -4,7 +4,7 @@ use std::ops::AddAssign;
 
 use serde::{Deserialize, Serialize};
 
-use crate::message::{Part, ToolCall};
+use crate::message::{Part, ToolCall, calls_in};
 
 /// One whole turn of the model, the same whether or not it was streamed.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
@@ -41,10 +41,7 @@ impl Reply {
 
     /// The calls, in order.
     pub fn tool_calls(&self) -> impl Iterator<Item = &ToolCall> {
-        self.parts.iter().filter_map(|part| match part {
-            Part::ToolCall(call) => Some(call),
-            _ => None,
-        })
+        calls_in(&self.parts)
     }
 }
 

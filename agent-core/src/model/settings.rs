@@ -6,20 +6,33 @@ use serde_json::{Map, Value};
 
 use super::HostedTool;
 
-/// Generation settings. One that is unset is left to the provider.
+/// Generation settings. One that is unset is left to the provider. The fields are for a
+/// [`Model`](super::Model) to read, and each has a method to set it.
 #[derive(Clone, Debug, Default)]
+#[non_exhaustive]
 pub struct Settings {
-    pub(crate) temperature: Option<f64>,
-    pub(crate) max_tokens: Option<u32>,
-    pub(crate) top_p: Option<f64>,
-    pub(crate) seed: Option<u64>,
-    pub(crate) stop: Vec<String>,
-    pub(crate) reasoning: Option<Reasoning>,
-    pub(crate) caching: Option<Caching>,
-    pub(crate) cache_key: Option<String>,
-    pub(crate) parallel_calls: Option<bool>,
-    pub(crate) strict_tools: Option<bool>,
-    pub(crate) hosted_tools: Vec<HostedTool>,
+    /// How random the output is.
+    pub temperature: Option<f64>,
+    /// The most tokens of one reply.
+    pub max_tokens: Option<u32>,
+    /// The probability of the tokens that are sampled from.
+    pub top_p: Option<f64>,
+    /// The seed for sampling.
+    pub seed: Option<u64>,
+    /// The texts that end a reply.
+    pub stop: Vec<String>,
+    /// How much the model thinks.
+    pub reasoning: Option<Reasoning>,
+    /// How long a prompt's prefix is cached.
+    pub caching: Option<Caching>,
+    /// The name of the cache to use.
+    pub cache_key: Option<String>,
+    /// Whether one turn may hold several calls.
+    pub parallel_calls: Option<bool>,
+    /// Whether the provider holds the model to the schemas.
+    pub strict_tools: Option<bool>,
+    /// The tools that the provider runs itself.
+    pub hosted_tools: Vec<HostedTool>,
     pub(crate) extras: Extras,
 }
 

@@ -4,7 +4,7 @@ use serde::Deserialize;
 use serde_json::Value;
 
 use super::wire::Json;
-use crate::dialect::names;
+use crate::model::dialect::names;
 use crate::model::{Request, ToolChoice, Usage};
 
 /// Token counts, under the names of either API. Gateways send both.

@@ -41,10 +41,7 @@ impl Compaction {
         if let Some(window) = Self::window(messages, left.len() / 2).filter(|it| it.dropped > self.dropped) {
             return Some(window);
         }
-        let sizes = left.iter().flat_map(|message| match message {
-            Message::ToolResults(results) => results.as_slice(),
-            _ => &[],
-        });
+        let sizes = left.iter().flat_map(Message::results);
         let longest = self.longest_result.or(sizes.map(|result| result.text.len()).max())? / 2;
         (longest >= SHORTEST_RESULT).then(|| Self { longest_result: Some(longest), ..self.clone() })
     }

@@ -7,7 +7,7 @@ use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 use serde::{Deserialize, Deserializer, Serialize, de};
 
 use crate::id::digest;
-use crate::message::{Content, Message, Part, ToolCall, ToolResult};
+use crate::message::{Content, Message, Part, ToolResult, calls_in};
 use crate::tool::ToolError;
 use crate::version::Version;
 
@@ -33,7 +33,7 @@ pub struct Conversation {
 /// Messages that no model could be sent.
 #[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
 #[error("message {position} of the history {fault}")]
-pub struct HistoryError {
+pub struct ConversationError {
     position: usize,
     fault: String,
 }
@@ -46,12 +46,9 @@ impl Conversation {
 
     /// A conversation with this history. A call that has no result gets one that says it was
     /// interrupted, and is not run again.
-    pub fn from_messages(messages: Vec<Message>) -> Result<Self, HistoryError> {
+    pub fn from_messages(messages: Vec<Message>) -> Result<Self, ConversationError> {
         let messages = paired(messages)?;
-        let results = messages.iter().flat_map(|message| match message {
-            Message::ToolResults(results) => results.as_slice(),
-            _ => &[],
-        });
+        let results = messages.iter().flat_map(Message::results);
         let succeeded = results.filter(|result| !result.is_error).map(|result| result.name.clone()).collect();
         Ok(Self { messages: Arc::new(messages), succeeded, ..Self::default() })
     }
@@ -109,19 +106,12 @@ impl<'de> Deserialize<'de> for Conversation {
     }
 }
 
-pub(super) fn calls_of(parts: &[Part]) -> impl Iterator<Item = &ToolCall> {
-    parts.iter().filter_map(|part| match part {
-        Part::ToolCall(call) => Some(call),
-        _ => None,
-    })
-}
-
 /// The same messages, with exactly one result for each call, in call order.
-fn paired(messages: Vec<Message>) -> Result<Vec<Message>, HistoryError> {
+fn paired(messages: Vec<Message>) -> Result<Vec<Message>, ConversationError> {
     let mut history = Vec::with_capacity(messages.len());
     let mut messages = messages.into_iter().zip(1..).peekable();
     while let Some((message, position)) = messages.next() {
-        let refuse = |fault: &str| Err(HistoryError { position, fault: fault.to_owned() });
+        let refuse = |fault: &str| Err(ConversationError { position, fault: fault.to_owned() });
         let results = match &message {
             Message::User(_) => Vec::new(),
             _ if position == 1 => return refuse("is not a user's, and a history has to begin with one"),
@@ -131,7 +121,7 @@ fn paired(messages: Vec<Message>) -> Result<Vec<Message>, HistoryError> {
                     Some((Message::ToolResults(given), _)) => given,
                     _ => Vec::new(),
                 };
-                answers(parts, given).map_err(|fault| HistoryError { position: position + 1, fault })?
+                answers(parts, given).map_err(|fault| ConversationError { position: position + 1, fault })?
             }
         };
         history.push(message);
@@ -142,7 +132,7 @@ fn paired(messages: Vec<Message>) -> Result<Vec<Message>, HistoryError> {
 
 fn answers(parts: &[Part], given: Vec<ToolResult>) -> Result<Vec<ToolResult>, String> {
     let mut given = VecDeque::from(given);
-    let results = calls_of(parts).map(|call| {
+    let results = calls_in(parts).map(|call| {
         let found = given.iter().position(|result| result.call_id == call.id);
         found.and_then(|found| given.remove(found)).unwrap_or_else(|| ToolError::lost().to_result(call))
     });

@@ -2,7 +2,6 @@
 
 use std::mem::take;
 
-use super::conversation::calls_of;
 use super::turn::{Turn, record_of, result_of};
 use super::{Effect, Finished, Judgement, Phase, Replied, Rule, Slot, State, Stop};
 use crate::message::{Message, Part, ToolCall, ToolResult};
@@ -48,11 +47,12 @@ impl State {
     fn make_id_unique(&mut self, call: &mut ToolCall, position: usize) {
         let mut key = self.key_of(position);
         let used = self.call_ids.get_or_insert_with(|| {
-            let turns = self.conversation.messages().iter().filter_map(|message| match message {
-                Message::Assistant(parts) => Some(parts.as_slice()),
-                _ => None,
-            });
-            turns.flat_map(calls_of).map(|call| call.id.clone()).collect()
+            self.conversation
+                .messages()
+                .iter()
+                .flat_map(Message::tool_calls)
+                .map(|call| call.id.clone())
+                .collect()
         });
         while call.id.is_empty() || !used.insert(call.id.clone()) {
             call.id = format!("call_{}", key.short(12));

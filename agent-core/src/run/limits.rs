@@ -10,11 +10,12 @@ use crate::tool::LONGEST_TIME;
 ///
 /// ```
 /// use std::time::Duration;
-/// use agent_core::run::Limits;
+/// use agent_core::agent::Limits;
 ///
 /// let limits = Limits::new().cycles(8).time(Duration::from_secs(90));
 /// ```
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(default)]
 pub struct Limits {
     pub(crate) cycles: usize,
     pub(crate) tool_calls: usize,

@@ -21,7 +21,7 @@ mod turn;
 mod waiting;
 
 pub(crate) use self::compaction::Compaction;
-pub use self::conversation::{Conversation, HistoryError};
+pub use self::conversation::{Conversation, ConversationError};
 pub(crate) use self::conversation::{Kept, MOST_LOADED};
 pub(crate) use self::fact::{Effect, Fact, Finished, Halt, Judgement, Replied, Rule};
 pub use self::limits::Limits;

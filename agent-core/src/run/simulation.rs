@@ -5,7 +5,6 @@ use std::time::{Duration, SystemTime};
 
 use fastrand::Rng;
 
-use super::conversation::calls_of;
 use super::*;
 use crate::id::Id;
 use crate::message::{Content, Message, Part, ToolCall};
@@ -203,7 +202,7 @@ fn assert_valid(messages: &[Message]) {
                 "a result went astray"
             );
         }
-        open = if let Message::Assistant(parts) = message { calls_of(parts).collect() } else { Vec::new() };
+        open = message.tool_calls().collect();
         assert!(open.iter().all(|call| !call.id.is_empty() && ids.insert(&call.id)));
     }
     assert!(open.is_empty());

@@ -2,7 +2,6 @@
 
 mod closing;
 mod compile;
-pub(crate) mod declaration;
 pub(crate) mod derived;
 pub(crate) mod json;
 pub(crate) mod node;

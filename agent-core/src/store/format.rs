@@ -2,6 +2,7 @@
 
 use std::borrow::Cow;
 use std::collections::{BTreeMap, BTreeSet};
+use std::sync::Arc;
 
 use serde::de::DeserializeOwned;
 use serde::{Deserialize, Serialize};
@@ -59,7 +60,7 @@ pub(crate) struct Setup {
     pub(crate) tool_choice: ToolChoice,
     pub(crate) is_typed: bool,
     /// The snapshot of each catalog that the run can reach, by the path of its agent.
-    pub(crate) catalogs: BTreeMap<String, serde_json::Value>,
+    pub(crate) catalogs: Arc<BTreeMap<String, serde_json::Value>>,
 }
 
 #[derive(Serialize, Deserialize)]

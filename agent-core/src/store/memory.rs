@@ -6,7 +6,7 @@ use std::future::ready;
 use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 use std::time::SystemTime;
 
-use super::{Listed, Log, Store, StoreError};
+use super::{Log, LogSummary, Store, StoreError};
 use crate::BoxFuture;
 
 /// A [`Store`] in memory, for tests and for approvals that need not survive a restart. Clones share it.
@@ -51,11 +51,12 @@ impl Store for MemoryStore {
             .unwrap_or_default())))
     }
 
-    fn list<'a>(&'a self, prefix: &'a str) -> BoxFuture<'a, Result<Vec<Listed>, StoreError>> {
+    fn list<'a>(&'a self, prefix: &'a str) -> BoxFuture<'a, Result<Vec<LogSummary>, StoreError>> {
         let logs = self.logs();
         let matching = logs.by_key.range(prefix.to_owned()..).take_while(|(key, _)| key.starts_with(prefix));
-        let listed = matching
-            .filter_map(|(key, (at, records))| Some(Listed::new(key.clone(), *at, records.last()?.clone())));
+        let listed = matching.filter_map(|(key, (at, records))| {
+            Some(LogSummary::new(key.clone(), *at, records.last()?.clone()))
+        });
         Box::pin(ready(Ok(listed.collect())))
     }
 

@@ -35,7 +35,7 @@ pub trait Store: Send + Sync + 'static {
     fn read<'a>(&'a self, key: &'a str) -> BoxFuture<'a, Result<Vec<String>, StoreError>>;
 
     /// Every log that has records and whose key starts with `prefix`.
-    fn list<'a>(&'a self, prefix: &'a str) -> BoxFuture<'a, Result<Vec<Listed>, StoreError>>;
+    fn list<'a>(&'a self, prefix: &'a str) -> BoxFuture<'a, Result<Vec<LogSummary>, StoreError>>;
 
     /// Erases these logs, which the caller has locked, leaving none of their text behind.
     fn delete<'a>(&'a self, keys: &'a [String]) -> BoxFuture<'a, Result<(), StoreError>>;
@@ -54,13 +54,13 @@ pub trait Log: Send + Sync {
 
 /// One log, as [`Store::list`] gives it.
 #[derive(Clone, Debug, PartialEq, Eq)]
-pub struct Listed {
+pub struct LogSummary {
     key: String,
     updated_at: SystemTime,
     last_record: String,
 }
 
-impl Listed {
+impl LogSummary {
     /// A log's key, when its last record was added, and that record.
     pub fn new(key: String, updated_at: SystemTime, last_record: String) -> Self {
         Self { key, updated_at, last_record }

@@ -8,7 +8,7 @@ use serde_json::json;
 
 use super::format::{self, RunEntry, Setup, Source};
 use super::thread::Thread;
-use super::{Listed, Log, Store, StoreError, StoreErrorKind};
+use super::{Log, LogSummary, Store, StoreError, StoreErrorKind};
 use crate::run::{Conversation, Fact, RunResult, State, Stop};
 use crate::tool::RunFolder;
 
@@ -73,7 +73,7 @@ impl Runs {
     pub async fn list(&self) -> Result<Vec<RunSummary>, StoreError> {
         let mut listed = self.store.list(&self.run_key("")).await?;
         listed.sort_by_key(|log| std::cmp::Reverse(log.updated_at));
-        let summary = |log: &Listed| RunSummary {
+        let summary = |log: &LogSummary| RunSummary {
             run_id: id_in(&log.key).to_owned(),
             stop: stop_of(log),
             updated_at: log.updated_at,
@@ -125,7 +125,7 @@ impl Runs {
     }
 
     async fn prune_under(&self, prefix: &str, age: Duration) -> Result<usize, StoreError> {
-        let is_stale = |log: &Listed| {
+        let is_stale = |log: &LogSummary| {
             log.updated_at.elapsed().is_ok_and(|idle| idle >= age) && stop_of(log) != Stop::Suspended
         };
         let (mut locked, mut keys) = (Vec::new(), Vec::new());
@@ -228,7 +228,7 @@ fn id_in(key: &str) -> &str {
 }
 
 /// A run that this release cannot read is listed as unfinished, and [`Runs::get`] says why.
-fn stop_of(log: &Listed) -> Stop {
+fn stop_of(log: &LogSummary) -> Stop {
     let last = format::parse(&log.last_record);
     last.map_or(Stop::Unfinished, |last| stop_after(&last.entry, last.run.to_string() == id_in(&log.key)))
 }

@@ -28,5 +28,5 @@ use crate::{Catalog, ToolError};
 /// # Ok::<(), agent_core::ToolError>(())
 /// ```
 pub fn call(catalog: &Catalog, name: &str, arguments: impl Display) -> Result<Value, ToolError> {
-    catalog.call(name, &arguments.to_string()).wait()?.deserialize().map_err(ToolError::internal)
+    catalog.call(name, &arguments.to_string()).wait()?.decode().map_err(ToolError::internal)
 }

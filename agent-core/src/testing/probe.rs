@@ -5,7 +5,7 @@ use std::fmt;
 use super::{Sample, Samples};
 use crate::Catalog;
 use crate::arguments::shortened;
-use crate::tool::{ErrorKind, Values};
+use crate::tool::{ToolErrorKind, Values};
 
 /// Calls the tool `name` with seeded valid and invalid arguments, such as empty strings and the ends
 /// of each range. The body really runs, with every approval given, so give it state of its own.
@@ -80,11 +80,13 @@ impl Probe {
                 self.catalog.call(name, &arguments).with_values(&self.values).approve(|_| async { true });
             let outcome = call.wait();
             let fault = match (&outcome, outcome.as_ref().map_err(|error| error.kind()), is_valid) {
-                (_, Err(ErrorKind::InvalidInput), false) => None,
+                (_, Err(ToolErrorKind::InvalidInput), false) => None,
                 (_, _, false) => Some("did not refuse them".to_owned()),
-                (Err(error), Err(ErrorKind::Internal | ErrorKind::Timeout | ErrorKind::Interrupted), _) => {
-                    Some(format!("failed: {}", error.cause().unwrap_or_else(|| error.to_string())))
-                }
+                (
+                    Err(error),
+                    Err(ToolErrorKind::Internal | ToolErrorKind::Timeout | ToolErrorKind::Interrupted),
+                    _,
+                ) => Some(format!("failed: {}", error.cause().unwrap_or_else(|| error.to_string()))),
                 _ => None,
             };
             if let Some(fault) = fault {

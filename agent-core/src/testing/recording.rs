@@ -55,10 +55,13 @@ impl Question {
             tool_choice: request.tool_choice.clone(),
             messages: request.messages.len(),
             prompt: prompt.into_iter().flatten().map(describe).collect(),
-            results: match request.messages.last() {
-                Some(Message::ToolResults(results)) => results.iter().map(without_reference).collect(),
-                _ => Vec::new(),
-            },
+            results: request
+                .messages
+                .last()
+                .into_iter()
+                .flat_map(Message::results)
+                .map(without_reference)
+                .collect(),
         }
     }
 

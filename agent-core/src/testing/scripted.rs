@@ -61,10 +61,7 @@ impl SentRequest {
 
     /// The results that the history ends with, if it ends with any.
     pub fn results(&self) -> &[ToolResult] {
-        match self.messages.last() {
-            Some(Message::ToolResults(results)) => results,
-            _ => &[],
-        }
+        self.messages.last().map_or(&[], Message::results)
     }
 }
 

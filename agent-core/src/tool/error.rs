@@ -27,7 +27,7 @@ pub struct ToolError(Box<Inner>);
 
 #[derive(Clone, Serialize, Deserialize)]
 struct Inner {
-    kind: ErrorKind,
+    kind: ToolErrorKind,
     message: String,
     retryable: bool,
     reference: String,
@@ -44,13 +44,13 @@ macro_rules! kinds {
         #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
         #[serde(rename_all = "snake_case")]
         #[non_exhaustive]
-        pub enum ErrorKind {
+        pub enum ToolErrorKind {
             $($(#[$doc])* $kind,)*
             /// A fault that the model is told nothing about.
             Internal,
         }
 
-        impl ErrorKind {
+        impl ToolErrorKind {
             /// The name in JSON, such as `not_found`.
             pub fn as_str(self) -> &'static str {
                 match self {
@@ -63,7 +63,7 @@ macro_rules! kinds {
         impl ToolError {$(
             $(#[$doc])*
             pub fn $constructor(message: impl Into<String>) -> Self {
-                Self::new(ErrorKind::$kind, message.into())
+                Self::new(ToolErrorKind::$kind, message.into())
             }
         )*}
     };
@@ -90,15 +90,15 @@ kinds! {
     Interrupted interrupted,
 }
 
-impl fmt::Display for ErrorKind {
+impl fmt::Display for ToolErrorKind {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         f.write_str(self.as_str())
     }
 }
 
 impl ToolError {
-    fn new(kind: ErrorKind, message: String) -> Self {
-        let retryable = matches!(kind, ErrorKind::NotAvailable | ErrorKind::Timeout);
+    fn new(kind: ToolErrorKind, message: String) -> Self {
+        let retryable = matches!(kind, ToolErrorKind::NotAvailable | ToolErrorKind::Timeout);
         let reference = Id::random().short(12);
         Self(Box::new(Inner { kind, message, retryable, reference, source: None, foreign: false }))
     }
@@ -112,7 +112,7 @@ impl ToolError {
 
     /// An internal error that not even `show_errors` publishes.
     pub(crate) fn hidden(source: impl Into<Source>) -> Self {
-        Self::new(ErrorKind::Internal, String::new()).with_source(source).with_hidden_message()
+        Self::new(ToolErrorKind::Internal, String::new()).with_source(source).with_hidden_message()
     }
 
     fn with_hidden_message(mut self) -> Self {
@@ -129,13 +129,13 @@ impl ToolError {
 
     /// Says whether the same call may succeed later. Only a tool that is safe to repeat is retried.
     #[must_use]
-    pub fn retryable(mut self, retryable: bool) -> Self {
+    pub fn with_retryable(mut self, retryable: bool) -> Self {
         self.0.retryable = retryable;
         self
     }
 
     /// What went wrong.
-    pub fn kind(&self) -> ErrorKind {
+    pub fn kind(&self) -> ToolErrorKind {
         self.0.kind
     }
 
@@ -167,7 +167,7 @@ impl ToolError {
     /// What `show_errors` does.
     pub(crate) fn revealed(mut self) -> Self {
         if let Some(cause) = self.cause().filter(|_| self.0.foreign) {
-            (self.0.kind, self.0.message) = (ErrorKind::Failed, cause);
+            (self.0.kind, self.0.message) = (ToolErrorKind::Failed, cause);
         }
         self
     }
@@ -194,7 +194,7 @@ impl ToolError {
         let message = format!(
             "This call did not run. Call {after} first, and wait for its result before you call this tool."
         );
-        Self::not_available(message).retryable(false)
+        Self::not_available(message).with_retryable(false)
     }
 
     pub(crate) fn to_result(&self, call: &ToolCall) -> ToolResult {

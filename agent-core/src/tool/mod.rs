@@ -24,7 +24,7 @@ pub use self::cancel::Cancel;
 pub(crate) use self::context::Stage;
 pub use self::context::{Progress, ToolContext};
 pub use self::dynamic::DynamicTool;
-pub use self::error::{ErrorKind, ToolError};
+pub use self::error::{ToolError, ToolErrorKind};
 pub(crate) use self::folder::RunFolder;
 #[cfg(feature = "sqlite")]
 pub(crate) use self::folder::private_folder;

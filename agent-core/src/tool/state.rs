@@ -131,7 +131,9 @@ fn sound<T, Guard: Deref<Target = Guarded<T>>>(guard: Guard) -> Result<Guard, To
     if guard.half_written {
         let error =
             ToolError::not_available("An earlier call stopped midway, so this tool is out of service.");
-        return Err(error.retryable(false).with_source("check the state, then call `Shared::mark_sound`"));
+        return Err(error
+            .with_retryable(false)
+            .with_source("check the state, then call `Shared::mark_sound`"));
     }
     Ok(guard)
 }

@@ -2,7 +2,7 @@
 
 use agent_core::Catalog;
 use agent_core::testing::Samples;
-use agent_core::tool::ErrorKind;
+use agent_core::tool::ToolErrorKind;
 use fastrand::Rng;
 use serde_json::{Value, json};
 
@@ -81,7 +81,7 @@ pub(crate) async fn compare(catalog: &Catalog, name: &str, cases: usize, is_type
         let case = || format!("schema {schema}\nsent {sent}");
         match (catalog.call(name, &sent.to_string()).await, oracle.is_valid(&sent)) {
             (Ok(output), is_valid) => {
-                let received: Value = output.deserialize().unwrap();
+                let received: Value = output.decode().unwrap();
                 assert!(is_lossless(&sent, &received, is_typed), "{}\nwas changed to {received}", case());
                 assert!(oracle.is_valid(&received), "{}\nreached the body as {received}", case());
                 *(if is_valid { &mut tally.accepted } else { &mut tally.coerced }) += 1;
@@ -93,7 +93,7 @@ pub(crate) async fn compare(catalog: &Catalog, name: &str, cases: usize, is_type
                 );
             }
             (Err(error), is_valid) => {
-                assert_eq!(error.kind(), ErrorKind::InvalidInput, "{}", case());
+                assert_eq!(error.kind(), ToolErrorKind::InvalidInput, "{}", case());
                 assert!(
                     !is_valid || (is_typed && error.message().contains("\n- value")),
                     "{}\n{error}",
@@ -116,7 +116,7 @@ pub(crate) fn echo(schema: Value) -> Result<Catalog, agent_core::catalog::Catalo
 async fn is_coercion(schema: &Value, sent: &Value) -> bool {
     let checked = echo(schema.clone()).unwrap().call("echo", &sent.to_string()).await;
     checked.is_ok_and(|output| {
-        let coerced: Value = output.deserialize().unwrap();
+        let coerced: Value = output.decode().unwrap();
         jsonschema::is_valid(schema, &coerced) && is_lossless(sent, &coerced, false)
     })
 }

@@ -2,7 +2,7 @@
 
 use std::io::ErrorKind;
 
-use agent_core::run::Conversation;
+use agent_core::agent::Conversation;
 use rustyline::error::ReadlineError;
 
 use super::Cli;

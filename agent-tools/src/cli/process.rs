@@ -5,7 +5,7 @@ use std::sync::atomic::{AtomicBool, Ordering};
 use std::time::Duration;
 
 use agent_core::ToolError;
-use agent_core::tool::{Cancel, ErrorKind};
+use agent_core::tool::{Cancel, ToolErrorKind};
 use tracing::level_filters::LevelFilter;
 use tracing_subscriber::filter::Targets;
 use tracing_subscriber::prelude::*;
@@ -29,12 +29,13 @@ pub(super) fn log_to_stderr() {
 
 /// Tells the operator what the model was not told about a failed call.
 pub(crate) fn explain(tool: &str, error: &ToolError) {
-    if matches!(error.kind(), ErrorKind::Timeout | ErrorKind::Cancelled | ErrorKind::Interrupted) {
+    if matches!(error.kind(), ToolErrorKind::Timeout | ToolErrorKind::Cancelled | ToolErrorKind::Interrupted)
+    {
         HAS_GIVEN_UP.store(true, Ordering::Relaxed);
     }
     let Some(cause) = error.cause() else { return };
     note(format_args!("{tool} failed (reference {}): {cause}", error.reference()));
-    if error.kind() == ErrorKind::Internal {
+    if error.kind() == ToolErrorKind::Internal {
         note(
             "hint: the model sees only the reference. `#[tool(show_errors)]` shows it an error's text, though never a panic's",
         );

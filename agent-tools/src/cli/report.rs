@@ -3,9 +3,8 @@
 use std::time::SystemTime;
 
 use agent_core::ToolError;
-use agent_core::agent::RunError;
+use agent_core::agent::{CallRecord, CallStatus, Metrics, RunError, RunResult, Stop};
 use agent_core::message::Citation;
-use agent_core::run::{CallRecord, CallStatus, Metrics, RunResult, Stop};
 use jiff::Timestamp;
 use serde::Serialize;
 

@@ -4,8 +4,7 @@ use std::error::Error;
 use std::io::{IsTerminal, stdin};
 
 use agent_core::Agent;
-use agent_core::agent::{BuildError, Event, Run, RunError};
-use agent_core::run::{RunResult, Stop};
+use agent_core::agent::{BuildError, Event, Run, RunError, RunResult, Stop};
 use agent_core::tool::{Cancel, Decision, PendingCall};
 use agent_text::terminal::one_line;
 

@@ -41,7 +41,7 @@ impl Web {
         let Ok(response) = timeout_at(deadline, self.follow(&mut request)).await else {
             let message = format!("There was no answer within {:?}.", self.timeout);
             return Err(match is_safe {
-                true => ToolError::timeout(message).retryable(false),
+                true => ToolError::timeout(message).with_retryable(false),
                 false => ToolError::interrupted(message + " The request may have taken effect."),
             });
         };

@@ -3,9 +3,9 @@
 use std::sync::Arc;
 
 use agent_core::Agent;
+use agent_core::agent::{Conversation, Limits, Stop};
 use agent_core::message::Message;
 use agent_core::model::{Finish, Model, Reply, Settings};
-use agent_core::run::{Conversation, Limits, Stop};
 use agent_core::testing::ScriptedModel;
 use serde::{Deserialize, Serialize};
 

@@ -69,7 +69,7 @@ async fn server_everything() {
         assert!(tools.call("get-sum", r#"{"a": "2", "b": 3}"#).await.unwrap().as_str().contains('5'));
         assert!(tools.call("get-tiny-image", "{}").await.unwrap().media()[0].bytes().starts_with(b"\x89PNG"));
         let weather = tools.call("get-structured-content", r#"{"location": "Chicago"}"#).await.unwrap();
-        assert!(weather.deserialize::<Value>().unwrap()["temperature"].is_number());
+        assert!(weather.decode::<Value>().unwrap()["temperature"].is_number());
         let long = r#"{"duration": 0.2, "steps": 2}"#;
         assert_eq!(
             with_progress(&tools, "trigger-long-running-operation", long).await.1,
@@ -91,10 +91,7 @@ async fn a_python_server() {
         let client = connect(remote, revision).await;
         let tools = client.catalog().await.unwrap();
         let (ports, steps) = with_progress(&tools, "ports", r#"{"count": "2"}"#).await;
-        assert_eq!(
-            (ports.deserialize::<Value>().unwrap(), steps),
-            (json!(["Oslo", "Riga"]), vec![Some((1, 2))])
-        );
+        assert_eq!((ports.decode::<Value>().unwrap(), steps), (json!(["Oslo", "Riga"]), vec![Some((1, 2))]));
         assert!(tools.call("moor", "{}").await.unwrap_err().message().contains("berth is occupied"));
         let name = format!("added{round}");
         tools.call("grow", &json!({ "name": name }).to_string()).await.unwrap();

@@ -44,6 +44,14 @@ pub struct Job {
     pub attempts: u32,
 }
 
+/// What a person decided about one call.
+#[derive(Serialize, Deserialize)]
+pub struct Ruling {
+    version: Version<1>,
+    call_id: String,
+    decision: Decision,
+}
+
 /// What the driver has to do.
 pub enum Next {
     /// Have a worker ask the model about this.
@@ -149,7 +157,7 @@ impl Machine {
     }
 
     /// Records a decision, or says why it does not fit.
-    pub fn decide(&mut self, call_id: &str, decision: Decision, at: SystemTime) -> Result<(), String> {
+    pub fn decide(&mut self, Ruling { call_id, decision, .. }: Ruling, at: SystemTime) -> Result<(), String> {
         let found = self
             .state
             .pending()
@@ -220,6 +228,13 @@ impl Job {
     /// The tool's name.
     pub fn tool(&self) -> &str {
         &self.order.call.name
+    }
+}
+
+impl Ruling {
+    /// About the call with this id.
+    pub fn new(call_id: &str, decision: Decision) -> Self {
+        Self { version: Version, call_id: call_id.to_owned(), decision }
     }
 }
 

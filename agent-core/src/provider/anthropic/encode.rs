@@ -5,8 +5,8 @@ use std::borrow::Cow;
 use serde_json::{Value, json};
 
 use super::{API, Anthropic, hosted};
-use crate::dialect::{Wire, names};
 use crate::message::Media;
+use crate::model::dialect::{Wire, names};
 use crate::model::{Declaration, ModelError, Request, ToolChoice};
 use crate::provider::claude::cache_mark;
 use crate::provider::wire::{Base64, Json, Piece, Turns, is_image_or_pdf, wire_arguments, write_tools};

@@ -7,7 +7,7 @@ use serde_json::{Value, json};
 
 use super::claude::Claude;
 use super::wire::{Api, Decoder, Json, cannot_host};
-use crate::dialect::{Dialect, Wire};
+use crate::model::dialect::{Dialect, Wire};
 use crate::model::{Declaration, HostedTool, ModelError, Request, Settings};
 
 const API: &str = "anthropic";

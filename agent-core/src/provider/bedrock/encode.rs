@@ -5,8 +5,8 @@ use std::borrow::Cow;
 use serde_json::{Value, json};
 
 use super::Bedrock;
-use crate::dialect::{Wire, names};
 use crate::message::{Media, ToolResult};
+use crate::model::dialect::{Wire, names};
 use crate::model::{Declaration, ModelError, Request, Settings, ToolChoice};
 use crate::provider::claude::cache_mark;
 use crate::provider::wire::{

@@ -8,7 +8,7 @@ use serde_json::{Value, json};
 
 use super::claude::Claude;
 use super::wire::{Api, Decoder, Framing, Json, cannot_host, path_segment};
-use crate::dialect::{Dialect, Wire};
+use crate::model::dialect::{Dialect, Wire};
 use crate::model::{Declaration, HostedTool, ModelError, Request, Settings};
 
 pub(super) struct Bedrock {

@@ -5,8 +5,8 @@ use std::borrow::Cow;
 use serde_json::json;
 
 use super::{Chat, Server};
-use crate::dialect::{Wire, names};
 use crate::message::Media;
+use crate::model::dialect::{Wire, names};
 use crate::model::{ModelError, Request, Settings};
 use crate::provider::openai::write_tool_choice;
 use crate::provider::wire::{

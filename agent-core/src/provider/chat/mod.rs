@@ -5,7 +5,7 @@ mod encode;
 mod reply;
 
 use super::wire::{Api, Decoder, Json, cannot_host};
-use crate::dialect::{Dialect, Wire};
+use crate::model::dialect::{Dialect, Wire};
 use crate::model::{Declaration, HostedTool, ModelError, Request, Settings};
 
 pub(super) struct Chat {

@@ -6,8 +6,8 @@ use serde::de::IgnoredAny;
 use serde_json::{Value, json};
 
 use super::{API, Gemini, hosted};
-use crate::dialect::{Wire, names};
 use crate::message::{Media, ToolResult};
+use crate::model::dialect::{Wire, names};
 use crate::model::{ModelError, Reasoning, Request, Settings, ToolChoice};
 use crate::provider::wire::{Base64, Effort, Json, Piece, Turns, arguments_object, attachment_heading};
 

@@ -6,7 +6,7 @@ mod encode;
 use serde_json::{Value, json};
 
 use super::wire::{Api, Decoder, Json, cannot_host, path_segment};
-use crate::dialect::{Dialect, Wire};
+use crate::model::dialect::{Dialect, Wire};
 use crate::model::{Declaration, HostedTool, ModelError, Request, Settings};
 
 const API: &str = "gemini";

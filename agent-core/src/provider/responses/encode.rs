@@ -5,8 +5,8 @@ use std::borrow::Cow;
 use serde_json::json;
 
 use super::{API, Responses, hosted};
-use crate::dialect::{Wire, names};
 use crate::message::Media;
+use crate::model::dialect::{Wire, names};
 use crate::model::{ModelError, Request};
 use crate::provider::openai::write_tool_choice;
 use crate::provider::wire::{

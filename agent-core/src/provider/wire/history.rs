@@ -5,8 +5,8 @@ use std::borrow::Cow;
 use serde::de::IgnoredAny;
 use serde_json::{Value, json};
 
-use crate::dialect::names;
 use crate::message::{Content, Media, Message, Native, Part, ToolCall, ToolResult};
+use crate::model::dialect::names;
 use crate::model::{ModelError, ModelErrorKind};
 
 /// One thing to send.

@@ -19,8 +19,8 @@ pub(super) use self::reading::{
 };
 pub(super) use self::renaming::{restore_names, wire_arguments};
 pub(super) use self::sse::ServerEvents;
-use crate::dialect::{Dialect, Wire};
 use crate::message::Part;
+use crate::model::dialect::{Dialect, Wire};
 use crate::model::{Declaration, Delta, ModelError, Reply, Request, Settings};
 
 /// One API, set up for one model.

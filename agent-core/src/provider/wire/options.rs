@@ -4,7 +4,7 @@ use percent_encoding::{AsciiSet, NON_ALPHANUMERIC, utf8_percent_encode};
 use serde_json::Value;
 
 use super::Json;
-use crate::dialect::Wire;
+use crate::model::dialect::Wire;
 use crate::model::{HostedTool, ModelError, Reasoning, Request, Settings, WebAccess};
 
 /// Reasoning in each of the two measures that APIs use.

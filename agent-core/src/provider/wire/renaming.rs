@@ -6,8 +6,8 @@ use std::collections::BTreeMap;
 use serde_json::value::RawValue;
 
 use super::arguments_object;
-use crate::dialect::{Wire, names};
 use crate::message::{Part, ToolCall};
+use crate::model::dialect::{Wire, names};
 use crate::model::{Declaration, Reply};
 
 /// Gives each call in a reply its tool's own name and parameter names.

@@ -13,7 +13,7 @@ use rusqlite::{Connection, ErrorCode, OptionalExtension, TransactionBehavior};
 use tokio::sync::Semaphore;
 
 use self::presence::Presence;
-use super::{Listed, Log, Store, StoreError, StoreErrorKind};
+use super::{Log, LogSummary, Store, StoreError, StoreErrorKind};
 use crate::BoxFuture;
 use crate::id::{Id, digest};
 
@@ -112,14 +112,14 @@ impl Store for SqliteStore {
         })
     }
 
-    fn list<'a>(&'a self, prefix: &'a str) -> BoxFuture<'a, Result<Vec<Listed>, StoreError>> {
+    fn list<'a>(&'a self, prefix: &'a str) -> BoxFuture<'a, Result<Vec<LogSummary>, StoreError>> {
         let range = [prefix.to_owned(), format!("{prefix}{}", char::MAX)];
         self.with(move |database| {
             let select = "SELECT key, updated_ms, text FROM logs JOIN records ON log = logs.id AND position = records \
                 WHERE key BETWEEN ? AND ?";
             let rows: Vec<(String, i64, String)> = rows(&database.connection, select, range)?;
             let time = |ms: i64| SystemTime::UNIX_EPOCH.checked_add(Duration::from_millis(ms.unsigned_abs()));
-            Ok(rows.into_iter().map(|(key, ms, text)| Listed::new(key, time(ms).unwrap_or(SystemTime::UNIX_EPOCH), text)).collect())
+            Ok(rows.into_iter().map(|(key, ms, text)| LogSummary::new(key, time(ms).unwrap_or(SystemTime::UNIX_EPOCH), text)).collect())
         })
     }
 

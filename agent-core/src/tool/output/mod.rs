@@ -86,7 +86,7 @@ impl ToolOutput {
     }
 
     /// Reads the whole result, never the cut one, as the type that the tool returned.
-    pub fn deserialize<T: DeserializeOwned>(&self) -> Result<T, serde_json::Error> {
+    pub fn decode<T: DeserializeOwned>(&self) -> Result<T, serde_json::Error> {
         let whole = self
             .whole()
             .ok_or_else(|| serde_json::Error::custom("the result was cut, and the rest is gone"))?;

@@ -37,7 +37,7 @@ impl RemoteTool {
             let error =
                 ToolError::not_available("The connection to the MCP server is closed. The call did not run.");
             return Err(error
-                .retryable(false)
+                .with_retryable(false)
                 .with_source(self.connection.error("the connection is closed")));
         }
         let ctx = Arc::new(ctx);

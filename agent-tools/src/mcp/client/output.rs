@@ -4,7 +4,7 @@ use std::collections::HashSet;
 
 use agent_core::ToolError;
 use agent_core::message::Media;
-use agent_core::tool::{ErrorKind, ToolOutput};
+use agent_core::tool::{ToolErrorKind, ToolOutput};
 use base64::prelude::{BASE64_STANDARD_NO_PAD, Engine};
 use serde::Deserialize;
 use serde_json::{Value, json};
@@ -83,7 +83,7 @@ fn part(block: &Value) -> Option<Part> {
         ("image" | "audio", _) => Part::Media(decoded(block, "data")?),
         ("resource", Some(text)) => Part::Text(format!("[{}]\n{text}", resource["uri"].as_str()?)),
         ("resource", None) => {
-            Part::Media(decoded(resource, "blob")?.named(resource["uri"].as_str()?.rsplit('/').next()?))
+            Part::Media(decoded(resource, "blob")?.with_name(resource["uri"].as_str()?.rsplit('/').next()?))
         }
         ("resource_link", _) => {
             let words: Vec<_> =
@@ -99,7 +99,7 @@ fn part(block: &Value) -> Option<Part> {
 #[serde(deny_unknown_fields)]
 struct Told {
     error: String,
-    kind: ErrorKind,
+    kind: ToolErrorKind,
     #[serde(default)]
     retryable: bool,
 }

@@ -77,7 +77,7 @@ async fn meets(value: &Value, schema: &Value) -> bool {
     let echo = DynamicTool::new(spec, |seen: Value, _| async move { ToolOutput::json(&seen) });
     let Ok(checker) = Catalog::new().merge(echo) else { return false };
     let seen = checker.call("check", &value.to_string()).await;
-    seen.is_ok_and(|seen| seen.deserialize::<Value>().is_ok_and(|seen| seen == *value))
+    seen.is_ok_and(|seen| seen.decode::<Value>().is_ok_and(|seen| seen == *value))
 }
 
 fn block(media: &Media) -> ContentBlock {

@@ -4,7 +4,7 @@ use std::sync::Arc;
 
 use serde_json::Value;
 
-use crate::dialect::WireCache;
+use super::dialect::WireCache;
 
 /// A tool's name, description and input schema, in no provider's dialect. A cheap clone.
 #[derive(Clone, Debug)]
