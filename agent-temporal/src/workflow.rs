@@ -22,6 +22,8 @@ use crate::activities::{ASK_ATTEMPTS, AgentActivities};
 
 /// For a worker's own delays, beyond the time that the step itself may take.
 const SLACK: Duration = Duration::from_secs(30);
+/// After this a run that waits wakes, finds nothing to do, and waits again.
+const LONGEST_WAIT: Duration = Duration::from_hours(365 * 24);
 
 /// Something about one run, with what every worker has to know of that run.
 #[derive(Serialize, Deserialize)]
@@ -126,8 +128,11 @@ async fn wait(
         true => pending().boxed_local(),
         false => ctx.wait_condition(move |state| state.decisions != decisions).map(drop).boxed_local(),
     };
-    let mut timer =
-        time.filter(|_| !is_cancelled).map(|time| Box::pin(ctx.timer(time.max(Duration::from_millis(1)))));
+    // Even with nothing to time there is a timer, so that each of Temporal's tasks leaves a command.
+    // A replay joins a task that left none to the next, and would then take a decision before the
+    // result that asked for it.
+    let time = time.unwrap_or(LONGEST_WAIT).max(Duration::from_millis(1));
+    let mut timer = (!is_cancelled).then(|| Box::pin(ctx.timer(time)));
     // Always polled in the same order, so that a replay takes the same turns.
     let facts = poll_fn(|cx| {
         for position in 0..calls.len() {

@@ -5,9 +5,9 @@ mod plan;
 
 use std::io::Write;
 
+use agent_core::agent::Limits;
 use agent_core::message::{Message, Part, ToolCall};
 use agent_core::model::{Model, ModelError, Reply, Request};
-use agent_core::run::Limits;
 use agent_core::tool::Values;
 use agent_core::{Agent, BoxFuture, ToolContext, tool, tools};
 use agent_temporal::{Worker, connect};
@@ -47,6 +47,12 @@ impl Ledger {
         if is_first {
             std::future::pending().await
         }
+    }
+
+    /// Take long enough for a call made beside this one to be reported first.
+    #[tool(read_only)]
+    async fn linger() {
+        tokio::time::sleep(std::time::Duration::from_secs(1)).await;
     }
 
     /// Give a long page.
@@ -96,7 +102,10 @@ async fn main() -> Result<(), Box<dyn std::error::Error>> {
         return Err("wrong usage".into());
     };
     let catalog = tools![Ledger = Ledger(ledger.clone())];
-    let clerk = Agent::builder(Plan(&[&[("pay", r#"{"invoice":2}"#)], &[("pay_large", r#"{"invoice":3}"#)]]));
+    let clerk = Agent::builder(Plan(&[
+        &[("pay", r#"{"invoice":2}"#), ("linger", "{}")],
+        &[("pay_large", r#"{"invoice":3}"#)],
+    ]));
     let clerk = clerk.name("clerk").description("Pays.").tools(&catalog).build()?;
     let agent = match queue.as_str() {
         "crash" => Agent::builder(Plan(&[
