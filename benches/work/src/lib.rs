@@ -1,0 +1,7 @@
+//! The work that every contender does, and how it is timed.
+
+pub mod calls;
+mod contender;
+pub mod script;
+
+pub use self::contender::{Contender, Lap};
