@@ -17,6 +17,7 @@ thread_local! {
 pub(crate) struct Id(u128);
 
 impl Id {
+    #[inline]
     pub(crate) fn random() -> Self {
         Self(RANDOM.with_borrow_mut(|random| random.u128(..)))
     }

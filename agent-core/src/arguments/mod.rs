@@ -1,8 +1,8 @@
 //! Checks a call's arguments against its schema, and decodes them.
 //!
 //! Correct arguments are checked while serde decodes them, in one pass ([`stream`]). That pass
-//! cannot look back, so at a union, a coercion or a fault it gives up, and [`check`] judges the
-//! whole text. What that accepts is then decoded as trusted.
+//! cannot look back, so at a coercion, a fault or a union whose tag does not come first it gives up,
+//! and [`check`] judges the whole text. What that accepts is then decoded as trusted.
 
 mod check;
 mod expected;
@@ -44,7 +44,7 @@ impl<'a> Input<'a> {
     }
 
     /// The text after coercion, which meets the schema.
-    pub(crate) fn checked_text(self) -> Result<Cow<'a, str>, Refusal> {
+    pub(crate) fn checked_text(&self) -> Result<Cow<'a, str>, Refusal> {
         match self.schema {
             Some(schema)
                 if Pass::checking(schema)
@@ -57,19 +57,20 @@ impl<'a> Input<'a> {
         }
     }
 
-    pub(crate) fn decode<T: DeserializeOwned>(self) -> Result<T, Refusal> {
+    pub(crate) fn decode<T: DeserializeOwned>(&self) -> Result<T, Refusal> {
         self.decode_with(&mut |pass, text| pass.decode(text, PhantomData))
     }
 
-    pub(crate) fn fill(self, slots: &mut impl Slots) -> Result<(), Refusal> {
+    pub(crate) fn fill(&self, slots: &mut impl Slots) -> Result<(), Refusal> {
         self.decode_with(&mut |pass, text| {
             slots.clear();
             pass.decode(text, Fill(&mut *slots))
         })
     }
 
+    #[inline]
     fn decode_with<T>(
-        self,
+        &self,
         decode: &mut dyn FnMut(&Pass<'_>, &str) -> serde_json::Result<T>,
     ) -> Result<T, Refusal> {
         let text = match self.schema {

@@ -1,9 +1,10 @@
 //! One attempt at a body, under its timeout, its cancellation and a panic guard.
 
 use std::any::Any;
-use std::future::poll_fn;
+use std::future::ready;
 use std::panic::{AssertUnwindSafe, catch_unwind};
-use std::task::Poll;
+use std::pin::Pin;
+use std::task::{Context, Poll};
 
 use crate::BoxFuture;
 use crate::tool::{Stage, ToolContext, ToolError, ToolSpec};
@@ -14,47 +15,72 @@ pub(super) enum Failure {
     Stopped(Stage, Option<ToolError>),
 }
 
-/// Tells a body's clones of the context when its caller is dropped.
-struct EndOnDrop<'a>(Option<&'a ToolContext>);
+/// Written by hand, because every call pays for each layer of `async` around its body.
+pub(super) struct Attempt<'a, T> {
+    ctx: &'a ToolContext,
+    /// `None` if the call was cancelled before it began.
+    body: Option<BoxFuture<'a, Result<T, ToolError>>>,
+    /// Set while the body waits. Most bodies finish at their first poll, and never pay for a timer.
+    alarm: Option<BoxFuture<'a, ()>>,
+}
 
-impl Drop for EndOnDrop<'_> {
-    fn drop(&mut self) {
-        self.0.map(ToolContext::end);
+#[inline]
+pub(super) fn guarded<'a, T: Send + 'a>(
+    ctx: &'a ToolContext,
+    start: impl FnOnce() -> BoxFuture<'a, Result<T, ToolError>>,
+) -> Attempt<'a, T> {
+    let body = (!ctx.is_called_off()).then(|| {
+        catch_unwind(AssertUnwindSafe(start)).unwrap_or_else(|panic| Box::pin(ready(Err(panicked(&*panic)))))
+    });
+    Attempt { ctx, body, alarm: None }
+}
+
+impl<T> Future for Attempt<'_, T> {
+    type Output = Result<T, Failure>;
+
+    #[inline]
+    fn poll(self: Pin<&mut Self>, cx: &mut Context<'_>) -> Poll<Self::Output> {
+        let this = self.get_mut();
+        let Some(body) = &mut this.body else {
+            return Poll::Ready(Err(Failure::Stopped(Stage::Waiting, None)));
+        };
+        if this.alarm.is_some() && this.ctx.is_cancelled() {
+            return Poll::Ready(Err(this.failure(None)));
+        }
+        match catch_unwind(AssertUnwindSafe(|| body.as_mut().poll(cx))) {
+            Ok(Poll::Ready(Ok(value))) => {
+                this.alarm = None;
+                Poll::Ready(Ok(value))
+            }
+            Ok(Poll::Ready(Err(error))) => Poll::Ready(Err(this.failure(Some(error)))),
+            Err(panic) => Poll::Ready(Err(this.failure(Some(panicked(&*panic))))),
+            Ok(Poll::Pending) => {
+                let alarm = this.alarm.get_or_insert_with(|| Box::pin(this.ctx.out_of_time()));
+                alarm.as_mut().poll(cx).map(|()| Err(this.failure(None)))
+            }
+        }
     }
 }
 
-pub(super) async fn guarded<'a, T>(
-    ctx: &ToolContext,
-    start: impl FnOnce() -> BoxFuture<'a, Result<T, ToolError>>,
-) -> Result<T, Failure> {
-    if ctx.scope().is_cancelled() {
-        return Err(Failure::Stopped(Stage::Waiting, None));
+impl<T> Attempt<'_, T> {
+    #[cold]
+    fn failure(&mut self, error: Option<ToolError>) -> Failure {
+        self.alarm = None;
+        match error {
+            // A body that gives up because it was told to may still have written something.
+            Some(error) if !self.ctx.is_cancelled() => Failure::Returned(error),
+            error => Failure::Stopped(self.ctx.end(), error),
+        }
     }
-    let mut body =
-        catch_unwind(AssertUnwindSafe(start)).map_err(|panic| Failure::Returned(panicked(&*panic)))?;
-    let mut unfinished = EndOnDrop(Some(ctx));
-    // Most bodies finish at their first poll, and never pay for a timer.
-    let mut alarm = None;
-    let outcome = poll_fn(|cx| {
-        if alarm.is_some() && ctx.is_cancelled() {
-            return Poll::Ready(None);
+}
+
+/// Tells a body's clones of the context when its caller is dropped.
+impl<T> Drop for Attempt<'_, T> {
+    #[inline]
+    fn drop(&mut self) {
+        if self.alarm.is_some() {
+            self.ctx.end();
         }
-        match catch_unwind(AssertUnwindSafe(|| body.as_mut().poll(cx))) {
-            Ok(Poll::Ready(outcome)) => Poll::Ready(Some(outcome)),
-            Err(panic) => Poll::Ready(Some(Err(panicked(&*panic)))),
-            Ok(Poll::Pending) => {
-                alarm.get_or_insert_with(|| Box::pin(ctx.out_of_time())).as_mut().poll(cx).map(|()| None)
-            }
-        }
-    })
-    .await;
-    unfinished.0 = None;
-    match outcome {
-        Some(Ok(value)) => Ok(value),
-        // A body that gives up because it was told to may still have written something.
-        Some(Err(error)) if ctx.is_cancelled() => Err(Failure::Stopped(ctx.end(), Some(error))),
-        Some(Err(error)) => Err(Failure::Returned(error)),
-        None => Err(Failure::Stopped(ctx.end(), None)),
     }
 }
 
@@ -82,7 +108,7 @@ impl Failure {
 
 fn stopped(stage: Stage, spec: &ToolSpec, ctx: &ToolContext) -> ToolError {
     let timeout = spec.timeout();
-    match (stage, ctx.scope().is_cancelled()) {
+    match (stage, ctx.is_called_off()) {
         (Stage::Waiting, true) => ToolError::cancelled("The call was cancelled, and did not run."),
         (Stage::Waiting, false) => {
             ToolError::not_available(format!("The tool was busy for {timeout:?}. The call did not run."))

@@ -18,6 +18,7 @@ pub struct Call<'a> {
 }
 
 impl<'a> Call<'a> {
+    #[inline]
     pub(super) fn new(catalog: &'a Catalog, name: &'a str, arguments: &'a str) -> Self {
         Self { catalog, name, arguments, scope: None }
     }

@@ -7,9 +7,10 @@ mod error;
 mod inner;
 mod path;
 
-use std::collections::HashMap;
 use std::fmt;
 use std::sync::Arc;
+
+use foldhash::HashMap;
 
 pub(crate) use self::attempt::panicked;
 pub use self::direct::Call;
@@ -126,6 +127,7 @@ impl Catalog {
     }
 
     /// Calls a tool with JSON text, under everything that it declares but `after`. Await the result.
+    #[inline]
     pub fn call<'a>(&'a self, name: &'a str, arguments: &'a str) -> Call<'a> {
         Call::new(self, name, arguments)
     }
@@ -138,10 +140,12 @@ impl Catalog {
         &self.0.entries
     }
 
+    #[inline]
     pub(crate) fn entry(&self, name: &str) -> Option<&Arc<Entry>> {
         self.0.positions.get(name).map(|position| &self.0.entries[*position])
     }
 
+    #[inline]
     fn find(&self, name: &str) -> Result<&Arc<Entry>, ToolError> {
         self.entry(name)
             .ok_or_else(|| unknown_tool(name, self.entries().iter().map(|entry| entry.spec.name())))

@@ -51,6 +51,7 @@ pub(crate) trait Interceptor: Sync {
 }
 
 impl Caller<'_> {
+    #[inline]
     fn context(&self, entry: &Entry) -> ToolContext {
         ToolContext::new(self.scope.clone(), self.call_id.clone(), self.key, entry.spec.timeout())
     }
@@ -60,21 +61,26 @@ impl Entry {
     pub(crate) async fn call(&self, arguments: &str, caller: &Caller<'_>) -> Outcome {
         let hooks = caller.interceptor.filter(|interceptor| interceptor.has_hooks());
         let needs_decision = self.spec.confirmation != Confirmation::Never || caller.decision.is_some();
-        let outcome = if hooks.is_some() || needs_decision {
-            // Boxed so that the plain calls, which are most, have a small future.
+        // The others are boxed so that the plain calls, which are most, have a small future.
+        let mut outcome = if hooks.is_some() || needs_decision {
             Box::pin(self.call_supervised(arguments, caller, hooks)).await
         } else {
-            self.call_plain(arguments, caller).await
+            match self.admit(arguments) {
+                Ok(input) if self.spec.role == Role::Generated => self.run(&input, caller).await,
+                Ok(input) => Box::pin(self.check_and_run(input, caller)).await,
+                Err(error) => Err(error),
+            }
         };
-        outcome.and_then(|output| self.limit(output, caller)).map_err(|error| self.report(error, caller))
+        if !outcome.as_ref().is_ok_and(|output| output.is_text_within(self.spec.max_result())) {
+            outcome = outcome
+                .and_then(|output| self.limit(output, caller))
+                .map_err(|error| self.report(error, caller));
+        }
+        outcome
     }
 
-    async fn call_plain(&self, arguments: &str, caller: &Caller<'_>) -> Outcome {
-        let input = self.admit(arguments)?;
-        match self.spec.role {
-            Role::Generated => self.run(input, caller).await,
-            _ => self.run(Input::checked(&input.checked_text()?), caller).await,
-        }
+    async fn check_and_run(&self, input: Input<'_>, caller: &Caller<'_>) -> Outcome {
+        self.run(&Input::checked(&input.checked_text()?), caller).await
     }
 
     async fn call_supervised(
@@ -87,7 +93,7 @@ impl Entry {
         let mut call = PendingCall::new(id, &self.spec, arguments);
         let mut outcome = match self.clear(&mut call, caller, hooks).await {
             Ok(Some(answer)) => Ok(ToolOutput::text(answer)),
-            Ok(None) => self.run(Input::checked(&call.arguments), caller).await,
+            Ok(None) => self.run(&Input::checked(&call.arguments), caller).await,
             Err(error) => Err(error),
         };
         if let Some(hooks) = hooks {
@@ -129,6 +135,7 @@ impl Entry {
         Ok(None)
     }
 
+    #[inline]
     fn admit<'a>(&'a self, arguments: &'a str) -> Result<Input<'a>, ToolError> {
         let (size, most) = (arguments.len(), self.spec.max_input());
         if size > most {
@@ -162,7 +169,8 @@ impl Entry {
 
     async fn seek_approval(&self, call: &PendingCall, caller: &Caller<'_>) -> Result<Decision, ToolError> {
         let ctx = caller.context(self);
-        let review = || self.tool.review(Arguments(Input::checked(&call.arguments)), &ctx);
+        let input = Input::checked(&call.arguments);
+        let review = || self.tool.review(Arguments(&input), &ctx);
         let asks = guarded(&ctx, review).await;
         let asks = asks.map_err(|failure| failure.before_body().into_error(&self.spec, &ctx))?;
         if !asks && self.spec.confirmation == Confirmation::Sometimes {
@@ -181,7 +189,7 @@ impl Entry {
         decision.ok_or_else(|| ToolError::cancelled("The call was cancelled while it waited for approval."))
     }
 
-    async fn run(&self, input: Input<'_>, caller: &Caller<'_>) -> Outcome {
+    async fn run(&self, input: &Input<'_>, caller: &Caller<'_>) -> Outcome {
         let mut retried = 0;
         loop {
             let ctx = caller.context(self);
@@ -189,27 +197,33 @@ impl Entry {
                 Ok(output) => return Ok(output),
                 Err(failure) => failure,
             };
-            // A tool that hung once will likely hang again, so that takes an explicit `retries`.
-            let may_repeat = matches!(failure, Failure::Returned(_)) || self.spec.retries.is_some();
-            let error = failure.into_error(&self.spec, &ctx);
-            if !(may_repeat && error.is_retryable() && retried < self.spec.retries()) {
-                return Err(error);
-            }
-            tracing::debug!(
-                tool = self.spec.name,
-                reference = error.reference(),
-                cause = error.cause(),
-                "retrying"
-            );
-            drop(ctx);
-            if Box::pin(back_off(retried, caller)).await.is_none() {
-                return Err(error);
-            }
+            Box::pin(self.wait_to_retry(failure, ctx, retried)).await?;
             retried += 1;
         }
     }
 
-    fn start<'a>(&'a self, input: Input<'a>, ctx: &'a ToolContext) -> BoxFuture<'a, Outcome> {
+    /// Gives the call's error if there is to be no other attempt.
+    async fn wait_to_retry(&self, failure: Failure, ctx: ToolContext, retried: u32) -> Result<(), ToolError> {
+        // A tool that hung once will likely hang again, so that takes an explicit `retries`.
+        let may_repeat = matches!(failure, Failure::Returned(_)) || self.spec.retries.is_some();
+        let error = failure.into_error(&self.spec, &ctx);
+        if !(may_repeat && error.is_retryable() && retried < self.spec.retries()) {
+            return Err(error);
+        }
+        tracing::debug!(
+            tool = self.spec.name,
+            reference = error.reference(),
+            cause = error.cause(),
+            "retrying"
+        );
+        let scope = ctx.scope.clone().unwrap_or_default();
+        // It may hold one of the tool's turns, which another call can use meanwhile.
+        drop(ctx);
+        scope.unless_cancelled(tokio::time::sleep(backoff(retried))).await.ok_or(error)
+    }
+
+    #[inline]
+    fn start<'a>(&'a self, input: &'a Input<'a>, ctx: &'a ToolContext) -> BoxFuture<'a, Outcome> {
         if self.spec.gate.is_open() {
             return self.tool.call(Arguments(input), ctx);
         }
@@ -217,7 +231,7 @@ impl Entry {
             // Arguments that are refused anyway should not use up a turn.
             let text = input.checked_text()?;
             self.spec.gate.enter(ctx).await?;
-            self.tool.call(Arguments(Input::checked(&text)), ctx).await
+            self.tool.call(Arguments(&Input::checked(&text)), ctx).await
         })
     }
 
@@ -254,9 +268,8 @@ impl Entry {
     }
 }
 
-async fn back_off(retried: u32, caller: &Caller<'_>) -> Option<()> {
+fn backoff(retried: u32) -> Duration {
     let longest = FIRST_BACKOFF.saturating_mul(1 << retried.min(16)).min(LONGEST_BACKOFF);
     // Jitter keeps the runs that failed together from all coming back together.
-    let pause = tokio::time::sleep(longest.mul_f64(0.5 + fastrand::f64() / 2.0));
-    caller.scope.clone().unwrap_or_default().unless_cancelled(pause).await
+    longest.mul_f64(0.5 + fastrand::f64() / 2.0)
 }

@@ -49,7 +49,7 @@ pub(crate) fn compile_traced(root: &Value) -> Result<(Schema, Sources<'_>), Stri
         chain_length(&compiler.nodes, id, 0, &mut lengths)
             .ok_or("the schema refers to itself without end")?;
     }
-    Ok((Schema { nodes: compiler.nodes }, sources))
+    Ok((Schema::new(compiler.nodes), sources))
 }
 
 fn chain_length(nodes: &[Node], id: NodeId, depth: usize, known: &mut [Option<usize>]) -> Option<usize> {
@@ -167,7 +167,7 @@ impl<'a> Compiler<'a> {
         for &position in object.required.iter().filter_map(|key| object.positions.get(key)) {
             object.properties[position].required = true;
             object.required_mask |=
-                u32::try_from(position).ok().and_then(|bit| 1_u128.checked_shl(bit)).unwrap_or(0);
+                u32::try_from(position).ok().and_then(|bit| 1_u64.checked_shl(bit)).unwrap_or(0);
         }
         for (pattern, child) in members(schema, "patternProperties")? {
             object.patterns.push((Pattern::new(pattern)?, self.id(child)?));
@@ -341,6 +341,8 @@ fn streaming(node: &Node, schema: &Object) -> Streaming {
         ([], &[target, _]) if has_only(schema, &["anyOf"]) && is_null(&schema["anyOf"][1]) => {
             return Streaming::Through { target, or_null: true };
         }
+        ([], []) if has_only(schema, &["oneOf"]) && !logic.one.is_empty() => return Streaming::Union,
+        ([], [_, ..]) if has_only(schema, &["anyOf"]) => return Streaming::Union,
         _ => {}
     }
     let needs_second_look = logic.targets().next().is_some()
@@ -349,7 +351,7 @@ fn streaming(node: &Node, schema: &Object) -> Streaming {
         || !object.patterns.is_empty()
         || !object.companions.is_empty()
         || object.unevaluated.or(object.names).is_some()
-        || object.properties.len() > u128::BITS as usize
+        || object.properties.len() > u64::BITS as usize
         || object.required.iter().any(|key| !object.positions.contains_key(key))
         || (node.choices.is_some() && node.types.has(Types::ARRAY | Types::OBJECT));
     if needs_second_look { Streaming::No } else { Streaming::Yes }

@@ -3,6 +3,7 @@
 mod closing;
 mod compile;
 pub(crate) mod derived;
+pub(crate) mod guide;
 pub(crate) mod json;
 pub(crate) mod node;
 pub(crate) mod number;

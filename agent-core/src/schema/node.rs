@@ -1,8 +1,10 @@
 //! A schema compiled for checking, and the checks that look at one value alone.
 
-use std::collections::HashMap;
 use std::ops::{BitOr, Index, RangeInclusive};
 
+use foldhash::HashMap;
+
+use super::guide::{Guide, Tagged};
 use super::number::Num;
 use super::pattern::Pattern;
 
@@ -11,13 +13,25 @@ pub(crate) type NodeId = usize;
 /// Nodes refer to one another by index, because schemas can be recursive.
 #[derive(Debug)]
 pub(crate) struct Schema {
-    pub(super) nodes: Vec<Node>,
+    pub(crate) nodes: Vec<Node>,
+    /// One for each node.
+    pub(crate) guides: Vec<Guide>,
 }
 
 impl Schema {
     pub(crate) const ANYTHING: NodeId = 0;
     pub(crate) const NOTHING: NodeId = 1;
     pub(crate) const ROOT: NodeId = 2;
+
+    /// No chain of references among `nodes` may be endless.
+    pub(super) fn new(mut nodes: Vec<Node>) -> Self {
+        for id in 0..nodes.len() {
+            if let Some(tagged) = Tagged::of(&nodes, &nodes[id]) {
+                nodes[id].tagged = Some(Box::new(tagged));
+            }
+        }
+        Self { guides: (0..nodes.len()).map(|id| Guide::to(&nodes, id)).collect(), nodes }
+    }
 }
 
 impl Index<NodeId> for Schema {
@@ -76,6 +90,7 @@ impl BitOr for Types {
 pub(crate) struct Node {
     pub(crate) types: Types,
     pub(crate) streaming: Streaming,
+    pub(crate) tagged: Option<Box<Tagged>>,
     pub(crate) choices: Option<Choices>,
     pub(crate) numbers: Numbers,
     pub(crate) length: RangeInclusive<usize>,
@@ -94,6 +109,8 @@ pub(crate) enum Streaming {
         target: NodeId,
         or_null: bool,
     },
+    /// The node is only a union, so it can if that is [`Tagged`].
+    Union,
     No,
 }
 
@@ -131,7 +148,7 @@ pub(crate) struct Object {
     /// Includes required keys that are not among the properties.
     pub(crate) required: Vec<String>,
     /// A bit for each required property, while there are few enough for streaming.
-    pub(crate) required_mask: u128,
+    pub(crate) required_mask: u64,
     pub(crate) patterns: Vec<(Pattern, NodeId)>,
     pub(crate) additional: Option<NodeId>,
     pub(crate) unevaluated: Option<NodeId>,
@@ -176,6 +193,7 @@ impl Node {
         Self {
             types,
             streaming: Streaming::Yes,
+            tagged: None,
             choices: None,
             numbers: Numbers::default(),
             length: ANY_COUNT,
@@ -189,7 +207,7 @@ impl Node {
             },
             object: Object {
                 properties: Vec::new(),
-                positions: HashMap::new(),
+                positions: HashMap::default(),
                 required: Vec::new(),
                 required_mask: 0,
                 patterns: Vec::new(),
@@ -207,7 +225,6 @@ impl Node {
         self.choices.as_ref().is_none_or(|choices| choices.listed.contains(&canonical()))
     }
 
-    #[inline]
     pub(crate) fn admits_number(&self, n: Num, kind: Types) -> bool {
         let Numbers { min, max, above, below, step } = &self.numbers;
         self.types.has(kind)
@@ -219,12 +236,9 @@ impl Node {
             && self.lists(|| n.to_string())
     }
 
-    #[inline]
     pub(crate) fn admits_string(&self, text: &str) -> bool {
-        // A character has one to four bytes, which settles most lengths without counting.
-        let surely_fits = text.len() <= *self.length.end() && text.len().div_ceil(4) >= *self.length.start();
         self.types.has(Types::STRING)
-            && (surely_fits || self.length.contains(&text.chars().count()))
+            && (self.length == (0..=usize::MAX) || self.length.contains(&text.chars().count()))
             && self
                 .choices
                 .as_ref()
@@ -248,6 +262,10 @@ impl Array {
 
 impl Object {
     pub(crate) fn property(&self, key: &str) -> Option<&Property> {
-        self.positions.get(key).map(|&position| &self.properties[position])
+        self.position(key).map(|position| &self.properties[position])
+    }
+
+    pub(crate) fn position(&self, key: &str) -> Option<usize> {
+        self.positions.get(key).copied()
     }
 }

@@ -21,7 +21,8 @@ pub struct ToolContext {
     pub(crate) scope: Option<Arc<Scope>>,
     pub(crate) call_id: Option<Arc<str>>,
     pub(crate) key: Id,
-    deadline: Instant,
+    began: Instant,
+    timeout: Duration,
     /// Made on first use, since a call that finishes at once has nothing to share.
     live: OnceLock<Arc<Live>>,
 }
@@ -75,13 +76,14 @@ impl From<&str> for Progress {
 }
 
 impl ToolContext {
+    #[inline]
     pub(crate) fn new(
         scope: Option<Arc<Scope>>,
         call_id: Option<Arc<str>>,
         key: Id,
         timeout: Duration,
     ) -> Self {
-        Self { scope, call_id, key, deadline: Instant::now() + timeout, live: OnceLock::new() }
+        Self { scope, call_id, key, began: Instant::now(), timeout, live: OnceLock::new() }
     }
 
     /// The id of the run. `None` for a direct call.
@@ -101,15 +103,15 @@ impl ToolContext {
 
     /// When this attempt times out.
     pub fn deadline(&self) -> std::time::Instant {
-        self.deadline.into_std()
+        (self.began + self.timeout).into_std()
     }
 
     /// Whether nobody waits for the result any more. A long sync body should ask now and then,
     /// because its thread cannot be stopped from outside.
     pub fn is_cancelled(&self) -> bool {
         self.live.get().is_some_and(|live| live.ended.is_cancelled())
-            || self.scope().is_cancelled()
-            || Instant::now() >= self.deadline
+            || self.is_called_off()
+            || self.began.elapsed() >= self.timeout
     }
 
     /// Waits until [`is_cancelled`](Self::is_cancelled) is true.
@@ -135,12 +137,18 @@ impl ToolContext {
         self.scope().values.get()
     }
 
+    /// Whether the host has cancelled the call, or its run.
+    #[inline]
+    pub(crate) fn is_called_off(&self) -> bool {
+        self.scope.as_ref().is_some_and(|scope| scope.is_cancelled())
+    }
+
     pub(crate) fn scope(&self) -> &Scope {
         self.scope.as_deref().unwrap_or_else(|| &EMPTY_SCOPE)
     }
 
     pub(crate) async fn out_of_time(&self) {
-        self.scope().unless_cancelled(sleep_until(self.deadline)).await;
+        self.scope().unless_cancelled(sleep_until(self.deadline().into())).await;
     }
 
     pub(crate) fn hold(&self, permit: OwnedSemaphorePermit) {

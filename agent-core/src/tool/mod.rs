@@ -114,7 +114,7 @@ tool_behind!(Arc, Box);
 
 /// The arguments of one call. Whatever is read from them meets the tool's schema.
 #[derive(Clone, Copy, Debug)]
-pub struct Arguments<'a>(pub(crate) Input<'a>);
+pub struct Arguments<'a>(pub(crate) &'a Input<'a>);
 
 impl<'a> Arguments<'a> {
     /// Decodes them. If `T` refuses what the schema allowed, the error names the path.

@@ -8,7 +8,7 @@ use crate::oracle::{Tally, any_value, compare, echo};
 fn schema(random: &mut Rng, depth: usize) -> Value {
     let inner = |random: &mut Rng| schema(random, depth.saturating_sub(1));
     let several = |random: &mut Rng| (0..random.usize(1..4)).map(|_| inner(random)).collect::<Value>();
-    let (kind, keywords) = match random.u8(..if depth == 0 { 5 } else { 11 }) {
+    let (kind, keywords) = match random.u8(..if depth == 0 { 5 } else { 13 }) {
         0 | 1 => (
             random.choice([json!("integer"), json!("number"), json!(["integer", "null"])]).unwrap(),
             json!({ "minimum": random.i8(-2..3), "maximum": random.u8(2..), "exclusiveMinimum": -0.5, "exclusiveMaximum": 5, "multipleOf": 2 }),
@@ -44,6 +44,25 @@ fn schema(random: &mut Rng, depth: usize) -> Value {
             }),
         ),
         9 => return json!({ random.choice(["anyOf", "oneOf", "allOf"]).unwrap(): several(random) }),
+        10 | 11 => {
+            // Mostly a sound tagged union, and now and then one whose tags do not tell its branches apart.
+            let branch = |name: &str| {
+                let odd = [
+                    json!({ "const": "a" }),
+                    json!({ "enum": [name, 1] }),
+                    json!({ "const": name, "minLength": 2 }),
+                ];
+                let tag = odd
+                    .into_iter()
+                    .nth(random.usize(..20))
+                    .unwrap_or(json!({ "type": "string", "const": name }));
+                let required = random.choice([json!(["c", "a"]), json!(["c"]), json!([])]);
+                let kind = if random.u8(..20) == 0 { json!(["object", "null"]) } else { json!("object") };
+                json!({ "type": kind, "properties": { "c": tag, "a": inner(random) }, "required": required })
+            };
+            let branches = ["a", "ab", "5"].map(branch);
+            return json!({ random.choice(["anyOf", "oneOf"]).unwrap(): branches });
+        }
         _ => (
             Value::Null,
             json!({ "not": inner(random), "if": inner(random), "then": inner(random), "else": inner(random) }),

@@ -1,101 +1,121 @@
 //! Gives each item of an array, and each member of an object, its own place in the schema.
 
 use std::borrow::Cow;
-use std::collections::BTreeSet;
+use std::fmt;
 use std::marker::PhantomData;
 
-use serde::de::{DeserializeSeed, MapAccess, SeqAccess};
+use serde::de::{DeserializeSeed, Deserializer, Error, MapAccess, SeqAccess, Visitor};
 
-use super::Place;
+use super::Pass;
+use super::keys::Keys;
 use crate::arguments::faults::key_step;
 use crate::arguments::key::{Key, KeyDeserializer};
 use crate::schema::Schema;
-use crate::schema::node::{NodeId, Object};
+use crate::schema::node::{Array, NodeId};
 
-pub(super) struct Items<'s, A> {
-    pub(super) place: Place<'s>,
+pub(super) struct Items<'p, 's, A> {
+    pub(super) pass: &'p Pass<'s>,
+    pub(super) array: Option<&'s Array>,
     pub(super) seq: A,
     pub(super) count: usize,
 }
 
-impl<'de, A: SeqAccess<'de>> SeqAccess<'de> for Items<'_, A> {
+impl<'de, A: SeqAccess<'de>> SeqAccess<'de> for Items<'_, '_, A> {
     type Error = A::Error;
 
     #[inline]
     fn next_element_seed<S: DeserializeSeed<'de>>(&mut self, seed: S) -> Result<Option<S::Value>, A::Error> {
-        let (place, index) = (self.place, self.count);
-        let id = place.node.map_or(Schema::ANYTHING, |node| node.array.item(index));
-        let item = self.seq.next_element_seed(place.inside(id, 1).carry(seed));
-        let item = item.inspect_err(|_| place.pass.failed_at(&|| format!("[{index}]")))?;
-        self.count += usize::from(item.is_some());
-        Ok(item)
+        let (pass, index) = (self.pass, self.count);
+        let place = pass.place(self.array.map_or(Schema::ANYTHING, |array| array.item(index)));
+        let item = self.seq.next_element_seed(place.carry(seed));
+        match item {
+            Ok(ref item) => self.count += usize::from(item.is_some()),
+            Err(_) => pass.failed_at(&move || format!("[{index}]")),
+        }
+        item
     }
 }
 
-/// The keys that an object has shown so far.
-#[derive(Default)]
-pub(super) struct Keys<'de> {
-    declared: u128,
-    others: BTreeSet<Cow<'de, str>>,
-    /// Models mostly write keys in the schema's order, so this is tried before hashing.
-    expected_next: usize,
+pub(super) struct Members<'p, 's, 'de, A> {
+    pub(super) map: A,
+    pub(super) at: Member<'p, 's, 'de>,
 }
 
-impl<'de> Keys<'de> {
-    /// The schema of the key's value. `None` if the key is repeated.
+/// The member that is being read. It takes each key in place, so that none is moved about.
+pub(super) struct Member<'p, 's, 'de> {
+    pub(super) pass: &'p Pass<'s>,
+    pub(super) keys: Keys<'s, 'de>,
+    pub(super) key: Key<'de>,
+    pub(super) value: NodeId,
+}
+
+impl<'de> Member<'_, '_, 'de> {
     #[inline]
-    fn admit(&mut self, object: &Object, key: &Key<'de>) -> Option<NodeId> {
-        let mut ahead = object.properties.iter().enumerate().skip(self.expected_next).take(4);
-        let position = ahead.find(|(_, property)| property.name == key.0).map(|(position, _)| position);
-        let Some(position) = position.or_else(|| object.positions.get(key.0.as_ref()).copied()) else {
-            return self.others.insert(key.0.clone()).then(|| object.additional.unwrap_or(Schema::ANYTHING));
-        };
-        let is_new = self.declared & (1 << position) == 0;
-        self.declared |= 1 << position;
-        self.expected_next = position + 1;
-        is_new.then(|| object.properties[position].node)
+    fn admit<E: Error>(&mut self, key: Cow<'de, str>) -> Result<(), E> {
+        self.key = Key(key);
+        self.value = self.keys.admit(self.pass, &self.key).ok_or_else(|| self.pass.give_up())?;
+        Ok(())
     }
 
     #[inline]
-    pub(super) fn are_enough_for(&self, object: &Object) -> bool {
-        self.declared & object.required_mask == object.required_mask
-            && object.count.contains(&(self.declared.count_ones() as usize + self.others.len()))
+    fn watch<T, E>(&self, result: &Result<T, E>) {
+        if result.is_err() {
+            self.failed_here();
+        }
+    }
+
+    #[cold]
+    fn failed_here(&self) {
+        self.pass.failed_at(&|| key_step(&self.key.0));
     }
 }
 
-pub(super) struct Members<'s, 'de, A> {
-    place: Place<'s>,
-    map: A,
-    pub(super) keys: Keys<'de>,
-    key: Key<'de>,
-    value: NodeId,
-}
+impl<'de> DeserializeSeed<'de> for &mut Member<'_, '_, 'de> {
+    type Value = ();
 
-impl<'s, A> Members<'s, '_, A> {
     #[inline]
-    pub(super) fn new(place: Place<'s>, map: A) -> Self {
-        Self { place, map, keys: Keys::default(), key: Key(Cow::Borrowed("")), value: Schema::ANYTHING }
+    fn deserialize<D: Deserializer<'de>>(self, deserializer: D) -> Result<(), D::Error> {
+        deserializer.deserialize_str(self)
     }
 }
 
-impl<'de, A: MapAccess<'de>> MapAccess<'de> for Members<'_, 'de, A> {
+impl<'de> Visitor<'de> for &mut Member<'_, '_, 'de> {
+    type Value = ();
+
+    fn expecting(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.write_str("a key")
+    }
+
+    #[inline]
+    fn visit_borrowed_str<E: Error>(self, key: &'de str) -> Result<(), E> {
+        self.admit(Cow::Borrowed(key))
+    }
+
+    #[cold]
+    fn visit_str<E: Error>(self, key: &str) -> Result<(), E> {
+        self.admit(Cow::Owned(key.to_owned()))
+    }
+}
+
+impl<'de, A: MapAccess<'de>> MapAccess<'de> for Members<'_, '_, 'de, A> {
     type Error = A::Error;
 
     #[inline]
     fn next_key_seed<S: DeserializeSeed<'de>>(&mut self, seed: S) -> Result<Option<S::Value>, A::Error> {
-        let pass = self.place.pass;
-        let Some(key) = self.place.watch(self.map.next_key())? else { return Ok(None) };
-        self.key = key;
-        if let Some(node) = self.place.node {
-            self.value = self.keys.admit(&node.object, &self.key).ok_or_else(|| pass.give_up())?;
+        let found = self.map.next_key_seed(&mut self.at);
+        self.at.pass.watch(&found);
+        if found?.is_none() {
+            return Ok(None);
         }
-        let key = seed.deserialize(KeyDeserializer(&self.key, PhantomData));
-        key.map(Some).inspect_err(|_| pass.failed_at(&|| key_step(&self.key.0)))
+        let key = seed.deserialize(KeyDeserializer(&self.at.key, PhantomData));
+        self.at.watch(&key);
+        key.map(Some)
     }
 
     #[inline]
     fn next_value_seed<S: DeserializeSeed<'de>>(&mut self, seed: S) -> Result<S::Value, A::Error> {
-        let value = self.map.next_value_seed(self.place.inside(self.value, 1).carry(seed));
-        value.inspect_err(|_| self.place.pass.failed_at(&|| key_step(&self.key.0)))
+        let value = self.map.next_value_seed(self.at.pass.place(self.at.value).carry(seed));
+        self.at.watch(&value);
+        value
     }
 }

@@ -8,7 +8,7 @@ use serde::de::{DeserializeSeed, Deserializer, Visitor};
 use super::Checked;
 use crate::arguments::key::{Key, KeyDeserializer};
 
-impl<'de, S: DeserializeSeed<'de>> DeserializeSeed<'de> for Checked<'_, S> {
+impl<'de, S: DeserializeSeed<'de>> DeserializeSeed<'de> for Checked<'_, '_, S> {
     type Value = S::Value;
 
     #[inline]
@@ -21,12 +21,14 @@ macro_rules! pass_on {
     ($($method:ident($($name:ident: $kind:ty),*))*) => {$(
         #[inline]
         fn $method<V: Visitor<'de>>(self, $($name: $kind,)* visitor: V) -> Result<V::Value, D::Error> {
-            self.place.watch(self.inner.$method($($name,)* self.place.carry(visitor)))
+            let value = self.inner.$method($($name,)* self.place.carry(visitor));
+            self.place.pass.watch(&value);
+            value
         }
     )*};
 }
 
-impl<'de, D: Deserializer<'de>> Deserializer<'de> for Checked<'_, D> {
+impl<'de, D: Deserializer<'de>> Deserializer<'de> for Checked<'_, '_, D> {
     type Error = D::Error;
 
     pass_on! {
@@ -59,8 +61,10 @@ impl<'de, D: Deserializer<'de>> Deserializer<'de> for Checked<'_, D> {
         visitor: V,
     ) -> Result<V::Value, D::Error> {
         // `RawValue` asks for the text under a private name, and nothing inside it is visited.
-        self.place.demand(|_| !name.starts_with("$serde_json"))?;
-        self.place.watch(self.inner.deserialize_newtype_struct(name, self.place.carry(visitor)))
+        self.place.pass.demand(!name.starts_with("$serde_json") || self.place.pass.is_trusting())?;
+        let value = self.inner.deserialize_newtype_struct(name, self.place.carry(visitor));
+        self.place.pass.watch(&value);
+        value
     }
 
     fn deserialize_enum<V: Visitor<'de>>(
@@ -69,12 +73,14 @@ impl<'de, D: Deserializer<'de>> Deserializer<'de> for Checked<'_, D> {
         variants: &'static [&'static str],
         visitor: V,
     ) -> Result<V::Value, D::Error> {
-        let place = self.place;
-        if place.node.is_none() {
+        let pass = self.place.pass;
+        if pass.is_trusting() {
             return self.inner.deserialize_enum(name, variants, visitor);
         }
         // Only a unit variant can be checked in passing. Any other is one branch of a union.
         let variant = Key::deserialize(self)?;
-        place.watch(KeyDeserializer(&variant, PhantomData).deserialize_enum(name, variants, visitor))
+        let value = KeyDeserializer(&variant, PhantomData).deserialize_enum(name, variants, visitor);
+        pass.watch(&value);
+        value
     }
 }

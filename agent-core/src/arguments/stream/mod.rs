@@ -1,7 +1,11 @@
-//! Checks values while serde decodes them, by carrying a schema node through its visitors.
+//! Checks values while serde decodes them, by carrying a schema's guide through its visitors.
+//!
+//! What is generic here is compiled for every parameter type, so only the comparisons that settle
+//! most values are inline, and all else is a call.
 
 mod access;
 mod deserializer;
+mod keys;
 mod visitor;
 
 use std::cell::{Cell, RefCell};
@@ -9,38 +13,79 @@ use std::cell::{Cell, RefCell};
 use serde::de;
 
 use crate::schema::Schema;
+use crate::schema::guide::{Guide, Tagged};
 use crate::schema::json::MAX_DEPTH;
-use crate::schema::node::{Node, NodeId, Streaming};
+use crate::schema::node::{Node, NodeId, Types};
+use crate::schema::number::Num;
 
 /// One reading of the text. A checking pass fails without saying why. A trusting pass checks
 /// nothing, and keeps the path to a value that its own type refused.
 pub(super) struct Pass<'s> {
-    schema: Option<&'s Schema>,
+    /// Both are empty in a trusting pass.
+    nodes: &'s [Node],
+    guides: &'s [Guide],
+    depth: Cell<usize>,
+    tag: Cell<Tag<'s>>,
     /// Remembered here because a hand-written `Deserialize` can swallow an error.
     failed: Cell<bool>,
     /// Innermost first.
     failed_steps: RefCell<Vec<String>>,
 }
 
+/// How the first member of a union's object tells the others which branch they belong to.
+#[derive(Clone, Copy, Default)]
+enum Tag<'s> {
+    #[default]
+    None,
+    Awaited(&'s Tagged),
+    Chose(NodeId),
+}
+
 impl<'s> Pass<'s> {
+    #[inline]
     pub(super) fn checking(schema: &'s Schema) -> Self {
-        Self { schema: Some(schema), ..Self::trusting() }
+        Self { nodes: &schema.nodes, guides: &schema.guides, ..Self::trusting() }
     }
 
+    #[inline]
     pub(super) fn trusting() -> Self {
-        Self { schema: None, failed: Cell::new(false), failed_steps: RefCell::new(Vec::new()) }
+        let (depth, tag, failed, failed_steps) = Default::default();
+        Self { nodes: &[], guides: &[], depth, tag, failed, failed_steps }
     }
 
-    pub(super) fn wrap<D>(&'s self, inner: D) -> Checked<'s, D> {
-        Place { pass: self, node: None, or_null: false, depth: 0 }.inside(Schema::ROOT, 0).carry(inner)
+    #[inline]
+    pub(super) fn wrap<D>(&self, inner: D) -> Checked<'_, 's, D> {
+        self.place(Schema::ROOT).carry(inner)
     }
 
     pub(super) fn verdict<E: de::Error>(&self) -> Result<(), E> {
-        if self.failed.get() && self.schema.is_some() { Err(self.give_up()) } else { Ok(()) }
+        self.demand(!self.failed.get() || self.is_trusting())
     }
 
     pub(super) fn failed_path(&self) -> String {
         self.failed_steps.take().into_iter().rev().collect()
+    }
+
+    #[inline]
+    fn is_trusting(&self) -> bool {
+        self.guides.is_empty()
+    }
+
+    #[inline]
+    fn place(&self, id: NodeId) -> Place<'_, 's> {
+        Place { pass: self, guide: self.guides.get(id).unwrap_or(&Guide::TRUSTING) }
+    }
+
+    #[inline]
+    fn demand<E: de::Error>(&self, holds: bool) -> Result<(), E> {
+        if holds { Ok(()) } else { Err(self.give_up()) }
+    }
+
+    #[inline]
+    fn watch<T, E>(&self, result: &Result<T, E>) {
+        if result.is_err() {
+            self.failed.set(true);
+        }
     }
 
     #[cold]
@@ -52,58 +97,78 @@ impl<'s> Pass<'s> {
     #[cold]
     fn failed_at(&self, step: &dyn Fn() -> String) {
         self.failed.set(true);
-        if self.schema.is_none() {
+        if self.is_trusting() {
             self.failed_steps.borrow_mut().push(step());
         }
     }
 }
 
-/// Where in the schema the value being decoded belongs.
+/// Where in the schema the value being decoded belongs. It fits in two registers.
 #[derive(Clone, Copy)]
-struct Place<'s> {
-    pass: &'s Pass<'s>,
-    /// `None` in a trusting pass.
-    node: Option<&'s Node>,
-    or_null: bool,
-    depth: u8,
+struct Place<'p, 's> {
+    pass: &'p Pass<'s>,
+    guide: &'s Guide,
 }
 
-impl<'s> Place<'s> {
+impl<'p, 's> Place<'p, 's> {
     #[inline]
-    fn inside(self, mut id: NodeId, levels: u8) -> Self {
-        let Some(schema) = self.pass.schema else { return self };
-        let mut or_null = false;
-        while let Streaming::Through { target, or_null: nullable } = schema[id].streaming {
-            (id, or_null) = (target, or_null || nullable);
-        }
-        // No value meets this node, so the pass gives up when one comes.
-        let id = if schema[id].streaming == Streaming::No { Schema::NOTHING } else { id };
-        Self { node: Some(&schema[id]), or_null, depth: self.depth + levels, ..self }
-    }
-
-    #[inline]
-    fn carry<T>(self, inner: T) -> Checked<'s, T> {
+    fn carry<T>(self, inner: T) -> Checked<'p, 's, T> {
         Checked { place: self, inner }
     }
 
+    /// `None` in a trusting pass.
     #[inline]
-    fn demand<E: de::Error>(self, holds: impl FnOnce(&Node) -> bool) -> Result<(), E> {
-        if self.node.is_none_or(holds) { Ok(()) } else { Err(self.pass.give_up()) }
+    fn node(self) -> Option<&'s Node> {
+        self.pass.nodes.get(self.guide.node)
     }
 
     #[inline]
-    fn can_descend(self) -> bool {
-        usize::from(self.depth) < MAX_DEPTH
+    fn admits_as_scalar(self, admits: impl FnOnce(&Node) -> bool) -> bool {
+        self.node().is_none_or(|node| node.tagged.is_none() && admits(node))
     }
 
+    fn admits_integer(self, n: Option<i128>) -> bool {
+        self.admits_as_scalar(|node| n.is_some_and(|n| node.admits_number(Num::Int(n), Types::NUMBER)))
+    }
+
+    fn admits_fraction(self, n: f64) -> bool {
+        self.admits_as_scalar(|node| node.admits_number(Num::Float(n), Types::FRACTION))
+    }
+
+    fn admits_bool(self, value: bool) -> bool {
+        self.admits_as_scalar(|node| node.admits_word(if value { "true" } else { "false" }, Types::BOOLEAN))
+    }
+
+    fn admits_string(self, text: &str) -> bool {
+        match self.pass.tag.take() {
+            Tag::Awaited(tagged) => {
+                tagged.branch(text).map(|branch| self.pass.tag.set(Tag::Chose(branch))).is_some()
+            }
+            _ => self.admits_as_scalar(|node| node.admits_string(text)),
+        }
+    }
+
+    /// Goes into an array or an object, if one may stand here.
     #[inline]
-    fn watch<T, E>(self, result: Result<T, E>) -> Result<T, E> {
-        result.inspect_err(|_| self.pass.failed.set(true))
+    fn enter(self, kind: Types) -> bool {
+        let depth = self.pass.depth.replace(self.pass.depth.get() + 1);
+        self.node().is_none_or(|node| {
+            node.types.has(kind) && depth < MAX_DEPTH && (kind == Types::OBJECT || node.tagged.is_none())
+        })
+    }
+
+    /// A fault here waits for the verdict, so that the value can go up without being moved.
+    #[inline]
+    fn leave(self, is_complete: bool) {
+        self.pass.depth.update(|depth| depth - 1);
+        if !is_complete {
+            self.pass.failed.set(true);
+        }
     }
 }
 
 /// A deserializer, seed or visitor, with the place of its value.
-pub(super) struct Checked<'s, T> {
-    place: Place<'s>,
+pub(super) struct Checked<'p, 's, T> {
+    place: Place<'p, 's>,
     inner: T,
 }

@@ -1,32 +1,37 @@
 //! Checks each value on its way from serde_json to the type's own visitor.
 
+use std::borrow::Cow;
 use std::fmt;
 
 use serde::de::{Deserializer, Error, MapAccess, SeqAccess, Visitor};
 
-use super::Checked;
-use super::access::{Items, Members};
+use super::access::{Items, Member, Members};
+use super::keys::Keys;
+use super::{Checked, Place};
+use crate::arguments::key::Key;
+use crate::schema::Schema;
 use crate::schema::node::Types;
-use crate::schema::number::Num;
 
 macro_rules! visit_integers {
     ($($method:ident($kind:ty))*) => {$(
         #[inline]
         fn $method<E: Error>(self, n: $kind) -> Result<V::Value, E> {
-            self.place.demand(|node| i128::try_from(n).is_ok_and(|n| node.admits_number(Num::Int(n), Types::NUMBER)))?;
+            let place = self.place;
+            let is_sure = i64::try_from(n).is_ok_and(|n| place.guide.integers.holds(n));
+            place.pass.demand(is_sure || place.admits_integer(n.try_into().ok()))?;
             self.inner.$method(n)
         }
     )*};
 }
 
-impl<V> Checked<'_, V> {
+impl Place<'_, '_> {
     #[inline]
-    fn demand_null<E: Error>(&self) -> Result<(), E> {
-        self.place.demand(|node| self.place.or_null || node.admits_word("null", Types::NULL))
+    fn demand_string<E: Error>(self, text: &str) -> Result<(), E> {
+        self.pass.demand(self.guide.bytes.holds(text.len()) || self.admits_string(text))
     }
 }
 
-impl<'de, V: Visitor<'de>> Visitor<'de> for Checked<'_, V> {
+impl<'de, V: Visitor<'de>> Visitor<'de> for Checked<'_, '_, V> {
     type Value = V::Value;
 
     fn expecting(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
@@ -37,42 +42,42 @@ impl<'de, V: Visitor<'de>> Visitor<'de> for Checked<'_, V> {
 
     #[inline]
     fn visit_f64<E: Error>(self, n: f64) -> Result<V::Value, E> {
-        self.place.demand(|node| node.admits_number(Num::Float(n), Types::FRACTION))?;
+        self.place.pass.demand(self.place.guide.fractions.holds(n) || self.place.admits_fraction(n))?;
         self.inner.visit_f64(n)
     }
 
     #[inline]
     fn visit_bool<E: Error>(self, value: bool) -> Result<V::Value, E> {
-        self.place.demand(|node| node.admits_word(if value { "true" } else { "false" }, Types::BOOLEAN))?;
+        self.place.pass.demand(self.place.admits_bool(value))?;
         self.inner.visit_bool(value)
     }
 
     #[inline]
     fn visit_str<E: Error>(self, text: &str) -> Result<V::Value, E> {
-        self.place.demand(|node| node.admits_string(text))?;
+        self.place.demand_string(text)?;
         self.inner.visit_str(text)
     }
 
     #[inline]
     fn visit_borrowed_str<E: Error>(self, text: &'de str) -> Result<V::Value, E> {
-        self.place.demand(|node| node.admits_string(text))?;
+        self.place.demand_string(text)?;
         self.inner.visit_borrowed_str(text)
     }
 
     fn visit_bytes<E: Error>(self, bytes: &[u8]) -> Result<V::Value, E> {
-        self.place.demand(|_| false)?;
+        self.place.pass.demand(self.place.pass.is_trusting())?;
         self.inner.visit_bytes(bytes)
     }
 
     #[inline]
     fn visit_none<E: Error>(self) -> Result<V::Value, E> {
-        self.demand_null()?;
+        self.place.pass.demand(self.place.guide.takes_null)?;
         self.inner.visit_none()
     }
 
     #[inline]
     fn visit_unit<E: Error>(self) -> Result<V::Value, E> {
-        self.demand_null()?;
+        self.place.pass.demand(self.place.guide.takes_null)?;
         self.inner.visit_unit()
     }
 
@@ -86,21 +91,24 @@ impl<'de, V: Visitor<'de>> Visitor<'de> for Checked<'_, V> {
         self.inner.visit_newtype_struct(self.place.carry(deserializer))
     }
 
+    #[inline]
     fn visit_seq<A: SeqAccess<'de>>(self, seq: A) -> Result<V::Value, A::Error> {
-        let place = self.place;
-        place.demand(|node| node.types.has(Types::ARRAY) && place.can_descend())?;
-        let mut items = Items { place, seq, count: 0 };
-        let value = self.inner.visit_seq(&mut items)?;
-        place.demand(|node| node.array.count.contains(&items.count))?;
-        Ok(value)
+        let (place, pass) = (self.place, self.place.pass);
+        pass.demand(place.enter(Types::ARRAY))?;
+        let mut items = Items { pass, array: place.node().map(|node| &node.array), seq, count: 0 };
+        let value = self.inner.visit_seq(&mut items);
+        place.leave(items.array.is_none_or(|array| array.count.contains(&items.count)));
+        value
     }
 
+    #[inline]
     fn visit_map<A: MapAccess<'de>>(self, map: A) -> Result<V::Value, A::Error> {
-        let place = self.place;
-        place.demand(|node| node.types.has(Types::OBJECT) && place.can_descend())?;
-        let mut members = Members::new(place, map);
-        let value = self.inner.visit_map(&mut members)?;
-        place.demand(|node| members.keys.are_enough_for(&node.object))?;
-        Ok(value)
+        let (place, pass) = (self.place, self.place.pass);
+        pass.demand(place.enter(Types::OBJECT))?;
+        let (keys, key) = (Keys::of(place.node()), Key(Cow::Borrowed("")));
+        let mut members = Members { map, at: Member { pass, keys, key, value: Schema::NOTHING } };
+        let value = self.inner.visit_map(&mut members);
+        place.leave(members.at.keys.are_enough(pass));
+        value
     }
 }

@@ -14,7 +14,12 @@ use crate::message::{Media, ToolCall, ToolResult};
 
 /// The result of a call: text or JSON, and any images and files. It displays as the model sees it.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
-pub struct ToolOutput {
+#[serde(transparent)]
+pub struct ToolOutput(Box<Inner>);
+
+// Boxed because a result goes up through many layers, and then does so in a register.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+struct Inner {
     shown: String,
     is_json: bool,
     is_cut: bool,
@@ -28,61 +33,62 @@ pub struct ToolOutput {
 impl ToolOutput {
     /// A result of plain text.
     pub fn text(text: impl Into<String>) -> Self {
-        Self { shown: text.into(), ..Self::default() }
+        Self(Box::new(Inner { shown: text.into(), ..Inner::default() }))
     }
 
     /// A result of JSON. A string becomes plain text, and a number that is not finite is an error.
     pub fn json<T: Serialize + ?Sized>(value: &T) -> Result<Self, ToolError> {
         let json = serde_json::to_string(value).map_err(ToolError::internal)?;
         // serde_json writes NaN and the infinities as `null`, so only then is a second look needed.
-        if json.contains("null") && !finite::is_finite(value) {
+        if has_null(&json) && !finite::is_finite(value) {
             return Err(ToolError::failed("The tool ran, but its result has a number that is not finite."));
         }
         Self::from_json_text(json)
     }
 
+    #[inline]
     fn from_json_text(json: String) -> Result<Self, ToolError> {
         if json.starts_with('"') {
             return serde_json::from_str::<String>(&json).map(Self::text).map_err(ToolError::internal);
         }
-        Ok(Self { shown: json, is_json: true, ..Self::default() })
+        Ok(Self(Box::new(Inner { shown: json, is_json: true, ..Inner::default() })))
     }
 
     /// Adds an image or a file.
     #[must_use]
     pub fn with_media(mut self, media: Media) -> Self {
-        self.media.push(media);
+        self.0.media.push(media);
         self
     }
 
     /// The text that the model sees, which may have been cut.
     pub fn as_str(&self) -> &str {
-        &self.shown
+        &self.0.shown
     }
 
     /// All of the text, even if the model sees less. A direct call always has it. A run keeps 64 MiB
     /// of its cut results whole, and saves none of them.
     pub fn whole(&self) -> Option<&str> {
-        if self.is_cut { self.whole.as_deref() } else { Some(&self.shown) }
+        if self.0.is_cut { self.0.whole.as_deref() } else { Some(&self.0.shown) }
     }
 
     pub(crate) fn forget_whole(&mut self) {
-        self.whole = None;
+        self.0.whole = None;
     }
 
     /// Whether the text is JSON. It still is after a cut.
     pub fn is_json(&self) -> bool {
-        self.is_json
+        self.0.is_json
     }
 
     /// Whether the model sees less than the tool returned.
     pub fn is_cut(&self) -> bool {
-        self.is_cut
+        self.0.is_cut
     }
 
     /// The images and files.
     pub fn media(&self) -> &[Media] {
-        &self.media
+        &self.0.media
     }
 
     /// Reads the whole result, never the cut one, as the type that the tool returned.
@@ -90,29 +96,43 @@ impl ToolOutput {
         let whole = self
             .whole()
             .ok_or_else(|| serde_json::Error::custom("the result was cut, and the rest is gone"))?;
-        if self.is_json { serde_json::from_str(whole) } else { serde_json::from_value(whole.into()) }
+        if self.0.is_json { serde_json::from_str(whole) } else { serde_json::from_value(whole.into()) }
+    }
+
+    #[inline]
+    pub(crate) fn is_text_within(&self, most: usize) -> bool {
+        self.0.shown.len() <= most && self.0.media.is_empty()
     }
 
     /// Cuts what is shown to `most` bytes. `keep` may store the whole text, and return its id.
     pub(crate) fn limited(mut self, most: usize, keep: impl FnOnce(&Arc<str>) -> Option<String>) -> Self {
-        if self.shown.len() > most {
-            let whole = self.whole.take().unwrap_or_else(|| Arc::from(std::mem::take(&mut self.shown)));
+        if self.0.shown.len() > most {
+            let whole = self.0.whole.take().unwrap_or_else(|| Arc::from(std::mem::take(&mut self.0.shown)));
             let id = keep(&whole);
-            let cut = if self.is_json { cut::json } else { cut::text };
-            self.shown = cut(&whole, most, id.as_deref());
-            (self.whole, self.is_cut) = (Some(whole), true);
+            let cut = if self.0.is_json { cut::json } else { cut::text };
+            self.0.shown = cut(&whole, most, id.as_deref());
+            (self.0.whole, self.0.is_cut) = (Some(whole), true);
         }
         self
     }
 
     pub(crate) fn to_result(&self, call: &ToolCall) -> ToolResult {
-        ToolResult { is_json: self.is_json, media: self.media.clone(), ..ToolResult::new(call, &self.shown) }
+        ToolResult {
+            is_json: self.0.is_json,
+            media: self.0.media.clone(),
+            ..ToolResult::new(call, &self.0.shown)
+        }
     }
+}
+
+fn has_null(json: &str) -> bool {
+    // Setting a search up takes longer than this does on a short result.
+    json.as_bytes().contains(&b'u') && json.contains("null")
 }
 
 impl fmt::Display for ToolOutput {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.write_str(&self.shown)
+        f.write_str(&self.0.shown)
     }
 }
 
@@ -136,6 +156,6 @@ impl From<Media> for ToolOutput {
 
 impl From<Vec<Media>> for ToolOutput {
     fn from(media: Vec<Media>) -> Self {
-        Self { media, ..Self::default() }
+        Self(Box::new(Inner { media, ..Inner::default() }))
     }
 }

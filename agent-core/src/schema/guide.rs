@@ -1,0 +1,133 @@
+//! What the one-pass check needs to know about each node, worked out once.
+
+use super::node::{Node, NodeId, Schema, Streaming, Types};
+use super::number::Num;
+
+/// A node with its references followed, and the values that meet it for sure. Two comparisons
+/// settle most values that way, and the node itself judges the rest.
+#[derive(Debug)]
+pub(crate) struct Guide {
+    pub(crate) node: NodeId,
+    pub(crate) takes_null: bool,
+    pub(crate) integers: Span<i64>,
+    pub(crate) fractions: Span<f64>,
+    /// The lengths of a string, in bytes.
+    pub(crate) bytes: Span<usize>,
+}
+
+/// The least and the most, which may be crossed to hold nothing.
+#[derive(Clone, Copy, Debug)]
+pub(crate) struct Span<T>(T, T);
+
+impl<T: PartialOrd> Span<T> {
+    #[inline]
+    pub(crate) fn holds(&self, value: T) -> bool {
+        self.0 <= value && value <= self.1
+    }
+}
+
+/// A union of objects that one of their keys tells apart.
+#[derive(Debug)]
+pub(crate) struct Tagged {
+    pub(crate) key: String,
+    /// Sorted by the key's value.
+    variants: Vec<(String, NodeId)>,
+}
+
+impl Guide {
+    /// For text that has been checked already.
+    pub(crate) const TRUSTING: Self = Self {
+        node: Schema::ANYTHING,
+        takes_null: true,
+        integers: Span(i64::MIN, i64::MAX),
+        fractions: Span(f64::MIN, f64::MAX),
+        bytes: Span(0, usize::MAX),
+    };
+
+    pub(super) fn to(nodes: &[Node], id: NodeId) -> Self {
+        let (id, or_null) = follow(nodes, id);
+        let is_streamed = nodes[id].streaming == Streaming::Yes || nodes[id].tagged.is_some();
+        // No value meets this one, so the pass gives up when a value comes.
+        let id = if is_streamed { id } else { Schema::NOTHING };
+        // Nor does any scalar meet a union of objects.
+        let node = &nodes[if nodes[id].tagged.is_some() { Schema::NOTHING } else { id }];
+        Self {
+            node: id,
+            takes_null: or_null || node.admits_word("null", Types::NULL),
+            integers: integers(node).unwrap_or(Span(1, 0)),
+            fractions: fractions(node).unwrap_or(Span(1.0, 0.0)),
+            bytes: bytes(node).unwrap_or(Span(1, 0)),
+        }
+    }
+}
+
+fn follow(nodes: &[Node], mut id: NodeId) -> (NodeId, bool) {
+    let mut takes_null = false;
+    while let Streaming::Through { target, or_null } = nodes[id].streaming {
+        (id, takes_null) = (target, takes_null || or_null);
+    }
+    (id, takes_null)
+}
+
+/// Near the least and the most number, if every number between those two meets the node.
+fn rough_bounds(node: &Node) -> Option<(f64, f64)> {
+    let numbers = &node.numbers;
+    let least = [numbers.min, numbers.above].into_iter().flatten().map(Num::as_f64).fold(f64::MIN, f64::max);
+    let most = [numbers.max, numbers.below].into_iter().flatten().map(Num::as_f64).fold(f64::MAX, f64::min);
+    (numbers.step.is_none() && node.choices.is_none()).then_some((least, most))
+}
+
+fn integers(node: &Node) -> Option<Span<i64>> {
+    let (least, most) = rough_bounds(node).map(|(least, most)| (least as i64, most as i64))?;
+    let first =
+        |ends: [i64; 2]| ends.into_iter().find(|n| node.admits_number(Num::Int((*n).into()), Types::NUMBER));
+    Some(Span(first([least, least.saturating_add(1)])?, first([most, most.saturating_sub(1)])?))
+}
+
+fn fractions(node: &Node) -> Option<Span<f64>> {
+    let (least, most) = rough_bounds(node)?;
+    let first =
+        |ends: [f64; 2]| ends.into_iter().find(|n| node.admits_number(Num::Float(*n), Types::FRACTION));
+    Some(Span(first([least, least.next_up()])?, first([most, most.next_down()])?))
+}
+
+fn bytes(node: &Node) -> Option<Span<usize>> {
+    let is_plain = node.types.has(Types::STRING) && node.choices.is_none() && node.pattern.is_none();
+    // A character has one to four bytes.
+    is_plain.then(|| Span(node.length.start().saturating_mul(4).saturating_sub(3), *node.length.end()))
+}
+
+impl Tagged {
+    pub(super) fn of(nodes: &[Node], union: &Node) -> Option<Self> {
+        if union.streaming != Streaming::Union {
+            return None;
+        }
+        let object = |branch: NodeId| match follow(nodes, branch) {
+            (id, false) if nodes[id].streaming == Streaming::Yes && nodes[id].types == Types::OBJECT => {
+                Some(id)
+            }
+            _ => None,
+        };
+        let branches: Vec<NodeId> = union.logic.targets().map(object).collect::<Option<_>>()?;
+        nodes[*branches.first()?].object.properties.iter().find_map(|property| {
+            let variant = |branch: &NodeId| Some((tag(nodes, *branch, &property.name)?.to_owned(), *branch));
+            let mut variants: Vec<_> = branches.iter().map(variant).collect::<Option<_>>()?;
+            variants.sort_unstable();
+            let are_distinct = variants.windows(2).all(|pair| pair[0].0 != pair[1].0);
+            are_distinct.then(|| Self { key: property.name.clone(), variants })
+        })
+    }
+
+    /// The one branch that an object with this tag can meet.
+    pub(crate) fn branch(&self, tag: &str) -> Option<NodeId> {
+        let position = self.variants.binary_search_by(|(known, _)| known.as_str().cmp(tag)).ok()?;
+        Some(self.variants[position].1)
+    }
+}
+
+/// The only value that `branch` takes for `key`, if that is a string.
+fn tag<'a>(nodes: &'a [Node], branch: NodeId, key: &str) -> Option<&'a str> {
+    let node = &nodes[nodes[branch].object.property(key)?.node];
+    let [only] = node.choices.as_ref()?.strings.as_slice() else { return None };
+    (node.streaming == Streaming::Yes && node.admits_string(only)).then_some(only)
+}
