@@ -18,6 +18,16 @@
 //! assert!(catalog.call("convert", r#"{"amount": -2, "rate": 1.5}"#).await.is_err());
 //! # Ok(()) }
 //! ```
+//!
+//! | To | See |
+//! |---|---|
+//! | Limit, stream or hook into a run | [`agent`] |
+//! | Make a tool at run time, or by hand | [`mod@tool`] |
+//! | Save runs, and wait for approvals | [`store`], [`people`] |
+//! | Set a model up, or bring your own | [`provider`], [`model`] |
+//! | Test with no network | [`testing`], [`snapshot`] |
+//!
+//! The manual is in the repository's `docs` folder.
 
 // The expansions name `::agent_core`, here as anywhere.
 extern crate self as agent_core;
