@@ -41,7 +41,7 @@ pub struct Definition {
     pub spec: ToolSpec,
     pub doc: &'static str,
     pub description: Option<&'static str>,
-    pub parameters: Vec<ParameterSpec>,
+    parameters: Vec<ParameterSpec>,
     /// Parameters that the model never sees, and that a doc entry may still describe.
     pub unseen: &'static [&'static str],
     pub output: Option<MakeSchema>,
@@ -52,6 +52,10 @@ impl Definition {
         let mut spec = ToolSpec::new(name, "", Value::Null);
         spec.role = Role::Generated;
         Self { spec, doc, description, parameters: Vec::new(), unseen: &[], output: None }
+    }
+
+    pub fn add(&mut self, parameter: ParameterSpec) {
+        self.parameters.push(parameter);
     }
 
     /// A function has no instance to hold its limits, so every catalog shares one set.

@@ -26,7 +26,7 @@ pub use self::assemble::Assembly;
 pub use self::check::{Kind, Report, check};
 pub use self::define::{Definition, ToolState, begin, blocking, reviewed, validated, waiting};
 pub use self::layout::{Access, After, Listed, Make, MakeMethod, Meta, Node, Selection};
-pub use self::parameter::{bound, fill, from_text, implied_default, present, require_parameter, trusted};
+pub use self::parameter::{bound, fill, from_text, implied_default, missing, require_parameter, trusted};
 #[cfg(feature = "registry")]
 pub use self::registry::Registered;
 pub use self::returns::{never, probe, probe_awaited, probe_return, probe_type};

@@ -8,6 +8,7 @@ use serde::Serialize;
 use serde::de::{DeserializeOwned, MapAccess};
 use serde_json::Value;
 
+use super::define::Outcome;
 use super::returns::{Probe, never};
 use crate::arguments::slots::{Slot, Slots};
 use crate::schema::derived::schema_of;
@@ -103,14 +104,9 @@ pub fn fill(arguments: Arguments<'_>, mut slots: impl Slots) -> Result<(), ToolE
     Ok(arguments.0.fill(&mut slots)?)
 }
 
-#[inline]
-pub fn present<T>(value: Option<T>, name: &str) -> Result<T, ToolError> {
-    value.ok_or_else(|| missing(name))
-}
-
 #[cold]
-fn missing(name: &str) -> ToolError {
-    ToolError::invalid_input(format!("The argument {name} is missing."))
+pub fn missing(name: &str) -> Outcome {
+    Err(ToolError::invalid_input(format!("The argument {name} is missing.")))
 }
 
 #[diagnostic::on_unimplemented(
@@ -227,23 +223,25 @@ pub fn bound(number: impl Bound) -> Value {
 }
 
 impl ParameterSpec {
-    pub fn set_default(&mut self, shown: Option<Value>) {
-        (self.required, self.default) = (false, shown);
+    pub fn with_default(self, shown: Option<Value>) -> Self {
+        Self { required: false, default: shown, ..self }
     }
 
-    pub fn add_example(&mut self, shown: Option<Value>) {
+    pub fn with_example(mut self, shown: Option<Value>) -> Self {
         self.examples.extend(shown);
+        self
     }
 
-    pub fn add_bound(&mut self, keyword: &'static str, bound: Value) {
+    pub fn with_bound(mut self, keyword: &'static str, bound: Value) -> Self {
         self.range.push((keyword, bound));
+        self
     }
 
-    pub fn set_length(&mut self, min: Option<usize>, max: Option<usize>) {
-        self.length = [min, max];
+    pub fn with_length(self, min: Option<usize>, max: Option<usize>) -> Self {
+        Self { length: [min, max], ..self }
     }
 
-    pub fn set_pattern(&mut self, pattern: &'static str) {
-        self.pattern = Some(pattern);
+    pub fn with_pattern(self, pattern: &'static str) -> Self {
+        Self { pattern: Some(pattern), ..self }
     }
 }

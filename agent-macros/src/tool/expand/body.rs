@@ -17,6 +17,12 @@ fn value_of(position: usize) -> Ident {
     local(&format!("value_{position}"))
 }
 
+/// `step?;`, without the traits that the compiler would resolve for every tool.
+fn or_return(step: &TokenStream) -> TokenStream {
+    let error = local("error");
+    quote!(if let ::core::result::Result::Err(#error) = #step { return ::core::result::Result::Err(#error); })
+}
+
 impl Expander<'_> {
     pub(super) fn body(&self) -> TokenStream {
         let Self { tool, glue, .. } = self;
@@ -48,31 +54,32 @@ impl Expander<'_> {
     fn decode(&self) -> TokenStream {
         let glue = self.glue;
         let [invocation, slots, given] = ["invocation", "slots", "given"].map(local);
-        let (mut declarations, mut links, mut takes) = (Vec::new(), Vec::new(), Vec::new());
+        let (mut values, mut declarations, mut links, mut takes) =
+            (Vec::new(), Vec::new(), Vec::new(), Vec::new());
         for (position, parameter) in self.tool.parameters.iter().enumerate() {
             let Source::Model(argument) = &parameter.source else { continue };
             let (cfg, name, value) = (cfg(&parameter.conditions), &argument.name, value_of(position));
-            let mut slot = self.slot(&argument.shape);
-            let taken = match self.default(argument) {
+            let (variable, mut slot) = (local(&format!("slot_{position}")), self.slot(&argument.shape));
+            let (taken, otherwise) = match self.default(argument) {
                 Some(default) => {
                     slot.extend(quote!(.or_null()));
-                    quote!(match #value.given().flatten() {
-                        ::core::option::Option::Some(#given) => #given,
-                        ::core::option::Option::None => #default,
-                    })
+                    (quote!(given().flatten()), quote!(#value = #default))
                 }
-                None => quote!(#glue::present(#value.given_or_absent(), #name)?),
+                None => (quote!(given_or_absent()), quote!(return #glue::missing(#name))),
             };
-            declarations.push(quote!(#cfg let mut #value = #slot;));
-            links.push(quote!(#cfg let #slots = (#name, &mut #value, #slots);));
-            takes.push(quote!(#cfg let #value = #taken;));
+            values.push(quote!(#cfg let #value;));
+            declarations.push(quote!(#cfg let mut #variable = #slot;));
+            links.push(quote!(#cfg let #slots = (#name, &mut #variable, #slots);));
+            takes.push(quote!(#cfg match #variable.#taken {
+                ::core::option::Option::Some(#given) => #value = #given,
+                ::core::option::Option::None => #otherwise,
+            }));
         }
         links.reverse();
-        quote! {
-            #(#declarations)*
-            #glue::fill(#invocation.arguments, { let #slots = (); #(#links)* #slots })?;
-            #(#takes)*
-        }
+        let fill =
+            or_return(&quote!(#glue::fill(#invocation.arguments, { let #slots = (); #(#links)* #slots })));
+        // In a block, so that the slots are no part of the future.
+        quote!(#(#values)* { #(#declarations)* #fill #(#takes)* })
     }
 
     /// Everything from the business check on, which a sync tool does on the blocking pool.
@@ -95,12 +102,13 @@ impl Expander<'_> {
         let arguments = self.arguments(false);
         let wait = tool.is_async.then(|| quote!(.await));
         let convert = self.convert(&returned);
+        let begin = or_return(&quote!(#glue::begin(#ctx)));
         let finish = (tool.receiver == Receiver::Writes).then(|| quote!(#guard.finish();));
         quote! {
             #(#trusted)*
             #validate
             #review
-            #glue::begin(#ctx)?;
+            #begin
             let #outcome = { let #returned = #function(#receiver #arguments) #wait; #convert };
             #finish
             #outcome

@@ -31,6 +31,8 @@ impl Expander<'_> {
         let parameters = tool.parameters.iter().map(|parameter| self.describe(parameter));
         let unseen = tool.parameters.iter().filter(|parameter| !matches!(parameter.source, Source::Model(_)));
         let unseen = unseen.filter_map(|parameter| Some(parameter.binding.as_ref()?.unraw().to_string()));
+        let unseen: Vec<String> = unseen.collect();
+        let unseen = (!unseen.is_empty()).then(|| quote!(#definition.unseen = &[#(#unseen),*];));
         let returned = self.return_probe();
         let body = self.body();
         let has_gate = tool.options.rate.is_some() || tool.options.max_concurrent.is_some();
@@ -51,7 +53,7 @@ impl Expander<'_> {
             use #glue::methods::*;
             let mut #definition = #glue::Definition::new(#name, #doc, ::core::option::Option::#description);
             #setters
-            #definition.unseen = &[#(#unseen),*];
+            #unseen
             #definition.output = (&&(&&#returned).success()).schema();
             #(#parameters)*
             #finish
@@ -110,7 +112,7 @@ impl Expander<'_> {
                     .as_ref()
                     .map_or(argument.name.clone(), |binding| binding.unraw().to_string());
                 let spec = self.argument_spec(argument, &binding);
-                Some(quote!(#cfg #definition.parameters.push(#spec);))
+                Some(quote!(#cfg #definition.add(#spec);))
             }
             Source::Host(ty) => {
                 let trusted = self.trusted(ty);
@@ -123,7 +125,7 @@ impl Expander<'_> {
     fn argument_spec(&self, argument: &Argument, binding: &str) -> TokenStream {
         let glue = self.glue;
         let Argument { name, doc, shape, options } = argument;
-        let (spec, value) = (local("parameter"), local("value"));
+        let value = local("value");
         let (slot, doc) = (self.slot(shape), doc.clone().unwrap_or(quote!("")));
         let shown =
             |made: TokenStream| quote!({ let #value = #made; (&&#glue::probe(&#value)).shown(&#value) });
@@ -156,13 +158,12 @@ impl Expander<'_> {
         let requirement = self.require_parameter(shape);
         quote!({
             #requirement
-            let mut #spec = #slot.describe(#name, #binding, #doc);
-            #(#spec.set_default(#default);)*
-            #(#spec.add_example(#examples);)*
-            #(#spec.add_bound(#range);)*
-            #(#spec.set_length(#length);)*
-            #(#spec.set_pattern(#pattern);)*
-            #spec
+            #slot.describe(#name, #binding, #doc)
+                #(.with_default(#default))*
+                #(.with_example(#examples))*
+                #(.with_bound(#range))*
+                #(.with_length(#length))*
+                #(.with_pattern(#pattern))*
         })
     }
 }
