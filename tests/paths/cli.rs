@@ -75,6 +75,16 @@ fn p22_a_hidden_error_reaches_stderr_with_its_reference_and_a_hint() {
 }
 
 #[test]
+fn there_is_no_hint_where_show_errors_would_not_help() {
+    let without_context =
+        Program::new(["call", "release", r#"{"lot": 1}"#, "--yes"]).env("NO_PILOT", "1").run();
+    let panicked = Program::new(["call", "panic_async"]).run();
+    for (ran, cause) in [(without_context, "`#[context]`"), (panicked, "panic_marker")] {
+        assert!(ran.stderr.contains(cause) && !ran.stderr.contains("show_errors"), "{ran:?}");
+    }
+}
+
+#[test]
 fn p29_run_reports_calls_and_metrics_streamed_or_not() {
     for flags in [&["--json"][..], &["--json", "--stream"]] {
         let model = MockModel::start([

@@ -159,6 +159,12 @@ impl ToolError {
         self.source().map(Self::chain_of)
     }
 
+    /// Whether it hides an error that the tool returned, which `show_errors` would show. A panic and a
+    /// mistake of the host's are hidden whatever the options.
+    pub fn hides_own_error(&self) -> bool {
+        self.0.foreign && self.0.kind == ToolErrorKind::Internal
+    }
+
     pub(crate) fn chain_of(error: &(dyn Error + 'static)) -> String {
         let chain = std::iter::successors(Some(error), |error| (*error).source());
         chain.map(ToString::to_string).collect::<Vec<_>>().join(": ")

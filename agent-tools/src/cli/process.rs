@@ -35,10 +35,8 @@ pub(crate) fn explain(tool: &str, error: &ToolError) {
     }
     let Some(cause) = error.cause() else { return };
     note(format_args!("{tool} failed (reference {}): {cause}", error.reference()));
-    if error.kind() == ToolErrorKind::Internal {
-        note(
-            "hint: the model sees only the reference. `#[tool(show_errors)]` shows it an error's text, though never a panic's",
-        );
+    if error.hides_own_error() {
+        note("hint: the model sees only the reference. `#[tool(show_errors)]` shows it the error's text");
     }
 }
 
