@@ -28,6 +28,7 @@ async fn a_file_as_people_save_it() {
       "command": {command}, "args": ["stub", "plain",], "cwd": {cwd}, /* why not */
       "env": {{ "PORT": 8080, "WHO": "${{env:CARGO_PKG_NAME}}/${{NO_SUCH:-none}}" }},
       "includeTools": ["env", "exit"], "disabledTools": ["exit"], "autoApprove": [],
+      "tools": ["*"], "headersHelper": "", "dev": {{}}, "timeout": 5, "description": "", "alwaysAllow": [],
     }},
     "off": {{ "command": "no-such-server", "disabled": true }},
     "1web": {{ "type": "streamable-http", "url": "{url}", "headers": {{ "Authorization": "Bearer t" }}, "includeTools": ["echo"] }},
@@ -69,11 +70,25 @@ fn a_mistake_is_named_and_no_value_is_quoted() {
         (entry(r#""command": "x", "url": "http://localhost/key_marker""#), "both"),
         (entry(r#""type": "sse", "url": "http://localhost/key_marker""#), "`sse`"),
         (entry(r#""command": "x", "disabled": "maybe""#), "`disabled`"),
+        (entry(r#""command": "x", "inculdeTools": ["a"]"#), "did you mean `includeTools`"),
+        (entry(r#""command": "x", "exclude_tools": ["a"]"#), "did you mean `excludeTools`"),
+        (entry(r#""command": "x", "disable": true"#), "did you mean `disabled`"),
+        (entry(r#""command": "x""#) + ",\n", "trailing comma"),
+        (entry(r#""command": "x",,"#), "trailing comma"),
+        (entry(r#""command": "x", "args": ["a",,]"#), "trailing comma"),
     ];
     for (text, words) in cases {
         let error = load(&text).unwrap_err().to_string();
         assert!(error.contains(words) && !error.contains("_marker"), "{words}: {error}");
     }
+}
+
+#[tokio::test]
+async fn a_tool_to_include_has_to_exist() {
+    let tide = json!({ "command": FIXTURE, "args": ["stub", "plain"], "includeTools": ["env", "eixt"] });
+    let config = load(&json!({ "servers": { "tide": tide } }).to_string()).unwrap();
+    let error = config.catalog().await.unwrap_err().to_string();
+    assert!(error.contains(r#"does not have: "eixt" (did you mean "exit"?)"#), "{error}");
 }
 
 #[tokio::test]

@@ -6,11 +6,26 @@ use std::path::{Path, PathBuf};
 use agent_core::Catalog;
 use futures_util::future::try_join_all;
 use jsonc_parser::ast::{Object, Value};
+use jsonc_parser::errors::ParseError;
 use jsonc_parser::{CollectOptions, ParseOptions, parse_to_ast};
 
 use super::{Error, Remote};
 
 const LONGEST_PREFIX: usize = 64;
+
+/// A slip in one of these would go unnoticed, and could offer tools that were meant to be left out.
+const SERVER_KEYS: [&str; 10] = [
+    "args",
+    "cwd",
+    "disabled",
+    "disabledTools",
+    "enabled",
+    "enabledTools",
+    "env",
+    "excludeTools",
+    "headers",
+    "includeTools",
+];
 
 /// The servers that an `mcpServers` file names, but for those that it disables.
 #[derive(Clone, Debug)]
@@ -59,8 +74,9 @@ fn parse(text: &str) -> Result<Vec<Remote>, String> {
         allow_extended_string_escapes: false,
         ..ParseOptions::default()
     };
-    let parsed = parse_to_ast(text.trim_start_matches('\u{feff}'), &CollectOptions::default(), &options);
-    let root = parsed.map_err(|error| format!("it is not JSON: {error}"))?.value;
+    let text = text.trim_start_matches('\u{feff}');
+    let parsed = parse_to_ast(text, &CollectOptions::default(), &options);
+    let root = parsed.map_err(|error| not_json(text, &error))?.value;
     let missing = "it has no object named `mcpServers` or `servers`";
     let root = Fields::of(root.as_ref().and_then(Value::as_object).ok_or(missing)?)?;
     // VS Code's settings have them one level down.
@@ -80,10 +96,22 @@ fn parse(text: &str) -> Result<Vec<Remote>, String> {
     Ok(servers)
 }
 
+/// One comma may end a list or an object. The parser's words for any other do not say that it is a comma.
+fn not_json(text: &str, error: &ParseError) -> String {
+    if text.as_bytes().get(error.range().start) != Some(&b',') {
+        return format!("it is not JSON: {error}");
+    }
+    let (line, column) = (error.line_display(), error.column_display());
+    format!(
+        "it is not JSON: a trailing comma, or one with no value before it, on line {line} column {column}"
+    )
+}
+
 fn server(fields: Fields<'_>) -> Result<Option<Remote>, String> {
     if fields.flag("disabled")? == Some(true) || fields.flag("enabled")? == Some(false) {
         return Ok(None);
     }
+    fields.refuse_misspelt(&SERVER_KEYS)?;
     if fields.get(&["envFile"]).is_some() {
         return Err("`envFile` is not supported: name the variables in `env`".into());
     }
@@ -112,7 +140,7 @@ fn server(fields: Fields<'_>) -> Result<Option<Remote>, String> {
             }
             _ => return Err("it needs a `command` (type `stdio`) or a `url` (type `http`)".into()),
         };
-    remote.included = fields.texts(&["includeTools"])?;
+    remote.included = fields.texts(&["includeTools", "enabledTools"])?;
     remote.excluded = fields.texts(&["disabledTools", "excludeTools"])?.unwrap_or_default();
     Ok(Some(remote))
 }
@@ -133,6 +161,21 @@ impl<'a> Fields<'a> {
         let is_named = |key: &str| names.iter().any(|name| name.eq_ignore_ascii_case(key.trim()));
         let named = self.0.properties.iter().filter(|field| is_named(field.name.as_str()));
         named.map(|field| &field.value).find(|value| value.as_null_keyword().is_none())
+    }
+
+    /// Each client has keys of its own, so only one that is nearly one of `known` is a mistake.
+    fn refuse_misspelt(self, known: &[&str]) -> Result<(), String> {
+        for key in self.0.properties.iter().map(|field| field.name.as_str().trim()) {
+            // `tools` and `headersHelper` are other clients' keys, and no slips.
+            let as_long = known.iter().copied().filter(|name| name.len().abs_diff(key.len()) <= 2);
+            match agent_text::nearest(key, as_long) {
+                Some(meant) if !meant.eq_ignore_ascii_case(key) => {
+                    return Err(format!("{key:?} is not a key: did you mean `{meant}`?"));
+                }
+                _ => {}
+            }
+        }
+        Ok(())
     }
 
     fn object(self, names: &[&str]) -> Result<Option<Self>, String> {

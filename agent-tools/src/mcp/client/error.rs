@@ -10,6 +10,7 @@ use agent_core::catalog::CatalogError;
 pub enum Error {
     /// The `mcpServers` file cannot be used.
     #[error("{}: {reason}", path.display())]
+    #[non_exhaustive]
     Config {
         /// The file.
         path: PathBuf,
@@ -18,6 +19,7 @@ pub enum Error {
     },
     /// The server did not start, did not list its tools, or has gone.
     #[error("MCP server `{server}`: {reason}")]
+    #[non_exhaustive]
     Server {
         /// Its name in the file, its program, or its URL's origin.
         server: String,

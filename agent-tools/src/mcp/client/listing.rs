@@ -23,13 +23,20 @@ const MOST_TOOLS: usize = 10_000;
 pub(super) struct Listing {
     pub(super) catalog: Catalog,
     pub(super) skipped: Vec<CatalogError>,
+    /// Says which of the tools that were asked for by name the server lacks.
+    pub(super) lacks: Option<String>,
 }
 
 pub(super) async fn list(connection: &Arc<Connection>, deadline: Instant) -> Result<Listing, String> {
     let remote = &connection.remote;
     let late = |_| format!("it did not list its tools within {:?}", remote.start_timeout);
     let (mut tools, mut skipped, mut names) = (Vec::new(), Vec::new(), HashSet::new());
-    for declared in timeout_at(deadline, pages(connection)).await.map_err(late)?? {
+    let all = timeout_at(deadline, pages(connection)).await.map_err(late)??;
+    let lacks = lacking(remote.included.as_deref().unwrap_or_default(), &all);
+    if let Some(unknown) = lacking(&remote.excluded, &all) {
+        tracing::warn!(server = remote.name, "a tool to leave out is unknown: {unknown}");
+    }
+    for declared in all {
         let name = declared["name"].as_str().unwrap_or_default().to_owned();
         if remote.excluded.contains(&name)
             || remote.included.as_ref().is_some_and(|only| !only.contains(&name))
@@ -51,7 +58,17 @@ pub(super) async fn list(connection: &Arc<Connection>, deadline: Instant) -> Res
             one_line(&error.to_string(), 400)
         );
     }
-    Ok(Listing { catalog: Catalog::new().merge(tools).map_err(|error| error.to_string())?, skipped })
+    Ok(Listing { catalog: Catalog::new().merge(tools).map_err(|error| error.to_string())?, skipped, lacks })
+}
+
+fn lacking(named: &[String], all: &[Value]) -> Option<String> {
+    let names = || all.iter().filter_map(|declared| declared["name"].as_str());
+    let absent = named.iter().filter(|name| !names().any(|offered| offered == *name));
+    let absent = absent.map(|name| match agent_text::nearest(name, names()) {
+        Some(meant) => format!("{name:?} (did you mean {meant:?}?)"),
+        None => format!("{name:?}"),
+    });
+    absent.reduce(|all, next| format!("{all}, {next}"))
 }
 
 /// As plain JSON, because the SDK's own types refuse a whole page for one odd tool.

@@ -46,6 +46,10 @@ impl Client {
         connection.subscribe().await;
         let listed = connection.signals.list_changed.subscribe();
         match listing::list(&connection, deadline).await {
+            // Only here: a tool that a server withdraws later is no mistake in the file.
+            Ok(Listing { lacks: Some(tools), .. }) => {
+                Err(connection.give_up(format!("`includeTools` names what it does not have: {tools}")).await)
+            }
             Ok(listing) => Ok(Self { connection, listing: listing.into(), listed: listed.into() }),
             Err(reason) => Err(connection.give_up(reason).await),
         }
