@@ -8,7 +8,7 @@ use std::time::Duration;
 
 use agent_core::tool::ToolErrorKind::{Failed, Forbidden, InvalidInput, Timeout};
 use agent_core::tools;
-use agent_tools::web::{Web, is_public};
+use agent_tools::web::Web;
 use serde_json::{Value, json};
 
 use crate::{eventually, ok, refused, text};
@@ -55,18 +55,6 @@ impl Server {
 fn reply(stream: &mut TcpStream, head: &str, body: &[u8]) {
     let head = format!("HTTP/1.1 {head}\r\nconnection: close\r\ncontent-length: {}\r\n\r\n", body.len());
     let _ = stream.write_all(&[head.as_bytes(), body].concat());
-}
-
-#[test]
-fn only_public_addresses_are_public() {
-    let reserved = "0.0.0.0 10.1.2.3 100.64.0.1 127.9.9.9 169.254.7.7 172.31.0.1 192.168.0.1 224.0.0.1 \
-        255.255.255.255 :: ::1 ::10.0.0.1 ::ffff:127.0.0.1 64:ff9b::10.0.0.1 2002:a00:1:: fd00::1 fe80::1 ff02::1";
-    for address in reserved.split(' ') {
-        assert!(!is_public(address.parse().unwrap()), "{address}");
-    }
-    for address in ["9.9.9.9", "172.32.0.1", "2606:4700::1", "::ffff:9.9.9.9", "64:ff9b::9.9.9.9"] {
-        assert!(is_public(address.parse().unwrap()), "{address}");
-    }
 }
 
 #[test]

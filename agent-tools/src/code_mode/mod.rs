@@ -54,8 +54,8 @@ impl CodeMode {
 
     /// Sets the bytes of memory that a script may use. The default is 64 MiB.
     #[must_use]
-    pub fn max_memory(self, bytes: usize) -> Self {
-        Self { memory: bytes, ..self }
+    pub fn max_memory(self, bytes: u64) -> Self {
+        Self { memory: bytes.try_into().unwrap_or(usize::MAX), ..self }
     }
 
     /// Sets how many calls one script may make. The default is 500, and a run's own limit holds too.

@@ -21,7 +21,6 @@ use tokio::time::Instant;
 use self::credentials::Credentials;
 use self::exchange::{Received, Request};
 pub use self::messages::{Method, Response};
-pub use self::policy::is_public;
 use self::policy::{Host, Policy};
 use crate::deep_stack;
 

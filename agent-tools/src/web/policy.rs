@@ -22,7 +22,7 @@ static NOT_PUBLIC: LazyLock<Vec<IpNet>> = LazyLock::new(|| {
 
 /// Whether an address is on the public internet, and not private, loopback, link-local or reserved. An
 /// IPv4 address inside an IPv6 one, mapped or behind NAT64, is judged as itself.
-pub fn is_public(address: IpAddr) -> bool {
+fn is_public(address: IpAddr) -> bool {
     let address = match address.to_canonical() {
         IpAddr::V6(v6) if v6.segments()[..6] == [0x64, 0xff9b, 0, 0, 0, 0] => {
             Ipv4Addr::from_bits(v6.to_bits() as u32).into()
@@ -147,6 +147,18 @@ mod tests {
         let hosts = entries.iter().map(|entry| Host::parse(entry).unwrap()).collect();
         let policy = Policy { hosts, networks: Vec::new(), lookup: Arc::new(|_| unreachable!()) };
         policy.check(&url.parse().unwrap()).is_ok()
+    }
+
+    #[test]
+    fn only_public_addresses_are_public() {
+        let reserved = "0.0.0.0 10.1.2.3 100.64.0.1 127.9.9.9 169.254.7.7 172.31.0.1 192.168.0.1 224.0.0.1 \
+        255.255.255.255 :: ::1 ::10.0.0.1 ::ffff:127.0.0.1 64:ff9b::10.0.0.1 2002:a00:1:: fd00::1 fe80::1 ff02::1";
+        for address in reserved.split(' ') {
+            assert!(!is_public(address.parse().unwrap()), "{address}");
+        }
+        for address in ["9.9.9.9", "172.32.0.1", "2606:4700::1", "::ffff:9.9.9.9", "64:ff9b::9.9.9.9"] {
+            assert!(is_public(address.parse().unwrap()), "{address}");
+        }
     }
 
     #[test]
