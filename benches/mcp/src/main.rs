@@ -1,0 +1,54 @@
+//! Drives MCP servers over stdio, and prints a table. Takes `NAME COMMAND..` for each, ours first,
+//! with `--` between them.
+
+mod session;
+
+use std::time::{Duration, Instant};
+
+use self::session::{Result, Session};
+
+const ROUNDS: usize = 9;
+const WARM_UP: Duration = Duration::from_millis(100);
+const SAMPLE: Duration = Duration::from_millis(500);
+const ROWS: [(&str, usize); 3] = [
+    ("Start-up to first list (ms)", 1),
+    ("Calls a second, one at a time", 0),
+    ("Calls a second, 32 in flight", 0),
+];
+
+fn main() -> Result<()> {
+    let arguments: Vec<String> = std::env::args().skip(1).collect();
+    let servers: Vec<_> = arguments.split(|word| word == "--").filter_map(<[_]>::split_first).collect();
+    let mut samples = vec![Vec::new(); servers.len()];
+    for _ in 0..ROUNDS {
+        for ((_, command), samples) in servers.iter().zip(&mut samples) {
+            samples.push(measure(command)?);
+        }
+    }
+
+    let names = servers.iter().map(|(name, _)| name.to_string());
+    let ratios = servers.iter().skip(1).map(|(name, _)| format!("Ours over {name}"));
+    let titles: Vec<String> = names.chain(ratios).collect();
+    println!("| | {} |\n{}|", titles.join(" | "), "|---".repeat(titles.len() + 1));
+    for (row, (title, digits)) in ROWS.into_iter().enumerate() {
+        let (mut cells, mut medians) = (Vec::new(), Vec::new());
+        for samples in &mut samples {
+            samples.sort_by(|a, b| a[row].total_cmp(&b[row]));
+            let [least, median, most] = [0, ROUNDS / 2, ROUNDS - 1].map(|at| samples[at][row]);
+            cells.push(format!("{median:.digits$} ({least:.digits$}–{most:.digits$})"));
+            medians.push(median);
+        }
+        cells.extend(medians[1..].iter().map(|peer| format!("{:.3}", medians[0] / peer)));
+        println!("| {title} | {} |", cells.join(" | "));
+    }
+    Ok(())
+}
+
+/// One figure for each of [`ROWS`], from a new process.
+fn measure(command: &[String]) -> Result<[f64; 3]> {
+    let began = Instant::now();
+    let mut session = Session::start(command)?;
+    let start_up = began.elapsed().as_secs_f64() * 1000.0;
+    session.rate(1, WARM_UP)?;
+    Ok([start_up, session.rate(1, SAMPLE)?, session.rate(32, SAMPLE)?])
+}
