@@ -8,6 +8,8 @@ use crate::schema::json::{Item, Kind, MAX_DEPTH, Unreadable, quoted};
 /// How every refusal starts.
 pub(crate) const REFUSED: &str =
     "The arguments were refused, and the tool did not run. Fix them and call it again.";
+/// How the refusal of a call starts when it is the name that is wrong.
+pub(crate) const NO_SUCH_TOOL: &str = "There is no tool named";
 /// More than a model can fix in one try. The rest are counted.
 const MOST_LISTED: usize = 32;
 /// How many characters of the model's own text one fault repeats.

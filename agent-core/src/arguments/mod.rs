@@ -19,7 +19,7 @@ use serde::de::{DeserializeOwned, DeserializeSeed};
 
 #[cfg(feature = "local")]
 pub(crate) use self::faults::REFUSED;
-pub(crate) use self::faults::{Refusal, shortened};
+pub(crate) use self::faults::{NO_SUCH_TOOL, Refusal, shortened};
 use self::slots::{Fill, Slots};
 use self::stream::Pass;
 use crate::schema::Schema;

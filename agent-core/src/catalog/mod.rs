@@ -18,7 +18,7 @@ pub(crate) use self::entry::Entry;
 pub use self::error::CatalogError;
 pub(crate) use self::inner::Relay;
 pub(crate) use self::path::{Caller, Interceptor};
-use crate::arguments::shortened;
+use crate::arguments::{NO_SUCH_TOOL, shortened};
 use crate::tool::{Confirmation, Tool, ToolError, ToolSpec};
 
 /// Tools with distinct names, in a fixed order. A cheap clone, and clones share state.
@@ -176,8 +176,6 @@ impl Inner {
         Ok(())
     }
 }
-
-pub(crate) const NO_SUCH_TOOL: &str = "There is no tool named";
 
 /// The error for a call of a tool that is not among `known`.
 pub(crate) fn unknown_tool<'a>(name: &str, known: impl Iterator<Item = &'a str> + Clone) -> ToolError {

@@ -6,8 +6,7 @@
 
 use serde_json::Value;
 
-use crate::arguments::REFUSED;
-use crate::catalog::NO_SUCH_TOOL;
+use crate::arguments::{NO_SUCH_TOOL, REFUSED};
 use crate::message::ToolResult;
 
 const TRY_AGAIN: &str = "To make a tool call, return a json object with function name and arguments within \

@@ -90,12 +90,20 @@ pub async fn table() {
 }
 
 pub async fn pool_table() {
-    heading(&["µs a call, sync tool", "agent-core", "bare `spawn_blocking`", "ratio", "the same under a timeout", "Goal"]);
+    heading(&[
+        "µs a call, sync tool",
+        "agent-core",
+        "bare `spawn_blocking`",
+        "ratio",
+        "the same under a timeout",
+        "Goal",
+    ]);
     for (title, call) in sizes() {
         let spawn = move || tokio::task::spawn_blocking(move || by_hand(call.tool, call.arguments));
         let bare = Contender::new(FLOOR, async move || spawn().await, |text| text.expect("the body returns"));
         let timed = async move || tokio::time::timeout(Duration::from_secs(60), spawn()).await;
-        let timed = Contender::new(TIMED, timed, |text| text.expect("it is in time").expect("the body returns"));
+        let timed =
+            Contender::new(TIMED, timed, |text| text.expect("it is in time").expect("the body returns"));
         let race = Race::run(&[ours::pooled_caller(call), bare, timed], 1).await;
         let figures = [Some(race.ours()), race.time(FLOOR), race.ratio_to(FLOOR), race.time(TIMED)].map(cell);
         row(

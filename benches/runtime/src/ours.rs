@@ -2,10 +2,10 @@
 
 use std::hint::black_box;
 
+use agent_core::agent::Limits;
 use agent_core::message::{Message, Part, ToolCall};
 use agent_core::model::{Model, ModelError, Reply, Request};
 use agent_core::provider::{HttpModel, IntoModel};
-use agent_core::agent::Limits;
 use agent_core::tool::{DynamicTool, ToolOutput, ToolSpec};
 use agent_core::{Agent, BoxFuture, Catalog, tool, tools};
 use bench_work::Contender;
