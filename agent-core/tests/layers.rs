@@ -39,7 +39,9 @@ fn no_module_uses_one_above_it() {
     for (height, layer) in LAYERS.iter().enumerate() {
         for file in sources(&root.join(layer)) {
             let text = std::fs::read_to_string(&file).unwrap();
-            for line in text.lines().filter(|line| !line.trim_start().starts_with("//")) {
+            // A file's own tests are at its end, and may use anything.
+            let code = text.split("#[cfg(test)]\nmod tests {").next().unwrap();
+            for line in code.lines().filter(|line| !line.trim_start().starts_with("//")) {
                 let above =
                     LAYERS[height + 1..].iter().find(|above| line.contains(&format!("crate::{above}::")));
                 assert_eq!(above, None, "{} has: {line}", file.display());
