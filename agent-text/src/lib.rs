@@ -12,6 +12,18 @@ pub const MAX_NAME_LENGTH: usize = 64;
 /// The fewest bytes that a result can be cut to, since the marker has to fit.
 pub const SMALLEST_RESULT_LIMIT: usize = 64;
 
+/// Makes an error's `Debug` its sentence, since that is what `main` and `unwrap` print.
+#[macro_export]
+macro_rules! debug_as_display {
+    ($error:ty) => {
+        impl ::std::fmt::Debug for $error {
+            fn fmt(&self, f: &mut ::std::fmt::Formatter<'_>) -> ::std::fmt::Result {
+                ::std::fmt::Display::fmt(self, f)
+            }
+        }
+    };
+}
+
 /// Why some provider would refuse `name` for a tool, if one would.
 pub fn name_fault(name: &str) -> Option<String> {
     if name.is_empty() {

@@ -121,3 +121,44 @@ async fn only_a_retryable_failure_of_a_tool_that_is_safe_to_repeat_is_retried() 
         );
     }
 }
+
+struct Licence(u32);
+
+/// Give the pilot's licence number.
+#[tool]
+fn pilot(#[context] licence: &Licence) -> u32 {
+    licence.0
+}
+
+#[test]
+fn a_missing_context_value_is_named_to_the_host_alone() {
+    let error = call(&tools![pilot], "pilot", "{}").unwrap_err();
+    assert!(format!("{error:?}").contains("supply one with `.with(value)`"), "{error:?}");
+    assert!(!error.to_model_json().contains("#[context]"));
+}
+
+#[test]
+fn an_error_that_main_returns_reads_as_a_sentence() {
+    let error = tools![pilot].merge(tools![pilot]).unwrap_err();
+    assert_eq!(format!("{error:?}"), "two tools are named `pilot`: rename one, or give one a prefix");
+}
+
+#[derive(serde::Deserialize, schemars::JsonSchema)]
+struct Parcel {
+    country: String,
+}
+
+/// Quote for parcels.
+#[tool]
+fn quote(parcel: Parcel, returned: Option<Parcel>, count: Option<u8>) -> (String, bool, Option<u8>) {
+    (parcel.country, returned.is_some(), count)
+}
+
+#[test]
+fn a_key_one_level_too_high_is_sent_down_rather_than_respelt() {
+    let refusal = |arguments| call(&tools![quote], "quote", arguments).unwrap_err().to_string();
+    assert!(
+        refusal(r#"{"country": "NO"}"#).contains("country: unknown key. It goes inside parcel or returned")
+    );
+    assert!(refusal(r#"{"cuont": 1}"#).contains("Did you mean count?"));
+}

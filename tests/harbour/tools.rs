@@ -101,6 +101,9 @@ async fn wait(ctx: &ToolContext) {
 /// Repeat text.
 #[tool(read_only, max_input = "1KiB")]
 fn echo(text: String) -> String {
+    if text == "stray" {
+        print!("a line,\nand half of one");
+    }
     text
 }
 

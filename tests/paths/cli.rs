@@ -58,6 +58,17 @@ fn call_reads_stdin_as_people_save_it() {
 }
 
 #[test]
+fn what_a_tool_prints_does_not_spoil_the_json() {
+    let arguments = r#"{"text": "stray"}"#;
+    let ran = Program::new(["call", "echo", arguments]).run();
+    assert_eq!(ran.json()["output"], "stray");
+    assert!(ran.stderr.contains("a line,\nand half of one"), "{ran:?}");
+
+    let model = MockModel::start([calls(&[("echo", arguments)]), text("Done.")]);
+    assert_eq!(Program::new(["run", "Echo", "--json"]).model(&model.url).run().json()["output"], "Done.");
+}
+
+#[test]
 fn call_approves_with_yes_and_supplies_trusted_values() {
     let ran = Program::new(["call", "release", r#"{"lot": 4}"#, "--yes"]).run();
     assert_eq!(ran.json(), json!({ "status": "success", "output": "lot 4 released by pilot-7" }));

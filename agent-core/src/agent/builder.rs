@@ -151,12 +151,7 @@ impl AgentBuilder {
     }
 }
 
-// `main` prints an error that it returns with `Debug`.
-impl fmt::Debug for BuildError {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        fmt::Display::fmt(self, f)
-    }
-}
+agent_text::debug_as_display!(BuildError);
 
 impl fmt::Debug for AgentBuilder {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {

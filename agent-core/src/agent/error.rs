@@ -60,11 +60,6 @@ impl fmt::Display for RunError {
     }
 }
 
-// `main` prints an error that it returns with `Debug`, and a whole history would bury the cause.
-impl fmt::Debug for RunError {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        fmt::Display::fmt(self, f)
-    }
-}
+agent_text::debug_as_display!(RunError);
 
 impl Error for RunError {}

@@ -98,7 +98,7 @@ impl Wishes {
         let team = agent.team();
         let mut needs = team.iter().flat_map(|agent| &agent.0.toolbox.needs);
         if let Some((need, tool)) = needs.find(|(need, _)| !scope.values.meet(*need)) {
-            return Some(need.unmet_for(tool));
+            return Some(need.unmet_for(tool).to_string());
         }
         if let ToolChoice::Tool(name) = &self.tool_choice
             && agent.0.toolbox.catalog.get(name).is_none()

@@ -1,7 +1,7 @@
 //! Why some tools cannot be a catalog.
 
 /// A rule of catalogs that was broken at run time. In `tools!`, the compiler reports the same ones.
-#[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
+#[derive(Clone, PartialEq, Eq, thiserror::Error)]
 #[non_exhaustive]
 pub enum CatalogError {
     /// Two tools have one name.
@@ -52,3 +52,5 @@ pub enum CatalogError {
         reason: String,
     },
 }
+
+agent_text::debug_as_display!(CatalogError);

@@ -195,6 +195,11 @@ impl fmt::Debug for Catalog {
 }
 
 /// What [`Catalog::merge`] takes: a catalog, a [`Tool`], a `Vec` of tools, or a named agent.
+#[diagnostic::on_unimplemented(
+    message = "`{Self}` is not a catalog",
+    label = "not a catalog",
+    note = "put `#[tool]` functions in one with `tools![a, b]`, and methods with `tools![Type = state]`"
+)]
 pub trait IntoCatalog {
     #[doc(hidden)]
     fn into_catalog(self) -> Result<Entries, CatalogError>;
@@ -217,12 +222,14 @@ impl IntoCatalog for Catalog {
     }
 }
 
+#[diagnostic::do_not_recommend]
 impl<T: Tool> IntoCatalog for T {
     fn into_catalog(self) -> Result<Entries, CatalogError> {
         vec![self].into_catalog()
     }
 }
 
+#[diagnostic::do_not_recommend]
 impl<T: Tool> IntoCatalog for Vec<T> {
     fn into_catalog(self) -> Result<Entries, CatalogError> {
         self.into_iter()

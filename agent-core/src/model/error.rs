@@ -3,7 +3,7 @@
 use serde::{Deserialize, Serialize};
 
 /// A failed model request. It displays as one line, and never holds a credential.
-#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize, thiserror::Error)]
+#[derive(Clone, PartialEq, Eq, Serialize, Deserialize, thiserror::Error)]
 #[error("{message}")]
 pub struct ModelError {
     kind: ModelErrorKind,
@@ -13,6 +13,8 @@ pub struct ModelError {
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub(crate) request_id: Option<String>,
 }
+
+agent_text::debug_as_display!(ModelError);
 
 /// The cause of a [`ModelError`].
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]

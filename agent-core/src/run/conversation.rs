@@ -31,12 +31,14 @@ pub struct Conversation {
 }
 
 /// Messages that no model could be sent.
-#[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
+#[derive(Clone, PartialEq, Eq, thiserror::Error)]
 #[error("message {position} of the history {fault}")]
 pub struct ConversationError {
     position: usize,
     fault: String,
 }
+
+agent_text::debug_as_display!(ConversationError);
 
 impl Conversation {
     /// A conversation in which nothing has been said.

@@ -13,9 +13,11 @@ const MOST_BYTES: u64 = 64 << 20;
 const UPDATE_VARIABLE: &str = "AGENT_UPDATE_SNAPSHOT";
 
 /// Why a snapshot cannot be read or saved.
-#[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
+#[derive(Clone, PartialEq, Eq, thiserror::Error)]
 #[error("{}", agent_text::terminal::one_line(.0, 2000))]
 pub struct SnapshotError(String);
+
+agent_text::debug_as_display!(SnapshotError);
 
 impl SnapshotError {
     pub(super) fn new(message: String) -> Self {

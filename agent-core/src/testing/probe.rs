@@ -1,7 +1,5 @@
 //! Feeds a tool arguments made from its own schema.
 
-use std::fmt;
-
 use super::{Sample, Samples};
 use crate::Catalog;
 use crate::arguments::shortened;
@@ -109,9 +107,4 @@ impl Probe {
     }
 }
 
-// `unwrap` prints with `Debug`, which would escape every quote of the arguments.
-impl fmt::Debug for ProbeError {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.write_str(&self.0)
-    }
-}
+agent_text::debug_as_display!(ProbeError);

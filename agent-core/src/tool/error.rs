@@ -6,6 +6,7 @@ use std::sync::Arc;
 
 use serde::{Deserialize, Serialize};
 
+use super::values::Unmet;
 use crate::arguments::Refusal;
 use crate::id::Id;
 use crate::message::{ToolCall, ToolResult};
@@ -226,12 +227,17 @@ impl fmt::Display for ToolError {
 // A source can hold a credential, and `Debug` output ends up anywhere.
 impl fmt::Debug for ToolError {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.debug_struct("ToolError")
+        let mut shown = f.debug_struct("ToolError");
+        shown
             .field("kind", &self.0.kind)
             .field("message", &self.0.message)
             .field("retryable", &self.0.retryable)
-            .field("reference", &self.0.reference)
-            .finish_non_exhaustive()
+            .field("reference", &self.0.reference);
+        // This one holds only names from the program, whose author is the one to read it.
+        if let Some(unmet) = self.source().and_then(|source| source.downcast_ref::<Unmet>()) {
+            shown.field("cause", &unmet.to_string());
+        }
+        shown.finish_non_exhaustive()
     }
 }
 

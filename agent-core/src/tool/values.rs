@@ -64,15 +64,19 @@ impl fmt::Debug for Values {
     }
 }
 
+#[derive(Debug, thiserror::Error)]
+#[error("the tool `{tool}` needs a `#[context]` value of type `{type_name}`: supply one with `.with(value)`")]
+pub(crate) struct Unmet {
+    tool: String,
+    type_name: &'static str,
+}
+
 impl Need {
     pub(crate) fn of<T: 'static>() -> Self {
         Self { id: TypeId::of::<T>(), name: type_name::<T>() }
     }
 
-    pub(crate) fn unmet_for(self, tool: &str) -> String {
-        format!(
-            "the tool `{tool}` needs a `#[context]` value of type `{}`: supply one with `.with(value)`",
-            self.name
-        )
+    pub(crate) fn unmet_for(self, tool: &str) -> Unmet {
+        Unmet { tool: tool.to_owned(), type_name: self.name }
     }
 }

@@ -9,7 +9,7 @@ use serde::Serialize;
 
 use super::Cli;
 use super::arguments::CallOptions;
-use super::output::{Embedded, put_json};
+use super::output::{Diversion, Embedded, put_json};
 use super::process::{explain, interruptible};
 
 const BYTE_ORDER_MARK: &str = "\u{feff}";
@@ -54,7 +54,7 @@ impl Cli {
         };
         let decision =
             if *yes { Decision::approve() } else { Decision::deny("It needs approval: pass --yes.") };
-        let cancel = Cancel::new();
+        let (cancel, _diversion) = (Cancel::new(), Diversion::begin());
         let call = self.catalog.call(name, arguments.trim_start_matches(BYTE_ORDER_MARK));
         let call = call
             .with_values(&self.values)

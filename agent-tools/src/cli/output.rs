@@ -4,6 +4,7 @@ use std::fmt::{Display, Write as _};
 use std::io::{Write, stderr, stdout};
 
 use agent_text::terminal::{is_command, printable};
+use filedescriptor::{AsRawFileDescriptor, FileDescriptor, StdioDescriptor};
 use serde::Serialize;
 use serde_json::value::RawValue;
 
@@ -11,6 +12,27 @@ use serde_json::value::RawValue;
 pub(super) fn put(text: &str) {
     let mut out = stdout().lock();
     let _ = write!(out, "{}", printable(text)).and_then(|()| out.flush());
+}
+
+/// While it lives, what tools and their children print goes to stderr, and so cannot spoil JSON on stdout.
+pub(super) struct Diversion(Option<FileDescriptor>);
+
+impl Diversion {
+    pub(super) fn begin() -> Self {
+        Self(point_stdout_at(&stderr()))
+    }
+}
+
+impl Drop for Diversion {
+    fn drop(&mut self) {
+        self.0.as_ref().and_then(point_stdout_at);
+    }
+}
+
+/// Gives where it pointed before. A stream that is closed has nothing to spoil.
+fn point_stdout_at(target: &impl AsRawFileDescriptor) -> Option<FileDescriptor> {
+    let _ = stdout().flush();
+    FileDescriptor::redirect_stdio(target, StdioDescriptor::Stdout).ok()
 }
 
 /// Prints a line on stderr.

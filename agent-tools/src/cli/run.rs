@@ -10,7 +10,7 @@ use agent_text::terminal::one_line;
 
 use super::Cli;
 use super::arguments::{AgentOptions, RunOptions};
-use super::output::{fail, note, put, put_json};
+use super::output::{Diversion, fail, note, put, put_json};
 use super::process::interruptible;
 use super::report::Report;
 use super::saved::open_store;
@@ -71,7 +71,7 @@ impl Cli {
 
 impl Turn<'_> {
     pub(super) async fn take(&self, run: Run<'_>) -> Result<RunResult, RunError> {
-        let cancel = Cancel::new();
+        let (cancel, _diversion) = (Cancel::new(), (!self.prints).then(Diversion::begin));
         let run = match (self.options.yes, self.keyboard.clone(), cancel.clone()) {
             (true, ..) => run.approve(|_| async { Decision::approve().by(terminal::operator()) }),
             (_, Some(keyboard), cancel) => {

@@ -8,7 +8,7 @@ use crate::arguments::expected::{counted, expected, listed};
 use crate::arguments::faults::{Path, echo};
 use crate::schema::Schema;
 use crate::schema::json::{Item, Kind};
-use crate::schema::node::{NodeId, Object};
+use crate::schema::node::{NodeId, Object, Streaming};
 
 type Members<'a> = [(Cow<'a, str>, Item<'a>)];
 
@@ -135,7 +135,7 @@ impl Checker<'_> {
         let unevaluated = object.unevaluated.filter(|_| !self.evaluated_in_place(id, whole, key, mode));
         match object.additional.or(unevaluated) {
             None => valid,
-            Some(Schema::NOTHING) => self.fault(path, mode, || unknown_key(object, whole, key)),
+            Some(Schema::NOTHING) => self.fault(path, mode, || unknown_key(schema, object, whole, key)),
             Some(node) => self.walk(node, value, path, mode) && valid,
         }
     }
@@ -160,9 +160,21 @@ impl Checker<'_> {
     }
 }
 
-fn unknown_key(object: &Object, whole: &Item<'_>, key: &str) -> String {
+/// Whether the object that `id` describes, or refers to, has the property `key`.
+fn has_property(schema: &Schema, mut id: NodeId, key: &str) -> bool {
+    while let Streaming::Through { target, .. } = schema[id].streaming {
+        id = target;
+    }
+    schema[id].object.property(key).is_some()
+}
+
+fn unknown_key(schema: &Schema, object: &Object, whole: &Item<'_>, key: &str) -> String {
     let names = || object.properties.iter().map(|property| property.name.as_str());
-    if let Some(meant) = agent_text::nearest(key, names().filter(|name| whole.get(name).is_none())) {
+    let holders = object.properties.iter().filter(|property| has_property(schema, property.node, key));
+    let holders: Vec<&str> = holders.map(|property| property.name.as_str()).collect();
+    if !holders.is_empty() {
+        format!("unknown key. It goes inside {}", listed(holders.into_iter(), " or "))
+    } else if let Some(meant) = agent_text::nearest(key, names().filter(|name| whole.get(name).is_none())) {
         format!("unknown key. Did you mean {meant}?")
     } else if !object.properties.is_empty() {
         format!("unknown key. The keys here are {}", listed(names(), ", "))

@@ -45,6 +45,9 @@ pub(super) fn parse(tokens: TokenStream, place: Place, errors: &mut Errors) -> O
         "register" => {
             Some("only a free function can be registered: list this type in `tools![..]` instead".into())
         }
+        _ if name.contains("approv") => {
+            Some("to have a person approve each call, write `confirmation`".into())
+        }
         _ if OF_ANY_TOOL.contains(&name) => Some(format!("`{name}` belongs on the `#[tool]` of each method")),
         _ if arg::NAMES.contains(&name) => Some(format!("`{name}` belongs in `#[arg(..)]` on a parameter")),
         _ => None,

@@ -5,7 +5,7 @@ use std::path::PathBuf;
 use agent_core::catalog::CatalogError;
 
 /// A failure to read a configuration, or to reach a server. A failed call is a `ToolError` instead.
-#[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
+#[derive(Clone, PartialEq, Eq, thiserror::Error)]
 #[non_exhaustive]
 pub enum Error {
     /// The `mcpServers` file cannot be used.
@@ -30,6 +30,8 @@ pub enum Error {
     #[error(transparent)]
     Catalog(#[from] CatalogError),
 }
+
+agent_text::debug_as_display!(Error);
 
 /// `error` and those of its sources that add something.
 pub(super) fn chain(error: &(dyn std::error::Error + 'static)) -> String {
