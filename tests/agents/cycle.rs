@@ -29,6 +29,19 @@ async fn p24_parallel_calls_overlap_and_their_results_keep_call_order() {
     );
 }
 
+#[tokio::test(start_paused = true)]
+async fn the_history_keeps_no_spare_room() {
+    let mut parts = Vec::with_capacity(100);
+    parts.push(Part::ToolCall(ToolCall::new("1", "work", r#"{"ms":1}"#)));
+    let model = ScriptedModel::new().reply(Reply::new(parts)).text("done");
+    let result = bench(&model).0.build().unwrap().run("go").await.unwrap();
+    let [_, Message::Assistant(parts), Message::ToolResults(results), _] = result.conversation.messages()
+    else {
+        panic!("{:?}", result.conversation)
+    };
+    assert_eq!((parts.capacity(), results.capacity()), (1, 1));
+}
+
 struct Counter(u32);
 
 #[tool]

@@ -39,6 +39,7 @@ impl State {
         let calls_left = self.limits.tool_calls.saturating_sub(self.calls_used);
         let tokens_left = self.limits.tokens.saturating_sub(self.metrics.usage.total_tokens());
         let share = (calls_left / agents, tokens_left / agents as u64);
+        reply.parts.shrink_to_fit();
         self.turn =
             Some(Turn { parts: reply.parts, finish: reply.finish, judgement, slots, share, is_over_limit });
     }
@@ -90,11 +91,11 @@ impl State {
     pub(super) fn close_turn_counting(&mut self, counts_open: bool) {
         let Some(turn) = self.turn.take() else { return };
         let (has_calls, mut handoff) = (!turn.slots.is_empty(), None);
-        let results: Vec<_> = turn
-            .slots
-            .into_iter()
-            .filter_map(|slot| self.close_call(slot, counts_open, &mut handoff))
-            .collect();
+        // `collect` would reuse the slots' far larger buffer, and the history would keep it.
+        let mut results = Vec::with_capacity(turn.slots.len());
+        results.extend(
+            turn.slots.into_iter().filter_map(|slot| self.close_call(slot, counts_open, &mut handoff)),
+        );
         self.speaker = handoff.or(take(&mut self.speaker));
 
         let messages = self.conversation.messages_mut();
