@@ -4,6 +4,7 @@ mod arguments;
 mod asking;
 mod handler;
 mod http;
+mod output;
 mod result;
 mod stdio;
 

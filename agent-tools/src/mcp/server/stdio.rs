@@ -18,6 +18,7 @@ use tokio::sync::mpsc;
 use tokio_util::io::StreamReader;
 
 use super::handler::Handler;
+use super::output::Output;
 use super::{Server, arguments};
 
 impl Server {
@@ -29,7 +30,7 @@ impl Server {
     pub async fn stdio(self) -> io::Result<()> {
         let (nothing, _) = io::pipe()?;
         let input = replace(StdioDescriptor::Stdin, &nothing)?;
-        let output = tokio::fs::File::from_std(replace(StdioDescriptor::Stdout, &io::stderr())?);
+        let output = Output::new(replace(StdioDescriptor::Stdout, &io::stderr())?)?;
         let (sender, mut lines) = mpsc::channel(1);
         // Not on the runtime's blocking pool, where a read that never returns would hold up the exit.
         std::thread::Builder::new().name("mcp-stdin".into()).spawn(move || read_lines(input, &sender))?;
