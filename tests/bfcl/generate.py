@@ -28,7 +28,7 @@ fn main() {
         let catalog = CATALOGS[definition]();
         let spec = catalog.specs().next().unwrap();
         let received = arguments.map(|arguments| match catalog.call(spec.name(), &arguments).wait() {
-            Ok(output) => output.deserialize::<Value>().unwrap(),
+            Ok(output) => output.decode::<Value>().unwrap(),
             Err(error) => error.to_string().into(),
         });
         println!("{}", json!([spec.name(), spec.description(), spec.input_schema(), received]));

@@ -92,7 +92,8 @@ async fn division() {
         |result, mut outputs| {
             outputs.sort();
             assert_eq!(outputs, [None, Some("33.333333333333336".into())]);
-            assert!(result.output.contains("33.3"));
+            // A small model may report only one of the two, and which can depend on the processor.
+            assert!(result.output.contains("33.3") || result.output.contains("divide by zero"));
         },
     )
     .await;
