@@ -4,7 +4,10 @@ mod arguments;
 mod asking;
 mod handler;
 mod http;
+mod input;
 mod output;
+#[cfg(unix)]
+mod polling;
 mod result;
 mod stdio;
 

@@ -1,6 +1,4 @@
 //! Writes to the client without blocking the runtime, and mostly without waking another thread.
-//!
-//! The descriptor is left in blocking mode, which it may share with a terminal or a parent.
 
 use std::fs::File;
 use std::io::{self, Write};
@@ -45,10 +43,7 @@ impl AsyncWrite for Output {
 
 #[cfg(unix)]
 fn has_room(stream: &File) -> bool {
-    use filedescriptor::{POLLOUT, poll, pollfd};
-
-    let mut asked = [pollfd { fd: std::os::fd::AsRawFd::as_raw_fd(stream), events: POLLOUT, revents: 0 }];
-    poll(&mut asked, Some(std::time::Duration::ZERO)).is_ok() && asked[0].revents == POLLOUT
+    super::polling::events(stream, filedescriptor::POLLOUT) == filedescriptor::POLLOUT
 }
 
 /// Windows cannot poll a pipe.
