@@ -61,7 +61,8 @@ impl Guide {
     }
 }
 
-fn follow(nodes: &[Node], mut id: NodeId) -> (NodeId, bool) {
+/// The node that `id` stands for, and whether null is allowed on the way to it.
+pub(crate) fn follow(nodes: &[Node], mut id: NodeId) -> (NodeId, bool) {
     let mut takes_null = false;
     while let Streaming::Through { target, or_null } = nodes[id].streaming {
         (id, takes_null) = (target, takes_null || or_null);

@@ -7,8 +7,9 @@ use super::{Checker, Mode};
 use crate::arguments::expected::{counted, expected, listed};
 use crate::arguments::faults::{Path, echo};
 use crate::schema::Schema;
+use crate::schema::guide::follow;
 use crate::schema::json::{Item, Kind};
-use crate::schema::node::{NodeId, Object, Streaming};
+use crate::schema::node::{NodeId, Object};
 
 type Members<'a> = [(Cow<'a, str>, Item<'a>)];
 
@@ -161,10 +162,8 @@ impl Checker<'_> {
 }
 
 /// Whether the object that `id` describes, or refers to, has the property `key`.
-fn has_property(schema: &Schema, mut id: NodeId, key: &str) -> bool {
-    while let Streaming::Through { target, .. } = schema[id].streaming {
-        id = target;
-    }
+fn has_property(schema: &Schema, id: NodeId, key: &str) -> bool {
+    let (id, _) = follow(&schema.nodes, id);
     schema[id].object.property(key).is_some()
 }
 

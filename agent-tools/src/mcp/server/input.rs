@@ -1,7 +1,7 @@
 //! Reads the client's lines without blocking the runtime.
 
 use std::fs::File;
-use std::io::{self, BufRead, BufReader, ErrorKind};
+use std::io::{self, ErrorKind, Read};
 
 use axum::body::Bytes;
 use futures_util::stream::{BoxStream, StreamExt, poll_fn, try_unfold};
@@ -64,10 +64,11 @@ fn on_a_thread(stream: File) -> io::Result<Chunks> {
 }
 
 /// `None` at the end.
-fn read_chunk(stream: &File) -> io::Result<Option<Bytes>> {
-    match BufReader::new(stream).fill_buf() {
-        Ok([]) => Ok(None),
-        Ok(bytes) => Ok(Some(Bytes::copy_from_slice(bytes))),
+fn read_chunk(mut stream: &File) -> io::Result<Option<Bytes>> {
+    let mut buffer = [0; 8192];
+    match stream.read(&mut buffer) {
+        Ok(0) => Ok(None),
+        Ok(length) => Ok(Some(Bytes::copy_from_slice(&buffer[..length]))),
         Err(error) if error.kind() == ErrorKind::Interrupted => Ok(Some(Bytes::new())),
         Err(error) => Err(error),
     }
