@@ -1,4 +1,4 @@
-//! Two tools that a model has to use in order. `cargo run --release --example currency [PROMPT]`
+//! Two tools that a model has to use in order. `cargo run --example currency [PROMPT]`
 
 use agent_core::{Agent, ToolError, tool, tools};
 use agent_examples::{model, print_calls, prompt};

@@ -2,8 +2,8 @@
 //!
 //! ```sh
 //! temporal server start-dev
-//! cargo run --release --features temporal --example distributed worker     # as many as you like
-//! cargo run --release --features temporal --example distributed [PROMPT]   # the client
+//! cargo run --features temporal --example distributed worker     # as many as you like
+//! cargo run --features temporal --example distributed [PROMPT]   # the client
 //! ```
 //!
 //! `TEMPORAL_ADDRESS` names the server, which is `127.0.0.1:7233` by default.

@@ -1,8 +1,8 @@
 //! A run that waits for a person, in a file, while no process is running.
 //!
 //! ```sh
-//! cargo run --release --example refund                  # suspends, and prints the second command
-//! cargo run --release --example refund approve RUN      # or: deny RUN
+//! cargo run --features sqlite --example refund                  # suspends, and prints the second command
+//! cargo run --features sqlite --example refund approve RUN      # or: deny RUN
 //! ```
 //!
 //! `REFUND_STORE` names the file, which is `refund.db` by default.
@@ -42,7 +42,7 @@ async fn main() -> Result<(), Box<dyn std::error::Error>> {
     println!("{result}");
     for call in &result.pending {
         println!("{} wants {}. To let it:", call.name, call.arguments);
-        println!("cargo run --release --example refund approve {}", result.run_id);
+        println!("cargo run --features sqlite --example refund approve {}", result.run_id);
     }
     Ok(())
 }

@@ -24,7 +24,8 @@ jobs:
           - format rust-version unused-dependencies python tool-rustdoc fuzz-targets other-systems
           - clippy docs api
           - features install benches
-          - tests mcp prebuilt temporal
+          - tests first-command mcp prebuilt
+          - heavy-tests temporal
     steps:
       - uses: actions/checkout@v5
       - uses: mamba-org/setup-micromamba@v2

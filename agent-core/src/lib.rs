@@ -36,6 +36,8 @@ pub mod agent;
 mod arguments;
 mod blocking;
 pub mod catalog;
+#[cfg(all(test, feature = "sqlite", feature = "_remote"))]
+mod formats;
 mod glue;
 mod id;
 #[cfg(feature = "local")]

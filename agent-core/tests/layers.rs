@@ -3,7 +3,7 @@
 use std::path::{Path, PathBuf};
 
 /// A module may use those before it.
-const LAYERS: [&str; 19] = [
+const LAYERS: [&str; 20] = [
     "blocking",
     "id",
     "version",
@@ -23,6 +23,7 @@ const LAYERS: [&str; 19] = [
     "testing",
     "glue",
     "macros",
+    "formats",
 ];
 
 fn sources(path: &Path) -> Vec<PathBuf> {

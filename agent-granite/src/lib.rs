@@ -1,24 +1,28 @@
-//! Runs a dense Granite 4 transformer on the CPU, from token ids to token ids.
+//! Runs a dense Granite 4 model on the CPU: it downloads the files, writes the prompt and generates.
 //!
 //! This is a part of `agent-core`, and promises nothing to other crates. It stands alone so that a
 //! debug build can optimise it and nothing else.
-//!
-//! Writing a token reads every weight once, so its speed is that of memory. Tensor libraries multiply
-//! like types, which means either twice the bytes or 16-bit sums. Here the weights stay in the
-//! checkpoint's bf16 and are widened, exactly, in registers. All arithmetic is in f32.
 
-mod attention;
-mod config;
-mod elementwise;
-mod kernel;
-mod matrix;
+mod call;
+mod checkpoint;
+mod conversations;
+mod engine;
+mod error;
+mod hub;
 mod network;
+mod output;
+mod reply;
 mod sampler;
-mod weights;
+mod source;
+mod task;
+mod template;
+mod vocabulary;
+mod worker;
 
-pub use self::config::Config;
-pub use self::network::{Context, Network};
-pub use self::sampler::Sampler;
-
-/// Why a file cannot be used, or a token cannot be read.
-pub type Fault = Box<dyn std::error::Error + Send + Sync>;
+pub use self::error::{Error, ErrorKind, Fault};
+pub use self::hub::download;
+pub use self::network::{Config, Context, Network};
+pub use self::reply::{Call, Part, Reply};
+pub use self::source::Source;
+pub use self::task::{Calls, Prompt, Task};
+pub use self::worker::{Event, submit};

@@ -1,13 +1,13 @@
 //! Chooses the next token.
 
-use crate::elementwise::softmax;
+use crate::network::softmax;
 
 /// Below it, the choice is as good as greedy.
 const COLDEST: f64 = 1e-7;
 
 /// Chooses the likeliest token, or with a temperature a random one.
 #[derive(Debug)]
-pub struct Sampler {
+pub(crate) struct Sampler {
     random: fastrand::Rng,
     temperature: Option<f64>,
     top_p: Option<f64>,
@@ -15,7 +15,7 @@ pub struct Sampler {
 
 impl Sampler {
     /// With `top_p`, only the fewest tokens that together are that likely can be chosen.
-    pub fn new(seed: Option<u64>, temperature: Option<f64>, top_p: Option<f64>) -> Self {
+    pub(crate) fn new(seed: Option<u64>, temperature: Option<f64>, top_p: Option<f64>) -> Self {
         Self {
             random: seed.map_or_else(fastrand::Rng::new, fastrand::Rng::with_seed),
             temperature: temperature.filter(|temperature| *temperature >= COLDEST),
@@ -24,7 +24,7 @@ impl Sampler {
     }
 
     /// One of the indices of `logits`, and never one whose logit is minus infinity.
-    pub fn sample(&mut self, mut logits: Vec<f32>) -> u32 {
+    pub(crate) fn sample(&mut self, mut logits: Vec<f32>) -> u32 {
         let Some(temperature) = self.temperature else {
             return (0..).zip(logits).min_by(|a, b| b.1.total_cmp(&a.1)).map_or(0, |(token, _)| token);
         };

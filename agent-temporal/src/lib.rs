@@ -5,6 +5,8 @@
 
 mod activities;
 mod runs;
+#[cfg(test)]
+mod stored_runs;
 mod worker;
 mod workflow;
 

@@ -12,8 +12,9 @@ use futures::future::LocalBoxFuture;
 use serde::{Deserialize, Serialize};
 use temporalio_macros::{workflow, workflow_methods};
 use temporalio_sdk::{
-    ActivityCancellationType, ActivityOptions, CancellableFuture, ContinueAsNewOptions, SyncWorkflowContext,
-    WorkflowCancellationToken, WorkflowContext, WorkflowContextView, WorkflowResult,
+    ActivityCancellationType, ActivityExecutionError, ActivityOptions, CancellableFuture,
+    ContinueAsNewOptions, SyncWorkflowContext, WorkflowCancellationToken, WorkflowContext,
+    WorkflowContextView, WorkflowResult,
 };
 use temporalio_workflow::RetryPolicy;
 
@@ -24,6 +25,8 @@ use crate::activities::{ASK_ATTEMPTS, AgentActivities};
 const SLACK: Duration = Duration::from_secs(30);
 /// After this a run that waits wakes, finds nothing to do, and waits again.
 const LONGEST_WAIT: Duration = Duration::from_hours(365 * 24);
+
+type StepOutcome = Result<Facts, ActivityExecutionError>;
 
 /// Something about one run, with what every worker has to know of that run.
 #[derive(Serialize, Deserialize)]
@@ -78,12 +81,12 @@ async fn drive(ctx: &WorkflowContext<AgentRun>) -> WorkflowResult<Machine> {
             }
             Next::Ask(machine) => {
                 has_asked = true;
-                ask(ctx, *machine).await;
+                ask(ctx, *machine).await?;
             }
             Next::Call(job) => calls.push(call(ctx, *job).boxed_local()),
             Next::Wait(until) => {
                 let time = until.map(|until| until.duration_since(now).unwrap_or_default());
-                let facts = wait(ctx, &mut calls, time, is_cancelled).await;
+                let facts = wait(ctx, &mut calls, time, is_cancelled).await?;
                 ctx.state_mut(|state| state.run.content.apply(facts));
             }
             Next::Done => break,
@@ -98,30 +101,41 @@ async fn drive(ctx: &WorkflowContext<AgentRun>) -> WorkflowResult<Machine> {
     Ok(ended)
 }
 
-async fn ask(ctx: &WorkflowContext<AgentRun>, machine: Machine) {
+async fn ask(ctx: &WorkflowContext<AgentRun>, machine: Machine) -> WorkflowResult<()> {
     let options = options(ctx, machine.time_left(), ASK_ATTEMPTS, "model");
     let asked = ctx.execute_activity(AgentActivities::ask_model, addressed(ctx, machine), options).await;
+    let asked = readable(asked)?;
     let is_cancelled = ctx.cancellation_token().is_cancelled();
     ctx.state_mut(|state| match asked {
         Ok(facts) => state.run.content.apply(facts),
         Err(_) if is_cancelled => {}
         Err(error) => state.run.content.fail(format!("no worker could ask the model: {error}")),
     });
+    Ok(())
 }
 
-fn call(ctx: &WorkflowContext<AgentRun>, job: Job) -> impl Future<Output = Facts> {
+fn call(ctx: &WorkflowContext<AgentRun>, job: Job) -> impl Future<Output = WorkflowResult<Facts>> {
     let (lost, options) = (job.lost(), options(ctx, job.time_limit, job.attempts, job.tool()));
     ctx.execute_activity(AgentActivities::call_tool, addressed(ctx, job), options)
-        .map(|made| made.unwrap_or(lost))
+        .map(|made| Ok(readable(made)?.unwrap_or(lost)))
+}
+
+/// Facts that a later release wrote are no failure of their step. Their error makes the SDK give up
+/// only this task of the workflow, which Temporal offers again until a worker can read them.
+fn readable(outcome: StepOutcome) -> WorkflowResult<StepOutcome> {
+    match outcome {
+        Err(error @ ActivityExecutionError::Serialization(_)) => Err(error.into()),
+        outcome => Ok(outcome),
+    }
 }
 
 /// Waits for a call to end, a decision, `time` to pass or the run to be cancelled.
 async fn wait(
     ctx: &WorkflowContext<AgentRun>,
-    calls: &mut Vec<LocalBoxFuture<'_, Facts>>,
+    calls: &mut Vec<LocalBoxFuture<'_, WorkflowResult<Facts>>>,
     time: Option<Duration>,
     is_cancelled: bool,
-) -> Facts {
+) -> WorkflowResult<Facts> {
     let decisions = ctx.state(|state| state.decisions);
     // Once the run is cancelled a condition is over at once, and only its calls are left to wait for.
     let mut news = match is_cancelled {
@@ -142,7 +156,11 @@ async fn wait(
             }
         }
         let has_rung = timer.take_if(|timer| timer.poll_unpin(cx).is_ready()).is_some();
-        if has_rung || news.poll_unpin(cx).is_ready() { Poll::Ready(Facts::default()) } else { Poll::Pending }
+        if has_rung || news.poll_unpin(cx).is_ready() {
+            Poll::Ready(Ok(Facts::default()))
+        } else {
+            Poll::Pending
+        }
     })
     .await;
     timer.iter().for_each(|timer| timer.cancel());
@@ -170,41 +188,4 @@ fn options(
 
 fn attempts(most: u32) -> RetryPolicy {
     RetryPolicy::builder().maximum_attempts(most).build()
-}
-
-#[cfg(test)]
-mod tests {
-    use agent_core::agent::Stop;
-    use serde_json::json;
-
-    use super::*;
-
-    #[test]
-    fn version_1_of_the_payloads_opens_and_its_run_goes_on() {
-        #[derive(Deserialize)]
-        struct Payloads {
-            waiting: Addressed<Machine>,
-            ruling: Ruling,
-            job: Addressed<Job>,
-            called: Facts,
-            answered: Facts,
-        }
-        let saved: Payloads = serde_json::from_str(include_str!("../tests/payloads-v1.json")).unwrap();
-        let (mut machine, now) = (saved.waiting.content, SystemTime::UNIX_EPOCH);
-        assert_eq!(saved.waiting.owner.as_deref(), Some("ann"));
-        assert_eq!(machine.clone().result().pending[0].arguments, r#"{"invoice":7}"#);
-
-        machine.decide(saved.ruling, now).unwrap();
-        let Next::Call(job) = machine.next(now, false, MOST_BYTES) else { panic!("the call was not made") };
-        assert_eq!(json!(job), json!(saved.job.content));
-        machine.apply(saved.called);
-        assert!(matches!(machine.next(now, false, MOST_BYTES), Next::Ask(_)));
-        machine.apply(saved.answered);
-        assert!(matches!(machine.next(now, false, MOST_BYTES), Next::Done));
-
-        let result = machine.result();
-        assert_eq!((result.stop, result.output.as_str()), (Stop::Finished, "Paid."));
-        let calls: Vec<_> = result.tool_calls.iter().map(ToString::to_string).collect();
-        assert_eq!(calls, ["balance({}) -> 90", r#"pay({"invoice":7}) -> 7"#]);
-    }
 }

@@ -3,18 +3,15 @@
 //! The shell is not a sandbox, and even the tests run code that the model wrote. So each command is shown
 //! first, and runs only if you answer `y`.
 
-mod project;
-
 use agent_core::Agent;
 use agent_core::tool::PendingCall;
-use agent_examples::{model, print_calls, prompt};
+use agent_examples::{coder, model, print_calls, prompt};
 
 #[tokio::main]
 async fn main() -> Result<(), Box<dyn std::error::Error>> {
-    let folder = project::create()?;
-    let agent =
-        Agent::builder(model()).system(project::SYSTEM).tools(project::tools(folder.path())?).build()?;
-    let result = agent.run(prompt(project::TASK)).approve(approve).on_event(print_calls).await?;
+    let folder = coder::create()?;
+    let agent = Agent::builder(model()).system(coder::SYSTEM).tools(coder::tools(folder.path())?).build()?;
+    let result = agent.run(prompt(coder::TASK)).approve(approve).on_event(print_calls).await?;
     println!("\n{result}\n\n{}", result.metrics);
     Ok(())
 }

@@ -1,13 +1,10 @@
 //! Two agents share one instance of some state, whose file is read once.
 
-mod lookup;
-
 use std::sync::Arc;
 
 use agent_core::{Agent, tools};
+use agent_examples::events::EventLookup;
 use agent_examples::{model, print_calls, prompt};
-
-use self::lookup::EventLookup;
 
 #[tokio::main]
 async fn main() -> Result<(), Box<dyn std::error::Error>> {

@@ -13,23 +13,15 @@ pub struct Embedder {
 
 impl Embedder {
     pub async fn load() -> Result<Self> {
-        let repository = hf_hub::HFClient::new()?.model("sentence-transformers", "all-MiniLM-L6-v2");
-        let read = async |file: &str| -> Result<Vec<u8>> {
-            let request = || repository.download_file().filename(file);
-            let path = match request().local_files_only(true).send().await {
-                Ok(cached) => cached,
-                Err(_) => request().send().await?,
-            };
-            Ok(std::fs::read(path)?)
-        };
-        let config = serde_json::from_slice(&read("config.json").await?)?;
-        let weights = VarBuilder::from_buffered_safetensors(
-            read("model.safetensors").await?,
-            DType::F32,
-            &Device::Cpu,
-        )?;
-        let mut tokenizer =
-            Tokenizer::from_bytes(read("tokenizer.json").await?).map_err(Error::from_boxed)?;
+        // The local model's downloader is built already. It is internal, so your program needs its own.
+        let files = ["config.json", "tokenizer.json", "model.safetensors"];
+        let download = move || agent_granite::download("sentence-transformers/all-MiniLM-L6-v2", files);
+        let [config, tokenizer, weights] = tokio::task::spawn_blocking(download).await??;
+
+        let config = serde_json::from_slice(&std::fs::read(config)?)?;
+        let weights =
+            VarBuilder::from_buffered_safetensors(std::fs::read(weights)?, DType::F32, &Device::Cpu)?;
+        let mut tokenizer = Tokenizer::from_file(tokenizer).map_err(Error::from_boxed)?;
         tokenizer.with_padding(None);
         Ok(Self { model: BertModel::load(weights, &config)?, tokenizer })
     }

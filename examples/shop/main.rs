@@ -1,13 +1,9 @@
 //! A shop assistant with search by meaning, memories, and business checks on what it may change.
-//! `cargo run --release --features shop --example shop [PROMPT]`
-
-mod embedder;
-mod shop;
+//! `cargo run --features shop --example shop [PROMPT]`
 
 use agent_core::{Agent, tools};
+use agent_examples::shop::{Customer, Shop};
 use agent_examples::{model, print_calls, prompt};
-
-use self::shop::{Customer, Shop};
 
 #[tokio::main]
 async fn main() -> anyhow::Result<()> {

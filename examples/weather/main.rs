@@ -2,12 +2,9 @@
 //!
 //! `OPEN_METEO_URL` points both of Open-Meteo's APIs at another server.
 
-mod tools;
-
 use agent_core::{Agent, tools};
+use agent_examples::weather::OpenMeteo;
 use agent_examples::{model, print_calls, prompt};
-
-use self::tools::OpenMeteo;
 
 #[tokio::main]
 async fn main() -> Result<(), Box<dyn std::error::Error>> {

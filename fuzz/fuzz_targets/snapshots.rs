@@ -5,7 +5,7 @@ use std::sync::LazyLock;
 use agent_core::snapshot::Snapshot;
 
 static FIXTURE: LazyLock<Snapshot> =
-    LazyLock::new(|| include_str!("../../tests/snapshot/version-1.json").parse().unwrap());
+    LazyLock::new(|| include_str!("../../tests/fixtures/stored/snapshot-v1.json").parse().unwrap());
 
 libfuzzer_sys::fuzz_target!(|text: &str| {
     let Ok(snapshot) = text.parse::<Snapshot>() else { return };

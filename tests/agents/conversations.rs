@@ -21,7 +21,7 @@ async fn a_conversation_carries_turns_and_attachments_and_a_run_adds_to_the_syst
         .unwrap();
     let saved = serde_json::to_string_pretty(&conversation).unwrap();
     let mut restored: Conversation =
-        serde_json::from_str(include_str!("../fixtures/conversation-v1.json")).unwrap();
+        serde_json::from_str(include_str!("../fixtures/stored/conversation-v1.json")).unwrap();
     assert!(restored == conversation && restored == serde_json::from_str(&saved).unwrap());
     agent.run("Sure?").continuing(&mut restored).await.unwrap();
 
@@ -54,7 +54,7 @@ async fn p23_a_saved_call_without_a_result_is_interrupted_and_not_run_again() {
 fn a_newer_or_broken_conversation_is_refused_with_the_cause() {
     let result = r#"{"tool_results": [{"call_id": "c9", "name": "a", "text": "", "is_json": false, "is_error": false}]}"#;
     let refused = [
-        (r#"{"version": 2, "messages": "changed"}"#.to_owned(), "version 2"),
+        (r#"{"version": 999, "messages": "changed"}"#.to_owned(), "version 999"),
         (r#"{"version": 1, "messages": [{"assistant": []}]}"#.to_owned(), "message 1"),
         (format!(r#"{{"version": 1, "messages": [{{"user": []}}, {{"assistant": []}}, {result}]}}"#), "c9"),
     ];

@@ -49,7 +49,7 @@ async fn among_a_thousand_tools_the_model_loads_only_what_it_finds() {
 #[tokio::test]
 #[ignore = "reads ../shared/bfcl"]
 async fn recall_at_5_over_the_bfcl_tools() {
-    let cases = std::fs::read_to_string("../shared/bfcl/cases.jsonl").unwrap();
+    let cases = std::fs::read_to_string(agent_tests::shared("bfcl/cases.jsonl")).unwrap();
     let cases: Vec<Value> = cases.lines().map(|line| serde_json::from_str(line).unwrap()).collect();
     let mut specs = BTreeMap::new();
     for tool in cases.iter().flat_map(|case| case["tools"].as_array().unwrap()) {

@@ -78,14 +78,14 @@ async fn a_recorded_run_replays_and_says_what_differs() {
 
     std::fs::write(&file, format!("\u{feff}{}\r\n", saved.replace('\n', "\r\n"))).unwrap();
     assert_eq!(ask(replay(), "Level?", 7).await.unwrap(), "Seven.");
-    std::fs::write(&file, saved.replace("\"version\": 1", "\"version\": 2")).unwrap();
-    assert!(Replay::load(&file).unwrap_err().to_string().contains("version 2"));
+    std::fs::write(&file, saved.replace("\"version\": 1", "\"version\": 999")).unwrap();
+    assert!(Replay::load(&file).unwrap_err().to_string().contains("version 999"));
 }
 
 #[tokio::test]
 async fn version_1_of_the_recording_format_replays() {
     assert_eq!(
-        ask(Replay::load("tests/fixtures/recording-v1.json").unwrap(), "Level?", 7).await.unwrap(),
+        ask(Replay::load(agent_tests::stored("recording-v1.json")).unwrap(), "Level?", 7).await.unwrap(),
         "Seven."
     );
 }

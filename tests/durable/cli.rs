@@ -1,8 +1,8 @@
 use serde_json::json;
 
-use crate::mock_model::{MockModel, calls, text};
-use crate::program::Program;
 use crate::support::Disk;
+use agent_tests::mock_model::{MockModel, calls, text};
+use agent_tests::program::Program;
 
 #[test]
 fn p40_a_run_suspends_and_other_processes_decide_and_resume() {

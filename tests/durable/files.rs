@@ -5,8 +5,8 @@ use agent_core::agent::{RunErrorKind, Stop};
 use agent_core::store::{MemoryStore, Runs, SqliteStore, StoreError, StoreErrorKind};
 use agent_core::testing::ScriptedModel;
 
-use crate::intercepted::intercepted;
 use crate::support::*;
+use agent_tests::intercepted::intercepted;
 
 #[tokio::test]
 async fn a_deleted_run_leaves_no_text_behind() {
@@ -43,7 +43,7 @@ async fn a_newer_damaged_or_foreign_file_is_refused_and_left_untouched() {
     };
     type Harm = Box<dyn Fn(&std::path::Path)>;
     let harms: [(Harm, &str); 7] = [
-        (Box::new(sql("PRAGMA user_version = 2")), "version 2"),
+        (Box::new(sql("PRAGMA user_version = 999")), "version 999"),
         (Box::new(sql("PRAGMA application_id = 0")), "another program"),
         (Box::new(sql("DELETE FROM records WHERE position = 2")), "damaged"),
         (Box::new(sql("UPDATE records SET text = replace(text, 'Ahoy', 'Ahoi')")), "damaged"),
@@ -110,7 +110,7 @@ async fn version_1_of_the_store_opens_and_its_run_resumes() {
         )
     };
     let disk = Disk::new();
-    std::fs::copy("tests/fixtures/store-v1.db", disk.file()).unwrap();
+    std::fs::copy(agent_tests::stored("store-v1.db"), disk.file()).unwrap();
     let runs = disk.runs().owned_by("ann");
     let [waiting, finished] = &runs.list().await.unwrap()[..] else { panic!("not two runs") };
     let first = runs.get(&finished.run_id).await.unwrap();

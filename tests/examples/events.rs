@@ -1,17 +1,13 @@
-#[path = "../../examples/events/lookup.rs"]
-mod lookup;
-
 use std::sync::Arc;
 
 use agent_core::testing::ScriptedModel;
 use agent_core::{Agent, tools};
-
-use self::lookup::EventLookup;
+use agent_examples::events::EventLookup;
 
 #[tokio::test]
 async fn two_agents_share_one_reading_of_the_file_and_reach_one_method() {
     let file = tempfile::NamedTempFile::new().unwrap();
-    std::fs::copy("examples/events/events.json", &file).unwrap();
+    std::fs::copy("../examples/events/events.json", &file).unwrap();
     let lookup = Arc::new(EventLookup::load(&file).unwrap());
     file.close().unwrap();
     let catalog = tools![EventLookup = lookup];

@@ -1,14 +1,10 @@
-#[path = "../../examples/incidents/desk.rs"]
-mod desk;
-
 use std::sync::Arc;
 use std::sync::atomic::Ordering;
 
 use agent_core::tool::ToolErrorKind;
 use agent_core::{Shared, ToolError};
+use agent_examples::incidents::{Caller, Desk, catalog};
 use serde_json::{Value, json};
-
-use self::desk::{Caller, Desk, catalog};
 
 const RESPONDER: Caller = Caller { tenant: "north", may_apply: true };
 

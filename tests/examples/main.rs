@@ -1,13 +1,10 @@
 //! The examples' tools, and the examples themselves on real models.
 
-#[cfg(feature = "shop")]
-#[path = "../../examples/shop/embedder.rs"]
-mod embedder;
 mod events;
 mod incidents;
 mod on_models;
 mod server;
-#[cfg(feature = "shop")]
+#[cfg(feature = "candle")]
 mod shop;
 mod weather;
 

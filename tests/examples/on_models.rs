@@ -157,7 +157,6 @@ async fn refund() {
     assert!(calls(&second)[0].ends_with("->Refunded40eurosonorder1001.") && answer(&second).contains("1001"));
 }
 
-#[cfg(feature = "mcp")]
 #[tokio::test]
 #[ignore = "needs a real model"]
 async fn mcp_client() {

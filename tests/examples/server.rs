@@ -1,9 +1,7 @@
-#[path = "../../examples/server/app.rs"]
-mod app;
-
 use agent_core::BoxFuture;
 use agent_core::message::{Message, Part, ToolCall};
 use agent_core::model::{Delta, Model, ModelError, Reply, Request};
+use agent_examples::server::router;
 use tokio::sync::watch;
 
 /// Asks for the balance and repeats it. Told to stall, it holds a receiver until it is dropped.
@@ -36,7 +34,7 @@ pub async fn post(url: &str, token: &str, prompt: &'static str) -> reqwest::Resp
 #[tokio::test]
 async fn each_user_has_their_own_identity_and_a_disconnect_cancels_the_run() {
     let stalled = watch::Sender::new(());
-    let url = crate::serve(app::router(Teller(stalled.clone())).unwrap()).await;
+    let url = crate::serve(router(Teller(stalled.clone())).unwrap()).await;
     let ask = async |(token, balance)| {
         let events = post(&url, token, "Balance?").await.text().await.unwrap();
         assert!(events.contains(&format!(r#"data: {{"type":"text","data":"{balance} EUR"}}"#)), "{events}");

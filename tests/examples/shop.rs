@@ -1,10 +1,6 @@
-#[path = "../../examples/shop/shop.rs"]
-mod tools;
-
 use agent_core::tool::ToolErrorKind;
+use agent_examples::shop::{Customer, Shop};
 use serde_json::{Value, json};
-
-use self::tools::{Customer, Shop};
 
 #[tokio::test]
 #[ignore = "downloads the embedding model"]

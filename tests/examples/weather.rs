@@ -1,16 +1,12 @@
-#[path = "../../examples/weather/tools.rs"]
-mod service;
-
 use std::collections::HashMap;
 
 use agent_core::tool::ToolErrorKind;
 use agent_core::tools;
+use agent_examples::weather::OpenMeteo;
 use axum::extract::Query;
 use axum::routing::get;
 use axum::{Json, Router};
 use serde_json::{Value, json};
-
-use self::service::OpenMeteo;
 
 /// Knows Chicago alone, where it is 34.5 °F and raining.
 pub async fn open_meteo() -> String {

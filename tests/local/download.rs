@@ -1,5 +1,7 @@
 //! Downloads from a mock Hub. Each runs in a child process, which has an environment of its own.
 
+use std::collections::VecDeque;
+use std::fs;
 use std::process::Stdio;
 use std::sync::{Arc, Mutex};
 
@@ -14,6 +16,7 @@ use crate::tiny;
 
 const COMMIT: &str = "0123456789abcdef0123456789abcdef01234567";
 const WEIGHTS: &str = "model.safetensors";
+const TOKEN: &str = "hf_marker";
 
 /// Also what the children run, on the model that their parent names.
 #[tokio::test]
@@ -38,7 +41,13 @@ enum Fault {
 struct State {
     /// What goes wrong with the body of the weights.
     fault: Option<Fault>,
+    /// Answers to give first, whatever is asked. Each is a status and any headers.
+    answers: VecDeque<String>,
+    /// The server that has the weights, as a content delivery network has for the real Hub.
+    storage: Option<String>,
     requests: Vec<String>,
+    /// The number of requests that had the token.
+    signed: usize,
 }
 
 struct Hub {
@@ -72,6 +81,14 @@ impl Hub {
         child
     }
 
+    fn answer_first(&self, answers: &[&str]) {
+        self.state.lock().unwrap().answers = answers.iter().map(ToString::to_string).collect();
+    }
+
+    fn cached(&self, path: &str) -> std::path::PathBuf {
+        self.home.path().join("hub/models--team--tiny").join(path)
+    }
+
     fn take_requests(&self) -> Vec<String> {
         std::mem::take(&mut self.state.lock().unwrap().requests)
     }
@@ -97,11 +114,26 @@ async fn serve(stream: TcpStream, state: Arc<Mutex<State>>) -> std::io::Result<(
     while stream.read_line(&mut head).await? > 2 {}
     let request = head.split(" HTTP/").next().unwrap_or_default().to_owned();
     state.lock().unwrap().requests.push(request.clone());
+    state.lock().unwrap().signed += usize::from(head.contains(&format!("Bearer {TOKEN}\r\n")));
+    let bare = |answer: &str| format!("HTTP/1.1 {answer}\r\ncontent-length: 0\r\nconnection: close\r\n\r\n");
+    let prepared = state.lock().unwrap().answers.pop_front();
+    if let Some(answer) = prepared {
+        return stream.write_all(bare(&answer).as_bytes()).await;
+    }
 
     let is_asked = |name: &str| request.contains(" /team/tiny/resolve/") && request.ends_with(name);
     let Some((name, bytes)) = tiny::files().into_iter().find(|(name, _)| is_asked(name)) else {
         return stream.write_all(b"HTTP/1.1 404 Not Found\r\nconnection: close\r\n\r\n").await;
     };
+    let storage = state.lock().unwrap().storage.clone().filter(|_| name == WEIGHTS);
+    if let Some(storage) = storage {
+        let answer = format!(
+            "302 Found\r\nlocation: {storage}/team/tiny/resolve/signed/{name}\r\netag: W/\"page\"\r\n\
+             x-linked-etag: \"linked\"\r\nx-linked-size: {}\r\nx-repo-commit: {COMMIT}",
+            bytes.len()
+        );
+        return stream.write_all(bare(&answer).as_bytes()).await;
+    }
     let is_get = request.starts_with("GET");
     let fault = state.lock().unwrap().fault.filter(|_| is_get && name == WEIGHTS);
     let length = format!("content-length: {}\r\n", bytes.len());
@@ -174,4 +206,95 @@ async fn each_failure_is_one_line_that_says_what_to_do() {
     let endpoint = format!("http://{}", closed.local_addr().unwrap());
     let error = run(hub.child("local").env("HF_ENDPOINT", endpoint)).await.unwrap_err();
     assert!(error.starts_with("Unavailable") && error.contains("check the network"), "{error}");
+}
+
+#[tokio::test]
+async fn redirects_are_followed_and_the_token_stays_with_the_hub() {
+    let hub = Hub::start().await;
+    let storage = Hub::start().await;
+    hub.state.lock().unwrap().storage = Some(storage.url.clone());
+    hub.answer_first(&["307 Temporary Redirect\r\nlocation: /team/tiny/resolve/moved/config.json"]);
+    run(hub.child("local/team/tiny").env("HF_TOKEN", TOKEN)).await.unwrap();
+
+    assert_eq!(storage.take_requests(), [format!("GET /team/tiny/resolve/signed/{WEIGHTS}")]);
+    assert_eq!(storage.state.lock().unwrap().signed, 0);
+    let requests = hub.take_requests();
+    assert_eq!(hub.state.lock().unwrap().signed, requests.len());
+    assert!(hub.cached("blobs/linked").is_file());
+}
+
+#[cfg(unix)]
+#[tokio::test]
+async fn the_cache_has_the_layout_that_other_clients_read_and_write() {
+    let hub = Hub::start().await;
+    // As another client leaves it that has fetched the same weights for another commit.
+    let [.., (_, weights)] = tiny::files();
+    fs::create_dir_all(hub.cached("blobs")).unwrap();
+    fs::write(hub.cached(&format!("blobs/{WEIGHTS}")), weights).unwrap();
+
+    run(&mut hub.child("local/team/tiny@refs/pr/1")).await.unwrap();
+    let requests = hub.take_requests();
+    assert_eq!(requests[0], "HEAD /team/tiny/resolve/refs%2Fpr%2F1/config.json");
+    assert_eq!(requests.iter().filter(|line| line.starts_with("GET")).count(), 3, "{requests:?}");
+    assert_eq!(fs::read_to_string(hub.cached("refs/refs/pr/1")).unwrap(), COMMIT);
+    for (name, bytes) in tiny::files() {
+        let link = hub.cached(&format!("snapshots/{COMMIT}/{name}"));
+        assert_eq!(fs::read_link(&link).unwrap().to_str().unwrap(), format!("../../blobs/{name}"));
+        assert_eq!(fs::read(link).unwrap(), bytes);
+    }
+
+    fs::remove_file(hub.cached("blobs/config.json")).unwrap();
+    run(&mut hub.child("local/team/tiny@refs/pr/1")).await.unwrap();
+    assert_eq!(hub.take_requests().len(), 2);
+}
+
+#[tokio::test]
+async fn a_passing_failure_is_retried_and_a_refusal_is_not() {
+    let hub = Hub::start().await;
+    hub.answer_first(&["401 Unauthorized"]);
+    let error = run(&mut hub.child("local/team/tiny")).await.unwrap_err();
+    assert!(error.starts_with("Authentication") && error.contains("HF_TOKEN"), "{error}");
+
+    hub.answer_first(&["503 Service Unavailable", "429 Too Many Requests"]);
+    run(&mut hub.child("local/team/tiny")).await.unwrap();
+}
+
+#[tokio::test]
+async fn an_answer_that_is_not_a_hubs_writes_nothing() {
+    let hub = Hub::start().await;
+    let odd_tag = format!("200 OK\r\nx-repo-commit: {COMMIT}\r\netag: \"../../../outside\"");
+    for answers in [
+        &["200 OK"][..],
+        &["200 OK\r\nx-repo-commit: ../../outside\r\netag: \"tag\""],
+        &[&odd_tag],
+        &["302 Found"],
+        &["302 Found\r\nlocation: /again"; 11],
+    ] {
+        hub.answer_first(answers);
+        let error = run(&mut hub.child("local/team/tiny")).await.unwrap_err();
+        assert!(error.contains("the answer is not a Hub's"), "{answers:?}: {error}");
+        assert_eq!(fs::read_dir(hub.home.path()).unwrap().count(), 0, "{answers:?}");
+    }
+}
+
+#[tokio::test]
+async fn a_variable_that_cannot_be_used_is_named_and_not_quoted() {
+    let hub = Hub::start().await;
+    for (name, value) in [("HF_TOKEN", "hf_marker\nsecond line"), ("HF_ENDPOINT", "user:hf_marker@mirror")] {
+        let error = run(hub.child("local/team/tiny").env(name, value)).await.unwrap_err();
+        assert!(error.starts_with("Configuration") && error.contains(name), "{error}");
+        assert!(!error.contains("marker"), "{error}");
+    }
+}
+
+#[cfg(unix)]
+#[tokio::test]
+async fn an_empty_variable_does_not_put_the_cache_in_the_working_folder() {
+    let hub = Hub::start().await;
+    let working = TempDir::new().unwrap();
+    let mut child = hub.child("local/team/tiny");
+    child.envs([("HF_HOME", ""), ("HF_HUB_CACHE", ""), ("XDG_CACHE_HOME", "")]);
+    run(child.env("HOME", hub.home.path()).current_dir(&working)).await.unwrap();
+    assert_eq!(fs::read_dir(working).unwrap().count(), 0);
+    assert!(hub.home.path().join(".cache/huggingface/hub/models--team--tiny").is_dir());
 }

@@ -1,4 +1,4 @@
-//! What `#[tool]` and `tools!` accept. What they refuse is in `agent-macros/tests`.
+//! What `#[tool]` and `tools!` accept. What they refuse is in `tests/mistakes`.
 
 mod catalogs;
 mod docs;

@@ -50,7 +50,7 @@ async fn remote_tools_are_validated_limited_and_gated_here() {
     assert_eq!(tools.call("seen", "{}").await.unwrap().as_str().matches("count").count(), 1);
 
     let long = json!({ "content": [{ "type": "text", "text": "港湾\n".repeat(5000) }] }).to_string();
-    crate::cases::check_cut(&Ok(tools.call("reply", &long).await.unwrap().as_str().into()));
+    agent_tests::cases::check_cut(&Ok(tools.call("reply", &long).await.unwrap().as_str().into()));
 }
 
 #[tokio::test]
@@ -156,11 +156,25 @@ async fn a_changed_list_is_announced_and_fetched_once() {
 async fn a_slow_or_flooding_call_times_out_and_is_cancelled() {
     let tools = stub("plain").timeout(Duration::from_secs(1)).catalog().await.unwrap();
     assert_eq!(soon(tools.call("hold", "{}")).await.unwrap_err().kind(), ToolErrorKind::Interrupted);
-    soon(async {
-        while !tools.call("seen", "{}").await.unwrap().as_str().contains("notifications/cancelled") {}
-    })
-    .await;
+    // This call has the same short timeout, which a busy machine can use up.
+    let seen = async || tools.call("seen", "{}").await.unwrap_or_default();
+    soon(async { while !seen().await.as_str().contains("notifications/cancelled") {} }).await;
     assert_eq!(soon(tools.call("flood", "{}")).await.unwrap_err().kind(), ToolErrorKind::Interrupted);
+}
+
+#[tokio::test]
+async fn a_call_that_was_dropped_is_cancelled_before_the_client_closes() {
+    let received = tempfile::NamedTempFile::new().unwrap();
+    let script = format!(r#"tee {} | "$0" stub plain"#, received.path().display());
+    let client = Remote::command("sh").args(["-c", &script, FIXTURE]).connect().await.unwrap();
+    let tools = client.catalog().await.unwrap();
+    let has_arrived = async { while !tools.call("seen", "{}").await.unwrap().as_str().contains("hold") {} };
+    tokio::select! {
+        outcome = tools.call("hold", "{}").into_future() => panic!("{outcome:?}"),
+        () = soon(has_arrived) => {}
+    }
+    client.close().await;
+    assert!(std::fs::read_to_string(received).unwrap().contains("notifications/cancelled"));
 }
 
 #[tokio::test]

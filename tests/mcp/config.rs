@@ -14,9 +14,10 @@ fn load(text: &str) -> Result<Config, Error> {
 
 #[tokio::test]
 async fn a_file_as_people_save_it() {
-    let url =
-        mount(Router::new().route("/mcp", Server::new(crate::harbour::catalog()).bearer_token("t").route()))
-            .await;
+    let url = mount(
+        Router::new().route("/mcp", Server::new(agent_tests::harbour::catalog()).bearer_token("t").route()),
+    )
+    .await;
     let folder = tempfile::tempdir().unwrap();
     let (command, cwd) = (json!(FIXTURE), json!(folder.path()));
     let clean = format!(
@@ -45,10 +46,7 @@ async fn a_file_as_people_save_it() {
         let tools = load(&text).unwrap().catalog().await.unwrap();
         assert_eq!(names(&tools), ["labs_tide_server_env", "mcp_1web_echo"]);
         let seen: Value = tools.call("labs_tide_server_env", "{}").await.unwrap().decode().unwrap();
-        assert_eq!(
-            (&seen["env"]["PORT"], &seen["env"]["WHO"]),
-            (&json!("8080"), &json!("agent-examples/none"))
-        );
+        assert_eq!((&seen["env"]["PORT"], &seen["env"]["WHO"]), (&json!("8080"), &json!("agent-tests/none")));
         assert_eq!(seen["cwd"], json!(folder.path().canonicalize().unwrap()));
     }
 }

@@ -14,8 +14,8 @@ use serde_json::{Value, json};
 use tokio::net::TcpListener;
 use tokio::sync::{Notify, mpsc};
 
-use crate::harbour::{Pilot, catalog};
 use crate::support::{FIXTURE, HARBOUR, call_text, check_table, listening, meta, mount, soon, with_progress};
+use agent_tests::harbour::{Pilot, catalog};
 
 fn request(url: &str, tool: &str, arguments: &str) -> RequestBuilder {
     let headers = [

@@ -140,12 +140,37 @@ async fn a_session_is_asked_by_a_request() {
         wire.send(json!({ "id": asked["id"], "result": reply })).await;
         assert!(text(&wire.read().await).contains(outcome));
     }
-    // Nobody can answer once the input has ended.
-    wire.call("release", json!({ "lot": 6 })).await;
+}
+
+/// Leaves a server that has asked about a call, and gives the id of its question.
+async fn asking() -> (Wire, Value) {
+    let mut wire = fixture(json!({ "elicitation": {} })).await;
+    let question = wire.call("release", json!({ "lot": 6 })).await["id"].take();
+    (wire, question)
+}
+
+async fn assert_withdrawn(wire: &mut Wire, question: &Value) {
+    let message = wire.read().await;
+    assert_eq!(message["method"], "notifications/cancelled", "{message}");
+    assert_eq!(message["params"]["requestId"], *question);
+}
+
+#[tokio::test]
+async fn once_the_input_ends_a_question_is_withdrawn_before_its_call_is_answered() {
+    let (mut wire, question) = asking().await;
     wire.child.stdin.take();
-    let mut last = [wire.read().await, wire.read().await];
-    last.sort_by_key(|message| message["result"].is_null());
-    assert!(text(&last[0]).contains("did not run") && last[1]["method"] == "notifications/cancelled");
+    assert_withdrawn(&mut wire, &question).await;
+    assert!(text(&wire.read().await).contains("did not run"));
+    wire.finish().await;
+}
+
+#[tokio::test]
+async fn the_question_of_a_cancelled_call_is_withdrawn_before_the_server_ends() {
+    let (mut wire, question) = asking().await;
+    wire.send(json!({ "method": "notifications/cancelled", "params": { "requestId": 1 } })).await;
+    wire.child.stdin.take();
+    assert_withdrawn(&mut wire, &question).await;
+    wire.finish().await;
 }
 
 #[tokio::test]

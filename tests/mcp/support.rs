@@ -133,7 +133,7 @@ pub fn call_text(tool: &str, arguments: &str, meta: &Value) -> String {
 
 /// Runs the table that every entry path answers alike. `call` sends the arguments as they are written.
 pub async fn check_table(mut call: impl AsyncFnMut(&str, &str) -> Value) {
-    use crate::cases::{Seen, cases, check, check_cut};
+    use agent_tests::cases::{Seen, cases, check, check_cut};
     let seen = |answer: Value| -> Seen {
         assert!(!answer.to_string().contains("_marker"), "{answer}");
         if answer["error"]["code"] == -32602 {

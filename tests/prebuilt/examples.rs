@@ -1,18 +1,14 @@
 //! `coder` and `analyst`, with a scripted model and their real tools.
 
-#[path = "../../examples/coder/project.rs"]
-mod project;
-#[path = "../../examples/analyst/sales.rs"]
-mod sales;
-
 use agent_core::Agent;
 use agent_core::testing::ScriptedModel;
+use agent_examples::{analyst, coder};
 use serde_json::json;
 
 #[test]
 #[ignore = "needs Python"]
 fn the_coder_makes_a_failing_test_pass() {
-    let (folder, test) = (project::create().unwrap(), json!({"command": "python3 -B -m unittest"}));
+    let (folder, test) = (coder::create().unwrap(), json!({"command": "python3 -B -m unittest"}));
     let model = ScriptedModel::new()
         .call("shell", &test)
         .call("file_read", json!({"path": "shapes.py"}))
@@ -20,8 +16,8 @@ fn the_coder_makes_a_failing_test_pass() {
         .call("shell", &test)
         .text("Fixed.");
     let agent =
-        Agent::builder(model.clone()).system(project::SYSTEM).tools(project::tools(folder.path()).unwrap());
-    agent.build().unwrap().run(project::TASK).approve(|_| async { true }).wait().unwrap();
+        Agent::builder(model.clone()).system(coder::SYSTEM).tools(coder::tools(folder.path()).unwrap());
+    agent.build().unwrap().run(coder::TASK).approve(|_| async { true }).wait().unwrap();
     let expected = ["7 != 12", "return width + height", "+    return width * height", "\"exit_code\":0"];
     for (cycle, words) in expected.iter().enumerate() {
         let result = model.requests()[cycle + 1].results()[0].text.clone();
@@ -36,7 +32,7 @@ fn the_analyst_sums_a_column() {
     let model = ScriptedModel::new()
         .call("sandbox_execute_code", json!({"language": "python", "code": code}))
         .text("");
-    let agent = Agent::builder(model.clone()).system(sales::system()).tools(sales::tools().unwrap());
-    agent.build().unwrap().run(sales::QUESTION).wait().unwrap();
+    let agent = Agent::builder(model.clone()).system(analyst::system()).tools(analyst::tools().unwrap());
+    agent.build().unwrap().run(analyst::QUESTION).wait().unwrap();
     assert_eq!(model.requests()[1].results()[0].text, r#"{"stdout":"490\n","stderr":"","exit_code":0}"#);
 }

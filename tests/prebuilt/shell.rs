@@ -48,14 +48,24 @@ fn a_command_gets_no_input_and_little_environment() {
     refused(&lost, "shell", json!({"command": "true"}), Failed, "working folder");
 }
 
-#[test]
-fn a_timeout_keeps_the_output_and_kills_the_pipeline() {
+#[tokio::test]
+async fn a_timeout_keeps_the_output_and_kills_the_pipeline() {
     let folder = tempdir().unwrap();
-    let shell = Shell::new(folder.path()).timeout(Duration::from_secs(1));
-    let output = run(shell, &format!("echo begun; {SLEEPER} | {SLEEPER}"));
+    let shell = tools![Shell::{unattended} = Shell::new(folder.path()).timeout(Duration::from_secs(100))];
+    let arguments = json!({"command": format!("echo begun; {SLEEPER} | {SLEEPER}")}).to_string();
+    // The time runs out once the pipeline stands, however long a busy machine takes to start it.
+    let run_out_the_time = async {
+        while std::fs::read_to_string(folder.path().join("pids")).unwrap_or_default().lines().count() < 2 {
+            tokio::time::sleep(Duration::from_millis(10)).await;
+        }
+        tokio::time::pause();
+        tokio::time::advance(Duration::from_secs(100)).await;
+        tokio::time::resume();
+    };
+    let (output, ()) = tokio::join!(shell.call("shell", &arguments).into_future(), run_out_the_time);
     assert_eq!(
-        output,
-        json!({"stdout": "begun\n", "stderr": "", "exit_code": null, "stopped": "It timed out after 1s."})
+        output.unwrap().decode::<Value>().unwrap(),
+        json!({"stdout": "begun\n", "stderr": "", "exit_code": null, "stopped": "It timed out after 100s."})
     );
     assert_gone(folder.path(), 2);
     assert!(format!("{:?}", Shell::new(".")).contains("timeout: 60s"));

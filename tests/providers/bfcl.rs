@@ -1,10 +1,11 @@
 //! The tool definitions of the Berkeley Function Calling Leaderboard, through every dialect.
 
 use agent_core::model::{Declaration, Dialect};
+use agent_tests::shared;
 use serde_json::{Value, json};
 
 use crate::schemas::echo;
-use crate::support::{items, rules, shared};
+use crate::support::{items, rules};
 
 /// Each case's correct calls, and its tools both as written and as a catalog publishes them.
 pub fn cases() -> Vec<(Value, Vec<Declaration>)> {

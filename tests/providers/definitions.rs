@@ -43,7 +43,7 @@ async fn requests_meet_the_makers_definitions() {
     file.write_all(&serde_json::to_vec(&checks).unwrap()).unwrap();
     let python =
         std::env::var("PROVIDERS_PYTHON").expect("PROVIDERS_PYTHON is not set: run .ci/checks/providers");
-    let script = concat!(env!("CARGO_MANIFEST_DIR"), "/tests/providers/validate.py");
+    let script = concat!(env!("CARGO_MANIFEST_DIR"), "/providers/validate.py");
     assert!(std::process::Command::new(python).arg(script).arg(file.path()).status().unwrap().success());
 }
 

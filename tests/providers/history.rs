@@ -251,7 +251,8 @@ async fn a_typed_answer_comes_back_from_every_provider() {
 /// Saved conversations hold these forms, so they have to stay readable.
 #[tokio::test]
 async fn native_parts_saved_by_the_first_version_are_still_replayed() {
-    let messages: Vec<Message> = serde_json::from_str(include_str!("saved_messages.json")).unwrap();
+    let messages: Vec<Message> =
+        serde_json::from_str(include_str!("../fixtures/stored/messages-v1.json")).unwrap();
     for api in Api::all() {
         let server = Server::start([api.says(DONE)]).await;
         api.model(&server).respond(Request::new(&messages, &Settings::new())).await.unwrap();

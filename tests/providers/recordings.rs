@@ -3,11 +3,12 @@
 use agent_core::message::{Message, Part, ToolResult};
 use agent_core::model::Model;
 use agent_core::model::{Declaration, Finish, ModelError, ModelErrorKind, Reply, Request, Settings};
+use agent_tests::shared;
 use base64::prelude::{BASE64_STANDARD, Engine};
 use serde_json::{Value, json};
 
 use crate::support::server::{Answer, Server};
-use crate::support::{Api, Listener, ask, calls, items, shared, walk};
+use crate::support::{Api, Listener, ask, calls, items, walk};
 
 /// Each file's API, name and exchanges.
 fn recordings() -> Vec<(Api, String, Vec<Value>)> {

@@ -6,7 +6,7 @@ use agent_core::snapshot::{self, Snapshot};
 use agent_core::{Catalog, tool, tools};
 use tempfile::TempDir;
 
-const FIXTURE: &str = include_str!("version-1.json");
+const FIXTURE: &str = include_str!("../fixtures/stored/snapshot-v1.json");
 
 /// Weigh the cargo.
 #[tool(read_only)]
@@ -54,7 +54,7 @@ fn any_other_file_is_refused_with_its_cause_and_kept() {
         (utf16, "UTF-8"),
         (b"[package]".to_vec(), "not a snapshot"),
         (br#"{"name": "app"}"#.to_vec(), "not a snapshot"),
-        (br#"{"version": 2, "entries": {}}"#.to_vec(), "version 2"),
+        (br#"{"version": 999, "entries": {}}"#.to_vec(), "version 999"),
         (FIXTURE.replace("  \"tools\"", "<<<<<<< HEAD\n  \"tools\"").into(), "line 3"),
         (FIXTURE.replace("\"name\": \"load\"", "\"name\": \"weigh\"").into(), "`weigh` twice"),
         (FIXTURE.replace("read_only", "read_\\u001bonly").into(), "read_\\u{1b}only"),

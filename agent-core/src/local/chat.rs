@@ -3,15 +3,11 @@
 use serde_json::{Value, json};
 
 use super::refusal::reworded;
-use super::vocabulary::guard;
 use crate::message::{Content, Message, Part, ToolResult};
 use crate::model::{Declaration, ModelError, ModelErrorKind, Request};
 
-/// Several times what a prompt of the most tokens takes. It saves tokenising a huge one to refuse it.
-const MAX_BYTES: usize = 256 * 1024;
-
-/// The template's variables as JSON text, with every control marker in them disarmed.
-pub(super) fn variables(request: &Request<'_>) -> Result<String, ModelError> {
+/// The template's variables.
+pub(super) fn variables(request: &Request<'_>) -> Result<Value, ModelError> {
     let mut messages = Vec::new();
     if !request.system.is_empty() {
         messages.push(json!({"role": "system", "content": request.system}));
@@ -39,20 +35,7 @@ pub(super) fn variables(request: &Request<'_>) -> Result<String, ModelError> {
         }
     }
     let tools: Vec<_> = request.tools.iter().map(declaration).collect();
-    let text = json!({"messages": messages, "tools": tools, "add_generation_prompt": true}).to_string();
-    if text.len() > MAX_BYTES {
-        return Err(overflow(text.len(), MAX_BYTES, "bytes"));
-    }
-    // Guarding the JSON as a whole reaches every key and string at any depth, so none can be forgotten.
-    Ok(guard(&text))
-}
-
-pub(super) fn overflow(size: usize, limit: usize, unit: &str) -> ModelError {
-    let message = format!(
-        "the prompt has {size} {unit} and the local model reads at most {limit}: \
-         shorten the history or the tools' results"
-    );
-    ModelError::new(ModelErrorKind::ContextOverflow, message)
+    Ok(json!({"messages": messages, "tools": tools, "add_generation_prompt": true}))
 }
 
 fn user(content: &[Content]) -> Result<Value, ModelError> {
@@ -112,7 +95,7 @@ mod tests {
     use crate::tool::ToolError;
 
     #[test]
-    fn no_marker_survives_in_any_part_of_a_request() {
+    fn every_part_of_a_request_is_in_the_variables_whose_markers_get_disarmed() {
         let marker = "<|end_of_text|>";
         let call = ToolCall::new("1", marker, marker);
         let messages = [
@@ -122,11 +105,9 @@ mod tests {
         ];
         let tools = [Declaration::new(marker, marker, json!({"properties": {marker: {"enum": [marker]}}}))];
         let settings = Settings::new();
-        let text =
+        let shown =
             variables(&Request { system: marker, tools: &tools, ..Request::new(&messages, &settings) });
-        let text = text.unwrap();
-        assert!(!text.contains(marker));
-        assert_eq!(text.matches(&guard(marker)).count(), 10);
+        assert_eq!(shown.unwrap().to_string().matches(marker).count(), 10);
     }
 
     #[tokio::test]
@@ -150,8 +131,7 @@ mod tests {
                 ]));
             }
         }
-        let text = variables(&Request::new(&messages, &Settings::new())).unwrap();
-        let shown = serde_json::from_str::<Value>(&text).unwrap()["messages"].take();
+        let shown = variables(&Request::new(&messages, &Settings::new())).unwrap()["messages"].take();
         let expected = [
             (1, "Fix these arguments:\n- count: missing. Expected an integer"),
             (2, r#"{"error":"The arguments were refused"#),

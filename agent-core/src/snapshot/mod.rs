@@ -30,9 +30,10 @@ pub struct Snapshot {
     tools: BTreeMap<String, Contract>,
 }
 
+/// An older release refuses a field that it does not know, so a new one is left out while it is unset.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 #[serde(deny_unknown_fields)]
-struct Contract {
+pub(crate) struct Contract {
     name: String,
     description: String,
     read_only: bool,
@@ -49,7 +50,7 @@ struct Contract {
 
 #[derive(Serialize, Deserialize)]
 #[serde(deny_unknown_fields)]
-struct Stored<T> {
+pub(crate) struct Stored<T> {
     version: Version<1>,
     tools: Vec<T>,
 }
@@ -87,7 +88,7 @@ impl Snapshot {
 
 impl fmt::Display for Snapshot {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        let stored = Stored { version: Version, tools: self.tools.values().collect() };
+        let stored = Stored { version: Version::of::<1>(), tools: self.tools.values().collect() };
         writeln!(f, "{}", serde_json::to_string_pretty(&stored).map_err(|_| fmt::Error)?)
     }
 }

@@ -14,10 +14,12 @@ use crate::model::ToolChoice;
 use crate::run::{Conversation, Fact, Limits};
 use crate::version::Version;
 
+const NEWEST: u64 = 1;
+
 /// Each record has the version, because a newer release may add to a log that an older one began.
 #[derive(Serialize, Deserialize)]
-pub(super) struct Record<E> {
-    version: Version<1>,
+pub(crate) struct Record<E> {
+    version: Version<NEWEST>,
     /// The run that it is about, which in a run's log may be that of an agent used as a tool.
     pub(super) run: Id,
     pub(super) entry: E,
@@ -25,7 +27,7 @@ pub(super) struct Record<E> {
 
 #[derive(Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
-pub(super) enum RunEntry<'a> {
+pub(crate) enum RunEntry<'a> {
     /// The first record.
     Began {
         limits: Limits,
@@ -44,7 +46,7 @@ pub(super) enum RunEntry<'a> {
 /// The history that a run began with.
 #[derive(Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
-pub(super) enum Source {
+pub(crate) enum Source {
     Given(Conversation),
     /// The first `records` of a saved conversation, so that its runs do not each hold a copy.
     Saved {
@@ -65,7 +67,7 @@ pub(crate) struct Setup {
 
 #[derive(Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
-pub(super) enum ThreadEntry<'a> {
+pub(crate) enum ThreadEntry<'a> {
     /// The run has the conversation.
     Taken,
     /// The run gave it back: the first `kept` messages as they were, and then these.
@@ -78,10 +80,19 @@ pub(super) enum ThreadEntry<'a> {
 }
 
 pub(super) async fn append(log: &dyn Log, run: Id, entry: impl Serialize) -> Result<(), StoreError> {
-    let record = serde_json::to_string(&Record { version: Version, run, entry });
+    let record = serde_json::to_string(&Record { version: Version::of::<1>(), run, entry });
     log.append(record.map_err(|error| StoreError::new(StoreErrorKind::Io, error.to_string()))?).await
 }
 
 pub(super) fn parse<E: DeserializeOwned>(record: &str) -> Result<Record<E>, StoreError> {
     serde_json::from_str(record).map_err(StoreError::unreadable)
+}
+
+/// Whether a later release wrote `record`, so that this one cannot tell what it says.
+pub(super) fn is_newer(record: &str) -> bool {
+    #[derive(Deserialize)]
+    struct Header {
+        version: u64,
+    }
+    serde_json::from_str(record).is_ok_and(|Header { version }| version > NEWEST)
 }

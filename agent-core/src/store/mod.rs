@@ -18,6 +18,8 @@ use std::time::SystemTime;
 
 pub use self::error::{StoreError, StoreErrorKind};
 pub(crate) use self::format::Setup;
+#[cfg(all(test, feature = "sqlite", feature = "_remote"))]
+pub(crate) use self::format::{Record, RunEntry, ThreadEntry};
 pub(crate) use self::journal::{Journal, Opened};
 pub use self::memory::MemoryStore;
 pub use self::runs::{RunSummary, Runs};
@@ -55,7 +57,7 @@ pub trait Log: Send + Sync {
 /// One log, as [`Store::list`] gives it.
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct LogSummary {
-    key: String,
+    pub(crate) key: String,
     updated_at: SystemTime,
     last_record: String,
 }

@@ -114,7 +114,7 @@ impl Runs {
     }
 
     /// Erases the runs that have not changed for `age`, unless they are suspended or being driven.
-    /// Gives their number.
+    /// Gives their number. A run that a later release wrote to last may be suspended, so it stays too.
     pub async fn prune(&self, age: Duration) -> Result<usize, StoreError> {
         self.prune_under(&self.run_key(""), age).await
     }
@@ -126,7 +126,8 @@ impl Runs {
 
     async fn prune_under(&self, prefix: &str, age: Duration) -> Result<usize, StoreError> {
         let is_stale = |log: &LogSummary| {
-            log.updated_at.elapsed().is_ok_and(|idle| idle >= age) && stop_of(log) != Stop::Suspended
+            let may_be_suspended = || stop_of(log) == Stop::Suspended || format::is_newer(&log.last_record);
+            log.updated_at.elapsed().is_ok_and(|idle| idle >= age) && !may_be_suspended()
         };
         let (mut locked, mut keys) = (Vec::new(), Vec::new());
         for log in self.store.list(prefix).await?.into_iter().filter(is_stale) {

@@ -10,6 +10,8 @@ use std::fmt::Display;
 use serde_json::Value;
 
 pub use self::probe::{Probe, ProbeError, ProbeReport, probe};
+#[cfg(all(test, feature = "sqlite", feature = "_remote"))]
+pub(crate) use self::recording::Recording;
 pub use self::recording::{Recorder, Replay};
 pub use self::samples::{Sample, Samples};
 pub use self::scripted::{ScriptedModel, SentRequest};

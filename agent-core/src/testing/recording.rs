@@ -14,7 +14,7 @@ use crate::provider::IntoModel;
 use crate::version::Version;
 
 #[derive(Serialize, Deserialize)]
-struct Recording {
+pub(crate) struct Recording {
     version: Version<1>,
     model: String,
     exchanges: Vec<Exchange>,
@@ -103,7 +103,8 @@ impl Recorder {
     /// Writes what has been recorded so far, for [`Replay::load`].
     pub fn save(&self, file: impl AsRef<Path>) -> io::Result<()> {
         let exchanges = self.exchanges.lock().unwrap_or_else(PoisonError::into_inner).clone();
-        let recording = Recording { version: Version, model: self.model.name().to_owned(), exchanges };
+        let recording =
+            Recording { version: Version::of::<1>(), model: self.model.name().to_owned(), exchanges };
         let (file, text) = (file.as_ref(), serde_json::to_string_pretty(&recording)? + "\n");
         let written = file.parent().map_or(Ok(()), fs::create_dir_all).and_then(|()| fs::write(file, text));
         written.map_err(|error| {

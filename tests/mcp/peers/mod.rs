@@ -13,7 +13,7 @@ use tokio::process::{Child, Command};
 
 use crate::support::{FIXTURE, listening, soon, with_progress};
 
-const HERE: &str = concat!(env!("CARGO_MANIFEST_DIR"), "/tests/mcp/peers");
+const HERE: &str = concat!(env!("CARGO_MANIFEST_DIR"), "/mcp/peers");
 
 fn variable(name: &str) -> String {
     std::env::var(name).unwrap_or_else(|_| panic!("{name} is not set: run .ci/run mcp"))

@@ -5,7 +5,6 @@ pub mod rules;
 mod script;
 pub mod server;
 
-use std::path::PathBuf;
 use std::sync::Mutex;
 
 use agent_core::BoxFuture;
@@ -68,9 +67,4 @@ pub fn walk<'a>(key: &'a str, value: &'a Value) -> Vec<(&'a str, &'a Value)> {
 
 pub fn items(value: &Value) -> &[Value] {
     value.as_array().map_or(&[], Vec::as_slice)
-}
-
-/// Outside data, which is read in place.
-pub fn shared(path: &str) -> PathBuf {
-    PathBuf::from(env!("CARGO_MANIFEST_DIR")).join("../shared").join(path)
 }

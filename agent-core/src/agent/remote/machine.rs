@@ -77,8 +77,13 @@ impl Machine {
             return Err("the prompt is empty".into());
         }
         let state = State::new(Id::random(), limits.unwrap_or_default(), history, prompt);
-        let mut machine =
-            Self { version: Version, state, system, lacks_limits: limits.is_none(), active_since: None };
+        let mut machine = Self {
+            version: Version::of::<1>(),
+            state,
+            system,
+            lacks_limits: limits.is_none(),
+            active_since: None,
+        };
         machine
             .shrink(most_bytes)
             .then_some(machine)
@@ -135,7 +140,7 @@ impl Machine {
         // Until its body may run, any call is safe to repeat.
         let attempts = if slot.may_have_run() { 1 + slot.rule.retries } else { 3 };
         let (run, time_left, time_limit) = (self.state.id, self.time_left(), slot.rule.longest);
-        Some(Job { version: Version, run, order, time_left, time_limit, attempts })
+        Some(Job { version: Version::of::<1>(), run, order, time_left, time_limit, attempts })
     }
 
     /// What is left of the run's limit on time.
@@ -234,13 +239,13 @@ impl Job {
 impl Ruling {
     /// About the call with this id.
     pub fn new(call_id: &str, decision: Decision) -> Self {
-        Self { version: Version, call_id: call_id.to_owned(), decision }
+        Self { version: Version::of::<1>(), call_id: call_id.to_owned(), decision }
     }
 }
 
 impl Facts {
     pub(super) fn of(facts: Vec<Fact>) -> Self {
-        Self { version: Version, facts }
+        Self { version: Version::of::<1>(), facts }
     }
 
     pub(super) fn failure(reason: String) -> Self {

@@ -10,19 +10,12 @@ use rusqlite::{Connection, OpenFlags};
 
 use super::failure;
 use super::presence::Presence;
+use super::tables::{self, MIGRATIONS};
 use crate::store::{StoreError, StoreErrorKind};
 use crate::tool::private_folder;
 
-/// "AgRn", which tells this file from another program's database.
-const APPLICATION_ID: i64 = 0x4167_526e;
-const VERSION: i64 = 1;
 /// How long a write waits for another process's, which may be rewriting the file after a deletion.
 const PATIENCE: Duration = Duration::from_secs(60);
-
-const TABLES: &str = "
-    CREATE TABLE logs (id INTEGER PRIMARY KEY, key TEXT NOT NULL UNIQUE, updated_ms INTEGER NOT NULL, records INTEGER NOT NULL);
-    CREATE TABLE records (log INTEGER NOT NULL, position INTEGER NOT NULL, digest TEXT NOT NULL, text TEXT NOT NULL, PRIMARY KEY (log, position));
-    CREATE TABLE locks (key TEXT PRIMARY KEY, holder TEXT NOT NULL, token TEXT NOT NULL);";
 
 /// Gives the connection, this store's presence, and the folder beside the file.
 pub(super) fn open(path: &Path) -> Result<(Connection, Presence, PathBuf), StoreError> {
@@ -30,10 +23,10 @@ pub(super) fn open(path: &Path) -> Result<(Connection, Presence, PathBuf), Store
     let path = create(path).and_then(|()| fs::canonicalize(path)).map_err(io_failure)?;
     let beside = |suffix: &str| PathBuf::from_iter([[path.as_os_str(), suffix.as_ref()].join("".as_ref())]);
     let has_log = beside("-wal").exists();
-    let connection =
+    let mut connection =
         Connection::open_with_flags(&path, OpenFlags::SQLITE_OPEN_READ_WRITE).map_err(failure)?;
     connection.busy_timeout(PATIENCE).map_err(failure)?;
-    if let Err(refusal) = is_empty(&connection).and_then(|_| check_whole(&connection)) {
+    if let Err(refusal) = tables::version(&connection, MIGRATIONS).and_then(|_| check_whole(&connection)) {
         // Closing would otherwise move the write-ahead log into the file.
         let _ = connection.set_db_config(DbConfig::SQLITE_DBCONFIG_NO_CKPT_ON_CLOSE, has_log);
         return Err(refusal);
@@ -45,10 +38,7 @@ pub(super) fn open(path: &Path) -> Result<(Connection, Presence, PathBuf), Store
         private_folder(&folder).and_then(|()| File::create(folder.join("setup"))).map_err(io_failure)?;
     setting_up.lock().map_err(io_failure)?;
     connection.execute_batch("PRAGMA journal_mode = WAL; PRAGMA synchronous = FULL;").map_err(failure)?;
-    if is_empty(&connection)? {
-        let marks = format!("PRAGMA application_id = {APPLICATION_ID}; PRAGMA user_version = {VERSION};");
-        connection.execute_batch(&format!("BEGIN IMMEDIATE; {TABLES} {marks} COMMIT;")).map_err(failure)?;
-    }
+    tables::migrate(&mut connection, MIGRATIONS)?;
     let presence = Presence::announce(folder.join("processes")).map_err(io_failure)?;
     Ok((connection, presence, folder))
 }
@@ -61,21 +51,6 @@ fn create(path: &Path) -> io::Result<()> {
     match options.write(true).create_new(true).open(path) {
         Err(error) if error.kind() != io::ErrorKind::AlreadyExists => Err(error),
         _ => Ok(()),
-    }
-}
-
-/// An error unless the file is empty, or ours and of this version.
-fn is_empty(connection: &Connection) -> Result<bool, StoreError> {
-    let select = "SELECT application_id, user_version, (SELECT count(*) FROM sqlite_schema) FROM pragma_application_id, pragma_user_version";
-    match connection.query_row(select, [], |row| <(i64, i64, i64)>::try_from(row)).map_err(failure)? {
-        (0, 0, 0) => Ok(true),
-        (APPLICATION_ID, VERSION, _) => Ok(false),
-        (APPLICATION_ID, found, _) => Err(StoreError::unreadable(format_args!(
-            "it was saved in format version {found}, and this release of agent-core reads version {VERSION}"
-        ))),
-        _ => {
-            Err(StoreError::unreadable("it is another program's database. Give the store a file of its own"))
-        }
     }
 }
 

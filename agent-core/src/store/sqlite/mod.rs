@@ -2,6 +2,7 @@
 
 mod file;
 mod presence;
+mod tables;
 
 use std::collections::HashSet;
 use std::fmt;

@@ -14,7 +14,6 @@ use super::connection::Connection;
 use super::error::chain;
 use super::output;
 use super::tap::Listener;
-use crate::mcp::request::answer_to;
 
 /// How often a server may answer "call again with this state".
 const MOST_ROUNDS: u32 = 10;
@@ -68,7 +67,7 @@ impl RemoteTool {
     ) -> Result<ServerResult, ServiceError> {
         let mut request = CallToolRequest::new(params);
         request.extensions.insert(Listener::new(ctx));
-        answer_to(&self.connection.peer, ClientRequest::CallToolRequest(request)).await
+        self.connection.calls.answer_to(ClientRequest::CallToolRequest(request)).await
     }
 
     fn failure(&self, error: &ServiceError) -> ToolError {

@@ -21,6 +21,7 @@ use super::process::Process;
 use super::remote::Place;
 use super::tap::{Signals, Tap};
 use super::{Error, Remote};
+use crate::mcp::request::Requester;
 
 /// A broken stream is resumed this often, and then its call fails rather than wait for its timeout.
 const RESUMPTIONS: usize = 3;
@@ -33,6 +34,7 @@ type Service = RunningService<RoleClient, ClientConfig>;
 pub(super) struct Connection {
     pub(super) remote: Remote,
     pub(super) peer: Peer<RoleClient>,
+    pub(super) calls: Requester<RoleClient>,
     pub(super) signals: Signals,
     service: tokio::sync::Mutex<Service>,
     process: Option<Arc<Process>>,
@@ -47,7 +49,8 @@ impl Connection {
             let reason = match attempt.await {
                 Ok(Ok(service)) => {
                     let peer = service.peer().clone();
-                    return Ok(Self { remote, peer, signals, service: service.into(), process });
+                    let calls = Requester::new(peer.clone());
+                    return Ok(Self { remote, peer, calls, signals, service: service.into(), process });
                 }
                 Ok(Err(reason)) => reason,
                 Err(_) => format!("it did not answer within {:?}", remote.start_timeout),
@@ -109,6 +112,7 @@ impl Connection {
 
     pub(super) async fn close(&self) {
         self.signals.closed.cancel();
+        let _ = timeout(CLOSING_GRACE, self.calls.flush()).await;
         let _ = self.service.lock().await.close_with_timeout(CLOSING_GRACE).await;
         if let Some(process) = self.process.clone() {
             let _ = tokio::task::spawn_blocking(move || process.end(CLOSING_GRACE)).await;

@@ -9,11 +9,11 @@ use agent_core::tool::{Cancel, Decision, PendingCall};
 use agent_text::terminal::printable;
 use rmcp::model::{CallToolRequestParams, ElicitRequest, InputRequest, InputRequiredResult, ServerRequest};
 use rmcp::service::RequestContext;
-use rmcp::{ErrorData, Peer, RoleServer};
+use rmcp::{ErrorData, RoleServer};
 use serde_json::{Value, json};
 use uuid::Uuid;
 
-use crate::mcp::request::answer_to;
+use crate::mcp::request::Requester;
 
 const LONGEST_WAIT: Duration = Duration::from_secs(600);
 const MOST_TICKETS: usize = 10_000;
@@ -68,7 +68,7 @@ impl Tickets {
 pub(super) enum Asker {
     Unable,
     /// Up to revision 2025-11-25: by a request of the server's own, while the call waits.
-    InSession(Peer<RoleServer>),
+    InSession(Requester<RoleServer>),
     /// From 2026-07-28: by a result that says what is needed.
     ByResult {
         answered: Option<(u64, Value)>,
@@ -88,7 +88,7 @@ impl Asker {
             return Ok(Self::Unable);
         }
         if context.protocol_version().is_none_or(|version| version.has_initialize()) {
-            return Ok(Self::InSession(context.peer.clone()));
+            return Ok(Self::InSession(Requester::new(context.peer.clone())));
         }
         let unknown =
             || ErrorData::invalid_params("This requestState is unknown, used or expired. Call again.", None);
@@ -110,10 +110,10 @@ impl Asker {
                 let _ = needed.set(InputRequiredResult::new(Some(requests), Some(tickets.issue(call))));
                 Decision::deny(NO_ANSWER)
             }
-            (Self::InSession(peer), Some(form)) => {
+            (Self::InSession(client), Some(form)) => {
                 let reply = tokio::select! {
                     biased;
-                    reply = answer_to(peer, ServerRequest::ElicitRequest(form)) => reply.ok(),
+                    reply = client.answer_to(ServerRequest::ElicitRequest(form)) => reply.ok(),
                     () = tokio::time::sleep(patience(call)) => None,
                     () = closing.cancelled() => None,
                 };
@@ -122,6 +122,13 @@ impl Asker {
             _ => {
                 Decision::deny("It needs a person, and this MCP client cannot ask one: it lacks elicitation.")
             }
+        }
+    }
+
+    /// Waits until every question that is no longer open has been withdrawn from the client.
+    pub(super) async fn flush(&self) {
+        if let Self::InSession(client) = self {
+            client.flush().await;
         }
     }
 

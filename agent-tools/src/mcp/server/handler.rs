@@ -108,6 +108,8 @@ impl ServerHandler for Handler {
             outcome
         };
         let (outcome, ()) = tokio::join!(work, forward(reports, &finished, &context));
+        // The server may end as soon as this call has, and would leave a form open in the client.
+        asker.flush().await;
 
         if let Some(needed) = asker.input_required() {
             return Ok(CallToolResponse::InputRequired(needed));

@@ -1,0 +1,53 @@
+//! Compiles and runs the code in the manual.
+
+#[doc = include_str!("../../README.md")]
+mod readme {}
+
+#[doc = include_str!("../../docs/tools.md")]
+mod tools {}
+
+#[doc = include_str!("../../docs/state.md")]
+mod state {}
+
+#[doc = include_str!("../../docs/designing-tools.md")]
+mod designing_tools {}
+
+#[doc = include_str!("../../docs/migrating.md")]
+mod migrating {}
+
+#[doc = include_str!("../../docs/options.md")]
+mod options {}
+
+#[doc = include_str!("../../docs/catalogs.md")]
+mod catalogs {}
+
+#[doc = include_str!("../../docs/providers.md")]
+mod providers {}
+
+#[doc = include_str!("../../docs/calls.md")]
+mod calls {}
+
+#[doc = include_str!("../../docs/agents.md")]
+mod agents {}
+
+#[doc = include_str!("../../docs/testing.md")]
+mod testing {}
+
+#[doc = include_str!("../../docs/command-line.md")]
+mod command_line {}
+
+#[doc = include_str!("../../docs/durability.md")]
+mod durability {}
+
+#[cfg(feature = "temporal")]
+#[doc = include_str!("../../docs/temporal.md")]
+mod temporal {}
+
+#[doc = include_str!("../../docs/mcp.md")]
+mod mcp {}
+
+#[doc = include_str!("../../docs/prebuilt-tools.md")]
+mod prebuilt_tools {}
+
+#[doc = include_str!("../../docs/code-mode.md")]
+mod code_mode {}
