@@ -4,10 +4,12 @@ use std::time::SystemTime;
 
 use agent_core::__remote::{Facts, Job, Machine, Next, Ruling};
 use agent_core::agent::Stop;
-use base64::prelude::{BASE64_STANDARD, Engine};
+use prost::Message;
 use serde::Deserialize;
 use serde_json::{Value, json};
-use temporalio_client::WorkflowHistory;
+use temporalio_common::protos::temporal::api::common::v1::Payloads;
+use temporalio_common::protos::temporal::api::history::v1::History;
+use temporalio_common::protos::temporal::api::history::v1::history_event::Attributes;
 use temporalio_sdk::workflow_replayer::{WorkflowReplayFailure, WorkflowReplayer, WorkflowReplayerOptions};
 
 use crate::MOST_BYTES;
@@ -15,23 +17,23 @@ use crate::workflow::{Addressed, AgentRun};
 
 const STORED: &str = concat!(env!("CARGO_MANIFEST_DIR"), "/../tests/fixtures/stored");
 
-fn read(file: &str) -> String {
-    std::fs::read_to_string(format!("{STORED}/{file}")).unwrap()
+fn read(file: &str) -> Vec<u8> {
+    std::fs::read(format!("{STORED}/{file}")).unwrap()
 }
 
-fn history(file: &str) -> Value {
-    serde_json::from_str(&read(&format!("histories/{file}"))).unwrap()
+/// In protobuf, as the server keeps it. The SDK's JSON stops being readable when the SDK gains a field.
+fn history(file: &str) -> History {
+    History::decode(&read(&format!("histories/{file}"))[..]).unwrap()
 }
 
-fn decoded(payload: &Value) -> Value {
-    serde_json::from_slice(&BASE64_STANDARD.decode(payload["data"].as_str().unwrap()).unwrap()).unwrap()
+fn decoded(payloads: &Payloads) -> Value {
+    serde_json::from_slice(&payloads.payloads[0].data).unwrap_or_default()
 }
 
 /// Runs the workflow on the events, as a worker does that takes the run over.
-async fn replay(history: &Value) -> Option<WorkflowReplayFailure> {
+async fn replay(history: History) -> Option<WorkflowReplayFailure> {
     let options = WorkflowReplayerOptions::new().register_workflow::<AgentRun>().unwrap().build();
-    let history = WorkflowHistory::from_json(history.to_string().as_bytes()).unwrap();
-    let results = WorkflowReplayer::new(options).unwrap().replay_workflows([history]).await;
+    let results = WorkflowReplayer::new(options).unwrap().replay_workflows([history.into()]).await;
     results.unwrap().remove(0).replay_failure
 }
 
@@ -42,23 +44,26 @@ async fn every_recorded_history_replays() {
     for file in files {
         let name = file.unwrap().file_name().into_string().unwrap();
         let history = history(&name);
-        assert_eq!(replay(&history).await, None, "{name}");
-
-        let input = &history["events"][0]["workflowExecutionStartedEventAttributes"]["input"];
-        let input = decoded(&input["payloads"][0]);
+        let Some(Attributes::WorkflowExecutionStartedEventAttributes(start)) = &history.events[0].attributes
+        else {
+            panic!("{name} has no start")
+        };
+        let input = decoded(start.input.as_ref().unwrap());
         assert_eq!(json!(Addressed::<Machine>::deserialize(&input).unwrap()), input, "{name}");
+        assert_eq!(replay(history).await, None, "{name}");
     }
 }
 
 /// Changes the first result of an activity that has a fact of this kind.
-fn with_changed_result(mut history: Value, fact: &str, change: impl Fn(&mut Value)) -> Value {
-    let events = history["events"].as_array_mut().unwrap().iter_mut();
-    let mut results = events
-        .filter_map(|event| event.pointer_mut("/activityTaskCompletedEventAttributes/result/payloads/0"));
-    let payload = results.find(|payload| decoded(payload)["facts"][0].get(fact).is_some()).unwrap();
-    let mut facts = decoded(payload);
+fn with_changed_result(mut history: History, fact: &str, change: impl Fn(&mut Value)) -> History {
+    let mut results = history.events.iter_mut().filter_map(|event| match &mut event.attributes {
+        Some(Attributes::ActivityTaskCompletedEventAttributes(completed)) => completed.result.as_mut(),
+        _ => None,
+    });
+    let result = results.find(|result| decoded(result)["facts"][0].get(fact).is_some()).unwrap();
+    let mut facts = decoded(result);
     change(&mut facts);
-    payload["data"] = BASE64_STANDARD.encode(facts.to_string()).into();
+    result.payloads[0].data = facts.to_string().into();
     history
 }
 
@@ -70,8 +75,8 @@ async fn a_replay_notices_when_calls_start_in_another_order() {
             admission["Ok"]["writes"] = true.into();
         }
     };
-    let changed = with_changed_result(history("v1-several-writers.json"), "replied", all_in_one_lane);
-    let failure = replay(&changed).await;
+    let changed = with_changed_result(history("v1-several-writers.pb"), "replied", all_in_one_lane);
+    let failure = replay(changed).await;
     assert!(matches!(failure, Some(WorkflowReplayFailure::Nondeterminism { .. })), "{failure:?}");
 }
 
@@ -79,7 +84,7 @@ async fn a_replay_notices_when_calls_start_in_another_order() {
 async fn facts_of_a_later_release_are_left_to_a_worker_that_can_read_them() {
     for fact in ["replied", "finished"] {
         let newer = |facts: &mut Value| facts["version"] = 999.into();
-        let failure = replay(&with_changed_result(history("v1-several-writers.json"), fact, newer)).await;
+        let failure = replay(with_changed_result(history("v1-several-writers.pb"), fact, newer)).await;
         let Some(WorkflowReplayFailure::WorkflowTaskFailure { message }) = failure else {
             panic!("{fact}: {failure:?}")
         };
@@ -90,14 +95,14 @@ async fn facts_of_a_later_release_are_left_to_a_worker_that_can_read_them() {
 #[test]
 fn version_1_of_the_payloads_opens_and_its_run_goes_on() {
     #[derive(Deserialize)]
-    struct Payloads {
+    struct Saved {
         waiting: Addressed<Machine>,
         ruling: Ruling,
         job: Addressed<Job>,
         called: Facts,
         answered: Facts,
     }
-    let saved: Payloads = serde_json::from_str(&read("payloads-v1.json")).unwrap();
+    let saved: Saved = serde_json::from_slice(&read("payloads-v1.json")).unwrap();
     let (mut machine, now) = (saved.waiting.content, SystemTime::UNIX_EPOCH);
     assert_eq!(saved.waiting.owner.as_deref(), Some("ann"));
     assert_eq!(machine.clone().result().pending[0].arguments, r#"{"invoice":7}"#);

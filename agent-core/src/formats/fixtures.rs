@@ -1,9 +1,8 @@
-//! Finds each stored value in the fixtures, also inside databases and Temporal's histories.
+//! Finds each stored value in the fixtures, also inside databases.
 
 use std::fs;
-use std::path::{Path, PathBuf};
+use std::path::Path;
 
-use base64::prelude::{BASE64_STANDARD, Engine};
 use serde_json::Value;
 
 use crate::store::{SqliteStore, Store};
@@ -25,25 +24,21 @@ pub(super) enum Format {
 pub(super) async fn stored_values() -> Vec<(String, Format, Value)> {
     let folder = Path::new(env!("CARGO_MANIFEST_DIR")).join("../tests/fixtures/stored");
     let mut all = Vec::new();
-    for path in files_in(&folder).chain(files_in(&folder.join("histories"))) {
-        let name = path.strip_prefix(&folder).unwrap().to_string_lossy().into_owned();
+    for path in fs::read_dir(&folder).unwrap().map(|entry| entry.unwrap().path()) {
+        let name = path.file_name().unwrap().to_string_lossy().into_owned();
         let json = || serde_json::from_slice::<Value>(&fs::read(&path).unwrap()).unwrap();
-        let values = match name.split(['-', '/', '\\']).next().unwrap() {
+        let values = match name.split('-').next().unwrap() {
             "conversation" => vec![(Format::Conversation, json())],
             "recording" => vec![(Format::Recording, json())],
             "snapshot" => vec![(Format::Snapshot, json())],
             "store" => records(&path).await,
-            "histories" | "payloads" => payloads(&json()),
+            "payloads" => payloads(&json()),
             _ => continue,
         };
         assert!(!values.is_empty(), "nothing was found in {name}");
         all.extend(values.into_iter().map(|(format, value)| (name.clone(), format, value)));
     }
     all
-}
-
-fn files_in(folder: &Path) -> impl Iterator<Item = PathBuf> + use<> {
-    fs::read_dir(folder).unwrap().map(|entry| entry.unwrap().path()).filter(|path| path.is_file())
 }
 
 async fn records(database: &Path) -> Vec<(Format, Value)> {
@@ -84,12 +79,7 @@ fn payloads(value: &Value) -> Vec<(Format, Value)> {
             {
                 return vec![(*format, value.clone())];
             }
-            match fields.get("data").and_then(Value::as_str) {
-                Some(data) => {
-                    payloads(&serde_json::from_slice(&BASE64_STANDARD.decode(data).unwrap()).unwrap())
-                }
-                None => fields.values().flat_map(payloads).collect(),
-            }
+            fields.values().flat_map(payloads).collect()
         }
         _ => Vec::new(),
     }
