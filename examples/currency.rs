@@ -15,7 +15,8 @@ async fn get_exchange_rate(
     #[arg(pattern = "^[A-Za-z]{3}$")]
     target: &str,
 ) -> Result<f64, ToolError> {
-    let (base, target) = (base.to_uppercase(), target.to_uppercase());
+    let base = base.to_uppercase();
+    let target = target.to_uppercase();
     let mut both_ways = RATES.iter().flat_map(|&(from, to, rate)| {
         [(from, to, rate), (to, from, 1.0 / rate), (from, from, 1.0), (to, to, 1.0)]
     });

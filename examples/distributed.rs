@@ -25,8 +25,8 @@ fn refund(#[context] customer: &Customer, order: u32, #[arg(range(exclusive_min 
 #[tokio::main]
 async fn main() -> Result<(), Box<dyn std::error::Error>> {
     let address = std::env::var("TEMPORAL_ADDRESS").unwrap_or("127.0.0.1:7233".into());
-    let (client, prompt) =
-        (connect(&format!("http://{address}")).await?, prompt("Refund 40 euros on order 1001."));
+    let client = connect(&format!("http://{address}")).await?;
+    let prompt = prompt("Refund 40 euros on order 1001.");
     if prompt == "worker" {
         let agent = Agent::builder(model()).system("Use the tools.").tools(tools![refund]).build()?;
         let worker = Worker::new(agent).values(|owner| async {

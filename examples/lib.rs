@@ -11,6 +11,8 @@ pub mod incidents;
 pub mod server;
 #[cfg(feature = "shop")]
 pub mod shop;
+#[cfg(feature = "transaction")]
+pub mod transaction;
 pub mod weather;
 
 use agent_core::agent::Event;

@@ -22,6 +22,13 @@ impl Id {
         Self(RANDOM.with_borrow_mut(|random| random.u128(..)))
     }
 
+    /// For an id that may end up in a URL. Callers see the output of the generator behind `random`, in
+    /// the references of errors, and could work out its state. This is SipHash under a key from the system.
+    pub(crate) fn unguessable() -> Self {
+        let keyed = RandomState::new();
+        Self(u128::from(keyed.hash_one(0)) << 64 | u128::from(keyed.hash_one(1)))
+    }
+
     /// The same id every time for the same `index`, and another for each.
     pub(crate) fn derive(self, index: usize) -> Self {
         Self(self.0.wrapping_add(1 + index as u128))

@@ -39,6 +39,7 @@ pub mod catalog;
 #[cfg(all(test, feature = "sqlite", feature = "_remote"))]
 mod formats;
 mod glue;
+mod hook;
 mod id;
 #[cfg(feature = "local")]
 mod local;
@@ -88,7 +89,7 @@ pub mod __private {
 ///
 /// | Where | Options |
 /// |---|---|
-/// | A function or method | `name`, `description`, `read_only`, `idempotent`, `destructive`, `confirmation`, `validate`, `after`, `timeout`, `retries`, `max_input`, `max_result`, `max_concurrent`, `rate`, `inline`, `show_errors` |
+/// | A function or method | `name`, `description`, `read_only`, `idempotent`, `destructive`, `concurrent`, `confirmation`, `validate`, `preview`, `after`, `timeout`, `retries`, `max_input`, `max_result`, `max_concurrent`, `rate`, `inline`, `show_errors` |
 /// | A free function | Also `register` and `crate` |
 /// | An `impl` block | `group`, `crate` |
 /// | `#[arg(..)]` on a parameter | `default`, `name`, `description`, `example`, `range`, `length`, `pattern` |

@@ -18,6 +18,24 @@ impl<const NEWEST: u64> Version<NEWEST> {
     }
 }
 
+impl Version<2> {
+    /// The version for a value that does, or does not, use something that version 1 lacks.
+    pub(crate) const fn second_if(is_needed: bool) -> Self {
+        if is_needed { Self::of::<2>() } else { Self::of::<1>() }
+    }
+}
+
+/// A stored type that has more to it in version 2.
+pub(crate) trait Grown {
+    /// Whether this value uses any of that.
+    fn needs_second(&self) -> bool;
+}
+
+/// For `skip_serializing_if` on a field that an older version lacks.
+pub(crate) fn is_default<T: Default + PartialEq>(value: &T) -> bool {
+    *value == T::default()
+}
+
 /// Says why a release that has the versions 1 to `newest` cannot read version `found`.
 pub(crate) fn check(found: u64, newest: u64) -> Result<(), String> {
     match found {

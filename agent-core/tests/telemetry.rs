@@ -38,7 +38,8 @@ fn attribute(span: &SpanData, key: &str) -> Option<Value> {
 // One test, because spans on the blocking pool need the subscriber of the whole process.
 #[tokio::test(flavor = "multi_thread")]
 async fn runs_are_exported_on_the_gen_ai_conventions() {
-    let (exported, measured) = (InMemorySpanExporter::default(), InMemoryMetricExporter::default());
+    let exported = InMemorySpanExporter::default();
+    let measured = InMemoryMetricExporter::default();
     let tracer = SdkTracerProvider::builder().with_simple_exporter(exported.clone()).build();
     let meter = SdkMeterProvider::builder().with_periodic_exporter(measured.clone()).build();
     tracing_subscriber::registry()
@@ -58,8 +59,9 @@ async fn runs_are_exported_on_the_gen_ai_conventions() {
 
     let spans = spans_of(calculator()).await;
     let named = |name: &str| spans.iter().filter(|span| span.name == name).collect::<Vec<_>>();
-    let (run, chats, calls) =
-        (named("invoke_agent calculator")[0], named("chat scripted"), named("execute_tool divide"));
+    let run = named("invoke_agent calculator")[0];
+    let chats = named("chat scripted");
+    let calls = named("execute_tool divide");
     assert_eq!((chats.len(), calls.len()), (2, 2));
     assert!(chats.iter().chain(&calls).all(|span| span.parent_span_id == run.span_context.span_id()));
     for inside in named("inside") {

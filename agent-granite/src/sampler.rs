@@ -63,7 +63,8 @@ mod tests {
             (Some(1.0), Some(0.8), [0.0, 0.0, 2.0 / 3.0, 1.0 / 3.0]),
             (Some(1.0), Some(0.0), [0.0, 0.0, 1.0, 0.0]),
         ] {
-            let (mut sampler, mut shares) = (Sampler::new(Some(1), temperature, top_p), [0.0_f64; 4]);
+            let mut sampler = Sampler::new(Some(1), temperature, top_p);
+            let mut shares = [0.0_f64; 4];
             for _ in 0..10_000 {
                 shares[sampler.sample([0.1, 0.0, 0.6, 0.3].map(f32::ln).into()) as usize] += 1e-4;
             }

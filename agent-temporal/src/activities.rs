@@ -6,14 +6,14 @@
 use std::sync::Arc;
 use std::time::Duration;
 
-use agent_core::__remote::{Facts, Job, Machine, Performer};
+use agent_core::__remote::{Facts, Job, Machine, StepExecutor};
 use agent_core::tool::{Cancel, Values};
 use agent_core::{BoxFuture, ToolError};
 use temporalio_macros::activities;
 use temporalio_sdk::ApplicationFailure;
 use temporalio_sdk::activities::{ActivityContext, ActivityError};
 
-use crate::workflow::Addressed;
+use crate::workflow::RunPayload;
 
 /// With Temporal's default backoff, these span about two minutes of an outage.
 pub(crate) const ASK_ATTEMPTS: u32 = 8;
@@ -22,8 +22,18 @@ pub(crate) type ValuesOf =
     Box<dyn Fn(Option<String>) -> BoxFuture<'static, Result<Values, ToolError>> + Send + Sync>;
 
 pub struct AgentActivities {
-    pub(crate) performer: Performer,
+    pub(crate) executor: StepExecutor,
     pub(crate) values_of: ValuesOf,
+}
+
+impl AgentActivities {
+    async fn values(&self, owner: Option<String>) -> Result<Values, ToolError> {
+        let values = (self.values_of)(owner.clone()).await?;
+        Ok(match owner {
+            Some(owner) => values.owned_by(owner),
+            None => values,
+        })
+    }
 }
 
 #[activities]
@@ -32,14 +42,14 @@ impl AgentActivities {
     pub async fn ask_model(
         self: Arc<Self>,
         ctx: ActivityContext,
-        run: Addressed<Machine>,
+        run: RunPayload<Machine>,
     ) -> Result<Facts, ActivityError> {
         let cancel = Cancel::new();
         let asking = async {
-            Ok(self.performer.ask(&run.content, (self.values_of)(run.owner).await?, cancel.clone()).await)
+            Ok(self.executor.ask(&run.content, self.values(run.owner).await?, cancel.clone()).await)
         };
         // Only the safe message of an error goes into Temporal's history.
-        let facts = attended(&ctx, run.patience, &cancel, asking)
+        let facts = with_heartbeat(&ctx, run.heartbeat_timeout, &cancel, asking)
             .await
             .map_err(|error: ToolError| failure(error.to_string()))?;
         match facts.passing_failure() {
@@ -52,15 +62,14 @@ impl AgentActivities {
     pub async fn call_tool(
         self: Arc<Self>,
         ctx: ActivityContext,
-        job: Addressed<Job>,
+        job: RunPayload<Job>,
     ) -> Result<Facts, ActivityError> {
-        let (cancel, is_repeat) = (Cancel::new(), ctx.info().attempt > 1);
+        let cancel = Cancel::new();
+        let is_repeat = ctx.info().attempt > 1;
         let calling = async {
-            self.performer
-                .call(job.content, (self.values_of)(job.owner).await, cancel.clone(), is_repeat)
-                .await
+            self.executor.call(job.content, self.values(job.owner).await, cancel.clone(), is_repeat).await
         };
-        Ok(attended(&ctx, job.patience, &cancel, calling).await)
+        Ok(with_heartbeat(&ctx, job.heartbeat_timeout, &cancel, calling).await)
     }
 
     #[activity]
@@ -69,15 +78,15 @@ impl AgentActivities {
         _ctx: ActivityContext,
         run_id: String,
     ) -> Result<(), ActivityError> {
-        self.performer.tidy(&run_id);
+        self.executor.tidy(&run_id);
         Ok(())
     }
 }
 
 /// Awaits `work`, telling Temporal that this worker lives. That is also how a cancellation reaches it.
-async fn attended<T>(
+async fn with_heartbeat<T>(
     ctx: &ActivityContext,
-    patience: Duration,
+    heartbeat_timeout: Duration,
     cancel: &Cancel,
     work: impl Future<Output = T>,
 ) -> T {
@@ -86,7 +95,7 @@ async fn attended<T>(
             let _ = ctx.record_heartbeat(()).await;
             tokio::select! {
                 () = ctx.cancelled(), if !cancel.is_cancelled() => cancel.cancel(),
-                () = tokio::time::sleep(patience / 5) => {}
+                () = tokio::time::sleep(heartbeat_timeout / 5) => {}
             }
         }
     };

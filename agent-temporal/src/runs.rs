@@ -3,19 +3,19 @@
 use std::fmt;
 use std::time::Duration;
 
-use agent_core::__remote::{Machine, Ruling};
+use agent_core::__remote::{DecisionUpdate, Machine, ResultUpdate};
 use agent_core::BoxFuture;
 use agent_core::agent::{Conversation, Limits, RunResult, Stop};
 use agent_core::message::{Content, Media};
-use agent_core::tool::Decision;
+use agent_core::tool::{Decision, ToolError, ToolOutput};
 use serde_json::json;
 use temporalio_client::errors::{WorkflowInteractionError, WorkflowQueryError, WorkflowUpdateError};
 use temporalio_client::{Client, WorkflowHandle, WorkflowStartOptions};
 
-use crate::workflow::{Addressed, AgentRun};
+use crate::workflow::{AgentRun, RunPayload};
 use crate::{Error, MOST_BYTES};
 
-const DEFAULT_PATIENCE: Duration = Duration::from_secs(20);
+const DEFAULT_HEARTBEAT_TIMEOUT: Duration = Duration::from_secs(20);
 const LONGEST_POLL_PAUSE: Duration = Duration::from_secs(2);
 
 /// The runs of one task queue, for one owner or for none. A cheap clone.
@@ -35,7 +35,7 @@ pub struct Start<'a> {
     history: Conversation,
     system: String,
     limits: Option<Limits>,
-    patience: Duration,
+    heartbeat_timeout: Duration,
 }
 
 impl Runs {
@@ -60,7 +60,7 @@ impl Runs {
             history: Conversation::new(),
             system: String::new(),
             limits: None,
-            patience: DEFAULT_PATIENCE,
+            heartbeat_timeout: DEFAULT_HEARTBEAT_TIMEOUT,
         }
     }
 
@@ -75,7 +75,8 @@ impl Runs {
 
     /// Waits until the run has ended, or waits for a person itself.
     pub async fn wait(&self, run_id: &str) -> Result<RunResult, Error> {
-        let (handle, mut pause) = (self.handle(run_id), Duration::from_millis(100));
+        let handle = self.handle(run_id);
+        let mut pause = Duration::from_millis(100);
         let suspended = async {
             loop {
                 match self.get(run_id).await {
@@ -103,12 +104,25 @@ impl Runs {
         call_id: &str,
         decision: impl Into<Decision>,
     ) -> Result<(), Error> {
-        let ruling = Ruling::new(call_id, decision.into());
-        match self.handle(run_id).execute_update(AgentRun::decide, ruling, Default::default()).await {
-            Ok(fault) => fault.map_or(Ok(()), |fault| Err(Error::Refused(fault))),
-            Err(WorkflowUpdateError::NotFound(_)) => Err(Error::NotFound(run_id.to_owned())),
-            Err(error) => Err(Error::temporal(error)),
-        }
+        let update = DecisionUpdate::new(call_id, decision.into());
+        updated(
+            run_id,
+            self.handle(run_id).execute_update(AgentRun::decide, update, Default::default()).await,
+        )
+    }
+
+    /// Gives the result of a pending call of an external tool, upon which the run goes on.
+    pub async fn complete(
+        &self,
+        run_id: &str,
+        call_id: &str,
+        outcome: Result<ToolOutput, ToolError>,
+    ) -> Result<(), Error> {
+        let update = ResultUpdate::new(call_id, outcome, MOST_BYTES).map_err(Error::Refused)?;
+        updated(
+            run_id,
+            self.handle(run_id).execute_update(AgentRun::complete, update, Default::default()).await,
+        )
     }
 
     /// Stops a run. It still gives its result.
@@ -126,6 +140,14 @@ impl Runs {
     // An owner is written as JSON, so that no owner's ids begin like another's.
     fn workflow_id(&self, run_id: &str) -> String {
         format!("agent/{}/{run_id}", json!(self.owner))
+    }
+}
+
+fn updated(run_id: &str, reply: Result<Option<String>, WorkflowUpdateError>) -> Result<(), Error> {
+    match reply {
+        Ok(fault) => fault.map_or(Ok(()), |fault| Err(Error::Refused(fault))),
+        Err(WorkflowUpdateError::NotFound(_)) => Err(Error::NotFound(run_id.to_owned())),
+        Err(error) => Err(Error::temporal(error)),
     }
 }
 
@@ -153,7 +175,7 @@ impl Start<'_> {
 
     /// How long a worker may be silent before it is taken for dead. The default is 20 s, and the least 1 s.
     pub fn worker_timeout(self, timeout: Duration) -> Self {
-        Self { patience: timeout.clamp(Duration::from_secs(1), Duration::from_hours(24)), ..self }
+        Self { heartbeat_timeout: timeout.clamp(Duration::from_secs(1), Duration::from_hours(24)), ..self }
     }
 }
 
@@ -162,13 +184,13 @@ impl<'a> IntoFuture for Start<'a> {
     type IntoFuture = BoxFuture<'a, Self::Output>;
 
     fn into_future(self) -> Self::IntoFuture {
-        let Self { runs, prompt, history, system, limits, patience } = self;
+        let Self { runs, prompt, history, system, limits, heartbeat_timeout } = self;
         Box::pin(async move {
             let machine =
                 Machine::new(history, prompt, system, limits, MOST_BYTES).map_err(Error::Refused)?;
             let run_id = machine.run_id();
             let options = WorkflowStartOptions::new(&runs.task_queue, runs.workflow_id(&run_id)).build();
-            let run = Addressed { owner: runs.owner.clone(), patience, content: machine };
+            let run = RunPayload { owner: runs.owner.clone(), heartbeat_timeout, content: machine };
             runs.client.start_workflow(AgentRun::run, run, options).await.map_err(Error::temporal)?;
             Ok(run_id)
         })

@@ -2,7 +2,7 @@
 
 use std::time::SystemTime;
 
-use agent_core::__remote::{Facts, Job, Machine, Next, Ruling};
+use agent_core::__remote::{DecisionUpdate, Facts, Job, Machine, Next};
 use agent_core::agent::Stop;
 use prost::Message;
 use serde::Deserialize;
@@ -13,7 +13,7 @@ use temporalio_common::protos::temporal::api::history::v1::history_event::Attrib
 use temporalio_sdk::workflow_replayer::{WorkflowReplayFailure, WorkflowReplayer, WorkflowReplayerOptions};
 
 use crate::MOST_BYTES;
-use crate::workflow::{Addressed, AgentRun};
+use crate::workflow::{AgentRun, RunPayload};
 
 const STORED: &str = concat!(env!("CARGO_MANIFEST_DIR"), "/../tests/fixtures/stored");
 
@@ -49,7 +49,7 @@ async fn every_recorded_history_replays() {
             panic!("{name} has no start")
         };
         let input = decoded(start.input.as_ref().unwrap());
-        assert_eq!(json!(Addressed::<Machine>::deserialize(&input).unwrap()), input, "{name}");
+        assert_eq!(json!(RunPayload::<Machine>::deserialize(&input).unwrap()), input, "{name}");
         assert_eq!(replay(history).await, None, "{name}");
     }
 }
@@ -96,18 +96,20 @@ async fn facts_of_a_later_release_are_left_to_a_worker_that_can_read_them() {
 fn version_1_of_the_payloads_opens_and_its_run_goes_on() {
     #[derive(Deserialize)]
     struct Saved {
-        waiting: Addressed<Machine>,
-        ruling: Ruling,
-        job: Addressed<Job>,
+        waiting: RunPayload<Machine>,
+        #[serde(rename = "ruling")]
+        update: DecisionUpdate,
+        job: RunPayload<Job>,
         called: Facts,
         answered: Facts,
     }
     let saved: Saved = serde_json::from_slice(&read("payloads-v1.json")).unwrap();
-    let (mut machine, now) = (saved.waiting.content, SystemTime::UNIX_EPOCH);
+    let mut machine = saved.waiting.content;
+    let now = SystemTime::UNIX_EPOCH;
     assert_eq!(saved.waiting.owner.as_deref(), Some("ann"));
     assert_eq!(machine.clone().result().pending[0].arguments, r#"{"invoice":7}"#);
 
-    machine.decide(saved.ruling, now).unwrap();
+    machine.decide(saved.update, now).unwrap();
     let Next::Call(job) = machine.next(now, false, MOST_BYTES) else { panic!("the call was not made") };
     assert_eq!(json!(job), json!(saved.job.content));
     machine.apply(saved.called);

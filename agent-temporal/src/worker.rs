@@ -3,7 +3,7 @@
 use std::fmt;
 use std::path::PathBuf;
 
-use agent_core::__remote::Performer;
+use agent_core::__remote::StepExecutor;
 use agent_core::tool::Values;
 use agent_core::{Agent, ToolError};
 use schemars::JsonSchema;
@@ -23,7 +23,7 @@ impl Worker {
     /// A worker for `agent`, with no trusted values.
     pub fn new(agent: Agent) -> Self {
         let values_of = Box::new(|_| Box::pin(async { Ok(Values::new()) }) as _);
-        Self(AgentActivities { performer: Performer::new(agent, MOST_BYTES), values_of })
+        Self(AgentActivities { executor: StepExecutor::new(agent, MOST_BYTES), values_of })
     }
 
     /// Gives the `#[context]` values for a run's owner. It is asked before every step, since such
@@ -39,13 +39,13 @@ impl Worker {
 
     /// Asks every run for an answer of type `T`. A result's `output` is then its JSON.
     pub fn output<T: DeserializeOwned + JsonSchema>(mut self) -> Self {
-        self.0.performer.output::<T>();
+        self.0.executor.output::<T>();
         self
     }
 
     /// Where runs keep their files. Tools that use a run's folder need one that all workers share.
     pub fn folder(mut self, folder: impl Into<PathBuf>) -> Self {
-        self.0.performer.folder = Some(folder.into());
+        self.0.executor.folder = Some(folder.into());
         self
     }
 

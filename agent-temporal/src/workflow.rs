@@ -6,7 +6,7 @@ use std::future::{pending, poll_fn};
 use std::task::Poll;
 use std::time::{Duration, SystemTime};
 
-use agent_core::__remote::{Facts, Job, Machine, Next, Ruling};
+use agent_core::__remote::{DecisionUpdate, Facts, Job, Machine, Next, ResultUpdate};
 use futures::FutureExt;
 use futures::future::LocalBoxFuture;
 use serde::{Deserialize, Serialize};
@@ -30,24 +30,26 @@ type StepOutcome = Result<Facts, ActivityExecutionError>;
 
 /// Something about one run, with what every worker has to know of that run.
 #[derive(Serialize, Deserialize)]
-pub struct Addressed<T> {
+pub struct RunPayload<T> {
     pub(crate) owner: Option<String>,
     /// A worker that is silent for this long is taken for dead.
-    pub(crate) patience: Duration,
+    #[serde(rename = "patience")]
+    pub(crate) heartbeat_timeout: Duration,
     pub(crate) content: T,
 }
 
 #[workflow]
 pub struct AgentRun {
-    run: Addressed<Machine>,
-    decisions: usize,
+    run: RunPayload<Machine>,
+    /// Counts the updates, so that the workflow can wait for the next.
+    updates: usize,
 }
 
 #[workflow_methods]
 impl AgentRun {
     #[init]
-    pub fn new(_ctx: &WorkflowContextView, run: Addressed<Machine>) -> Self {
-        Self { run, decisions: 0 }
+    pub fn new(_ctx: &WorkflowContextView, run: RunPayload<Machine>) -> Self {
+        Self { run, updates: 0 }
     }
 
     #[run]
@@ -62,22 +64,31 @@ impl AgentRun {
 
     /// Gives the reason if the decision does not fit.
     #[update]
-    pub fn decide(&mut self, ctx: &mut SyncWorkflowContext<Self>, ruling: Ruling) -> Option<String> {
-        self.decisions += 1;
+    pub fn decide(&mut self, ctx: &mut SyncWorkflowContext<Self>, update: DecisionUpdate) -> Option<String> {
+        self.updates += 1;
         let now = ctx.workflow_time().unwrap_or(SystemTime::UNIX_EPOCH);
-        self.run.content.decide(ruling, now).err()
+        self.run.content.decide(update, now).err()
+    }
+
+    /// Gives the reason if the result does not fit.
+    #[update]
+    pub fn complete(&mut self, ctx: &mut SyncWorkflowContext<Self>, update: ResultUpdate) -> Option<String> {
+        self.updates += 1;
+        let now = ctx.workflow_time().unwrap_or(SystemTime::UNIX_EPOCH);
+        self.run.content.complete(update, now).err()
     }
 }
 
 async fn drive(ctx: &WorkflowContext<AgentRun>) -> WorkflowResult<Machine> {
-    let (mut calls, mut has_asked) = (Vec::new(), false);
+    let mut calls = Vec::new();
+    let mut has_asked = false;
     loop {
         let now = ctx.workflow_time().unwrap_or(SystemTime::UNIX_EPOCH);
         let is_cancelled = ctx.cancellation_token().is_cancelled();
         match ctx.state_mut(|state| state.run.content.next(now, is_cancelled, MOST_BYTES)) {
             // Every request carries the history, so Temporal's own history grows fast. Nothing is open now.
             Next::Ask(machine) if has_asked && ctx.continue_as_new_suggested() => {
-                ctx.continue_as_new(addressed(ctx, *machine), ContinueAsNewOptions::default())?;
+                ctx.continue_as_new(payload(ctx, *machine), ContinueAsNewOptions::default())?;
             }
             Next::Ask(machine) => {
                 has_asked = true;
@@ -94,7 +105,7 @@ async fn drive(ctx: &WorkflowContext<AgentRun>) -> WorkflowResult<Machine> {
     }
     let ended = ctx.state(|state| state.run.content.view(MOST_BYTES));
     let tidying = ActivityOptions::with_start_to_close_timeout(SLACK).retry_policy(attempts(3));
-    let tidying = tidying.heartbeat_timeout(ctx.state(|state| state.run.patience));
+    let tidying = tidying.heartbeat_timeout(ctx.state(|state| state.run.heartbeat_timeout));
     let tidying = tidying.cancellation_token(WorkflowCancellationToken::new()).build();
     // Files that stay behind are no reason to withhold the result.
     let _ = ctx.execute_activity(AgentActivities::remove_files, ended.run_id(), tidying).await;
@@ -103,7 +114,7 @@ async fn drive(ctx: &WorkflowContext<AgentRun>) -> WorkflowResult<Machine> {
 
 async fn ask(ctx: &WorkflowContext<AgentRun>, machine: Machine) -> WorkflowResult<()> {
     let options = options(ctx, machine.time_left(), ASK_ATTEMPTS, "model");
-    let asked = ctx.execute_activity(AgentActivities::ask_model, addressed(ctx, machine), options).await;
+    let asked = ctx.execute_activity(AgentActivities::ask_model, payload(ctx, machine), options).await;
     let asked = readable(asked)?;
     let is_cancelled = ctx.cancellation_token().is_cancelled();
     ctx.state_mut(|state| match asked {
@@ -115,8 +126,9 @@ async fn ask(ctx: &WorkflowContext<AgentRun>, machine: Machine) -> WorkflowResul
 }
 
 fn call(ctx: &WorkflowContext<AgentRun>, job: Job) -> impl Future<Output = WorkflowResult<Facts>> {
-    let (lost, options) = (job.lost(), options(ctx, job.time_limit, job.attempts, job.tool()));
-    ctx.execute_activity(AgentActivities::call_tool, addressed(ctx, job), options)
+    let lost = job.lost();
+    let options = options(ctx, job.time_limit, job.attempts, job.tool());
+    ctx.execute_activity(AgentActivities::call_tool, payload(ctx, job), options)
         .map(|made| Ok(readable(made)?.unwrap_or(lost)))
 }
 
@@ -136,11 +148,11 @@ async fn wait(
     time: Option<Duration>,
     is_cancelled: bool,
 ) -> WorkflowResult<Facts> {
-    let decisions = ctx.state(|state| state.decisions);
+    let updates = ctx.state(|state| state.updates);
     // Once the run is cancelled a condition is over at once, and only its calls are left to wait for.
     let mut news = match is_cancelled {
         true => pending().boxed_local(),
-        false => ctx.wait_condition(move |state| state.decisions != decisions).map(drop).boxed_local(),
+        false => ctx.wait_condition(move |state| state.updates != updates).map(drop).boxed_local(),
     };
     // Even with nothing to time there is a timer, so that each of Temporal's tasks leaves a command.
     // A replay joins a task that left none to the next, and would then take a decision before the
@@ -167,8 +179,12 @@ async fn wait(
     facts
 }
 
-fn addressed<T>(ctx: &WorkflowContext<AgentRun>, content: T) -> Addressed<T> {
-    ctx.state(|state| Addressed { owner: state.run.owner.clone(), patience: state.run.patience, content })
+fn payload<T>(ctx: &WorkflowContext<AgentRun>, content: T) -> RunPayload<T> {
+    ctx.state(|state| RunPayload {
+        owner: state.run.owner.clone(),
+        heartbeat_timeout: state.run.heartbeat_timeout,
+        content,
+    })
 }
 
 fn options(
@@ -178,7 +194,7 @@ fn options(
     summary: &str,
 ) -> ActivityOptions {
     ActivityOptions::with_start_to_close_timeout(time + SLACK)
-        .heartbeat_timeout(ctx.state(|state| state.run.patience))
+        .heartbeat_timeout(ctx.state(|state| state.run.heartbeat_timeout))
         .retry_policy(attempts(most_attempts))
         // A call that is cancelled still says whether it may have taken effect.
         .cancellation_type(ActivityCancellationType::WaitCancellationCompleted)

@@ -4,6 +4,7 @@
 //! export functions, so the rules live here. This crate is internal and makes no promises.
 
 pub mod doc;
+pub mod secrets;
 pub mod terminal;
 
 /// The longest tool name that every provider takes.

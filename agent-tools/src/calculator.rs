@@ -76,8 +76,11 @@ impl Readings {
 /// A generous estimate. The parser backtracks, so its time is exponential in the nesting, and it cannot be
 /// interrupted.
 fn parsing_steps(expression: &str) -> f64 {
-    let (mut here, mut outer, mut steps) = (Readings::within(1.0), Vec::new(), 0.0);
-    let (mut previous, mut after_operand) = (' ', false);
+    let mut here = Readings::within(1.0);
+    let mut outer = Vec::new();
+    let mut steps = 0.0;
+    let mut previous = ' ';
+    let mut after_operand = false;
     for character in expression.chars() {
         let goes_on = [char::is_ascii_digit, char::is_ascii_alphabetic]
             .iter()

@@ -48,7 +48,8 @@ pub struct Call {
 
 /// Checks the whole file, so that a long run does not stop at a bad case.
 pub fn read(path: &Path) -> anyhow::Result<Vec<Case>> {
-    let (mut cases, mut ids) = (Vec::new(), HashSet::new());
+    let mut cases = Vec::new();
+    let mut ids = HashSet::new();
     lines::parse(path, &lines::read_text(path)?, |case: Case| {
         ensure!(ids.insert(case.id.clone()), "an earlier case has the id {:?}", case.id);
         case.system_and_prompt()?;
@@ -89,7 +90,8 @@ impl Case {
         let (sender, received) = channel();
         let tools = self.tools.iter().map(|Definition { name, description, input_schema }| {
             let spec = ToolSpec::new(name.clone(), description.clone(), input_schema.clone());
-            let (name, sender) = (name.clone(), sender.clone());
+            let name = name.clone();
+            let sender = sender.clone();
             DynamicTool::new(spec, move |arguments, _| {
                 let _ = sender.send(Call { name: name.clone(), arguments });
                 async { ToolOutput::json(&json!({"status": "done"})) }

@@ -58,7 +58,8 @@ impl fmt::Display for Report {
 /// The share, and the ends of its 95% Wilson score interval.
 pub fn wilson(count: u32, total: u32) -> [f64; 3] {
     const Z: f64 = 1.959_964;
-    let (count, total) = (f64::from(count), f64::from(total));
+    let count = f64::from(count);
+    let total = f64::from(total);
     let reach = Z * (count * (total - count) / total + Z * Z / 4.0).sqrt();
     let end = |reach: f64| ((count + Z * Z / 2.0 + reach) / (total + Z * Z)).clamp(0.0, 1.0);
     [count / total, end(-reach), end(reach)]

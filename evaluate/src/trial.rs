@@ -38,7 +38,8 @@ pub async fn run(
     max_tokens: u32,
     saved: Option<&Reply>,
 ) -> anyhow::Result<Outcome> {
-    let ((system, prompt), (catalog, received)) = (case.system_and_prompt()?, case.catalog()?);
+    let (system, prompt) = case.system_and_prompt()?;
+    let (catalog, received) = case.catalog()?;
     let mut conversation = Conversation::new();
     let mut ask = async |model: Arc<dyn Model>, prompt: &str| -> anyhow::Result<Turn> {
         let agent = Agent::builder(model).system(system).tools(catalog.clone());

@@ -104,8 +104,8 @@ impl Desk {
         #[arg(length(min = 1, max = 500))]
         text: String,
     ) -> Result<Proposal, ToolError> {
-        let (expected_revision, request_id) =
-            (self.find(caller, &incident_id)?.revision, ctx.idempotency_key());
+        let expected_revision = self.find(caller, &incident_id)?.revision;
+        let request_id = ctx.idempotency_key();
         let hash = Sha256::digest(format!("{incident_id}\n{expected_revision}\n{request_id}\n{text}"));
         let proposal_id: String = hash[..8].iter().map(|byte| format!("{byte:02x}")).collect();
         let proposal = Proposal {

@@ -135,7 +135,8 @@ impl Shop {
 
     /// `sql` selects an embedding and the JSON to return for it.
     fn nearest(&self, query: &str, limit: usize, sql: &str, parameters: impl Params) -> Result<Vec<Value>> {
-        let (wanted, mut scored) = (self.embedder.embed(query)?, Vec::new());
+        let wanted = self.embedder.embed(query)?;
+        let mut scored = Vec::new();
         for row in
             self.database().prepare(sql)?.query_map(parameters, |row| <(String, String)>::try_from(row))?
         {
@@ -153,7 +154,8 @@ impl Shop {
     }
 
     pub async fn with_sample_data() -> Result<Self> {
-        let (embedder, database) = (Embedder::load().await?, Connection::open_in_memory()?);
+        let embedder = Embedder::load().await?;
+        let database = Connection::open_in_memory()?;
         database.execute_batch(include_str!("shop.sql"))?;
         let mut select = database.prepare("SELECT id, name || '. ' || description FROM products")?;
         let products: Vec<(u32, String)> =

@@ -67,7 +67,8 @@ impl OpenMeteo {
         let Places { results } = self.get(&self.geocoding, &[("name", city), ("count", "1")]).await?;
         let unknown = || ToolError::not_found(format!("No city is called {city:?}."));
         let place = results.into_iter().next().ok_or_else(unknown)?;
-        let (latitude, longitude) = (place.latitude.to_string(), place.longitude.to_string());
+        let latitude = place.latitude.to_string();
+        let longitude = place.longitude.to_string();
         let query = [
             ("latitude", latitude.as_str()),
             ("longitude", &longitude),

@@ -9,8 +9,8 @@ use crate::support::*;
 #[tokio::test]
 async fn a_conversation_carries_turns_and_attachments_and_a_run_adds_to_the_system_prompt() {
     let model = ScriptedModel::new().calls([work(1)]).text("a chart").text("yes");
-    let (agent, mut conversation) =
-        (bench(&model).0.system("Be brief.").build().unwrap(), Conversation::new());
+    let agent = bench(&model).0.system("Be brief.").build().unwrap();
+    let mut conversation = Conversation::new();
     let image = Media::new("image/png", [1, 2, 3]).with_name("chart.png");
     agent
         .run("What is it?")
@@ -38,11 +38,11 @@ async fn a_conversation_carries_turns_and_attachments_and_a_run_adds_to_the_syst
 }
 
 #[tokio::test]
-async fn p23_a_saved_call_without_a_result_is_interrupted_and_not_run_again() {
+async fn a_saved_call_without_a_result_is_interrupted_and_not_run_again() {
     let dangling = Message::Assistant(vec![Part::ToolCall(ToolCall::new("c1", "work", r#"{"ms":1}"#))]);
     let saved = serde_json::json!({ "version": 1, "messages": [Message::user("pay"), dangling] });
-    let (mut conversation, model) =
-        (serde_json::from_value::<Conversation>(saved).unwrap(), ScriptedModel::new().text("unsure"));
+    let mut conversation = serde_json::from_value::<Conversation>(saved).unwrap();
+    let model = ScriptedModel::new().text("unsure");
     let (builder, bench) = bench(&model);
     builder.build().unwrap().run("Did it work?").continuing(&mut conversation).await.unwrap();
     let Message::ToolResults(results) = &model.requests()[0].messages[2] else { panic!("no result") };
@@ -65,12 +65,12 @@ fn a_newer_or_broken_conversation_is_refused_with_the_cause() {
 }
 
 #[tokio::test(start_paused = true)]
-async fn p26_no_window_parts_a_call_from_its_result() {
+async fn no_window_parts_a_call_from_its_result() {
     for most in 0..12 {
         let batch = |model: ScriptedModel, _| model.calls([work(1), work(2), work(3)]);
         let model = (0..3).fold(batch(ScriptedModel::new(), 0).text("one"), batch).text("two");
-        let (agent, mut conversation) =
-            (bench(&model).0.history(History::Window(most)).build().unwrap(), Conversation::new());
+        let agent = bench(&model).0.history(History::Window(most)).build().unwrap();
+        let mut conversation = Conversation::new();
         for prompt in ["first", "second"] {
             agent.run(prompt).continuing(&mut conversation).await.unwrap();
         }
@@ -93,8 +93,8 @@ async fn old_turns_are_replaced_by_one_summary() {
         .text("d")
         .reply(summary("S2"))
         .text("e");
-    let (agent, mut conversation) =
-        (bench(&model).0.history(History::Summary(4)).build().unwrap(), Conversation::new());
+    let agent = bench(&model).0.history(History::Summary(4)).build().unwrap();
+    let mut conversation = Conversation::new();
     for (prompt, tokens) in [("p1", 0), ("p2", 0), ("p3", 5), ("p4", 0), ("p5", 5)] {
         let metrics = agent.run(prompt).continuing(&mut conversation).await.unwrap().metrics;
         assert_eq!((metrics.total_cycles, metrics.usage.input_tokens), (1, tokens));
@@ -134,8 +134,8 @@ async fn an_overflow_is_recovered_from_and_a_hopeless_one_loses_nothing() {
         let model = (0..5).fold(ScriptedModel::new(), |model, _| model.call("bytes", r#"{"count":1000}"#));
         model.call("bytes", r#"{"count":60000}"#).text("done").text("again")
     };
-    let (agent, mut conversation) =
-        (Agent::builder(Small(script())).tools(tools![bytes]).build().unwrap(), Conversation::new());
+    let agent = Agent::builder(Small(script())).tools(tools![bytes]).build().unwrap();
+    let mut conversation = Conversation::new();
     assert_eq!(agent.run("the task").continuing(&mut conversation).await.unwrap().output, "done");
     assert_eq!(conversation.messages()[0], Message::user("the task"));
 

@@ -10,7 +10,7 @@ use tokio::time::sleep;
 use crate::support::*;
 
 #[tokio::test(start_paused = true)]
-async fn p24_parallel_calls_overlap_and_their_results_keep_call_order() {
+async fn parallel_calls_overlap_and_their_results_keep_call_order() {
     let model = ScriptedModel::new().calls([work(300), work(10), work(100)]).text("done");
     let (builder, bench) = bench(&model);
     let result = builder.build().unwrap().run("go").await.unwrap();
@@ -62,7 +62,8 @@ impl Counter {
 
 #[tokio::test(flavor = "multi_thread")]
 async fn a_write_runs_after_the_earlier_calls_on_its_state_and_before_the_later_ones() {
-    let (get, set) = (|ms| ("get", format!(r#"{{"ms":{ms}}}"#)), |to| ("set", format!(r#"{{"to":{to}}}"#)));
+    let get = |ms| ("get", format!(r#"{{"ms":{ms}}}"#));
+    let set = |to| ("set", format!(r#"{{"to":{to}}}"#));
     for _ in 0..20 {
         let model =
             ScriptedModel::new().calls([get(3), set(1), get(0), get(2), set(2), set(3), get(0)]).text("done");
@@ -91,7 +92,9 @@ async fn leap() -> &'static str {
 
 #[tokio::test]
 async fn after_waits_for_a_success_in_an_earlier_cycle_of_the_conversation() {
-    let (yes, no, leaping) = (("look", r#"{"ok":true}"#), ("look", r#"{"ok":false}"#), ("leap", "{}"));
+    let yes = ("look", r#"{"ok":true}"#);
+    let no = ("look", r#"{"ok":false}"#);
+    let leaping = ("leap", "{}");
     for hides in [false, true] {
         let model = ScriptedModel::new()
             .calls([no])
@@ -121,7 +124,7 @@ async fn after_waits_for_a_success_in_an_earlier_cycle_of_the_conversation() {
 }
 
 #[tokio::test]
-async fn p25_a_reply_that_was_cut_off_runs_no_call() {
+async fn a_reply_that_was_cut_off_runs_no_call() {
     let mut cut = Reply::new(vec![call("work", r#"{"ms":1}"#), call("work", r#"{"ms":"#)]);
     cut.finish = Finish::Length;
     let model = ScriptedModel::new().reply(cut).text("shorter");
@@ -224,7 +227,8 @@ async fn saga() -> String {
 async fn the_model_pages_through_a_result_that_was_cut() {
     let model = ScriptedModel::new().call("saga", "{}").text("long");
     let agent = Agent::builder(model.clone()).tools(tools![saga]).build().unwrap();
-    let (mut conversation, mut read) = (agent.run("go").await.unwrap().conversation, String::new());
+    let mut conversation = agent.run("go").await.unwrap().conversation;
+    let mut read = String::new();
     assert_eq!((model.requests()[0].tools.len(), model.requests()[1].tools[1].as_str()), (1, "read_result"));
     loop {
         let [.., Message::ToolResults(results), _] = conversation.messages() else { panic!("no page") };

@@ -51,7 +51,7 @@ async fn ship(tonnes: u32) -> u32 {
 }
 
 #[tokio::test]
-async fn p42_the_approver_sees_what_the_body_gets() {
+async fn the_approver_sees_what_the_body_gets() {
     let model = ScriptedModel::new().call("ship", r#"{"tonnes": "120"}"#).text("done");
     let lower = Before(|call| {
         call.arguments = call.arguments.replace("80", "40").replace("120", "80");
@@ -105,7 +105,8 @@ async fn hooks_shape_requests_replies_and_results() {
     let rude = Reply::new(vec![Part::Reasoning("private".into()), Part::Text("rude".into())]);
     let rude_call = Reply::new(vec![Part::Text("rude".into()), call("work", r#"{"ms":9}"#)]);
     let first = [("fail", "{}".into()), work(7), work(8), ("work", "{}".into())];
-    let (model, editor) = (ScriptedModel::new().calls(first).reply(rude).reply(rude_call), Editor::default());
+    let model = ScriptedModel::new().calls(first).reply(rude).reply(rude_call);
+    let editor = Editor::default();
     let seen = editor.0.clone();
     let result = bench(&model).0.hook(editor).build().unwrap().run("go").with("tenant 1").await.unwrap();
     assert_eq!(outcomes(&result), ["not_found", "redacted", "forbidden", "invalid_input", "forbidden"]);

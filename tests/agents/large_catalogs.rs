@@ -36,7 +36,8 @@ async fn among_a_thousand_tools_the_model_loads_only_what_it_finds() {
         Agent::builder(model.clone()).tools(catalog(filler.chain(own))).always_offer("help").build().unwrap();
     let result = agent.run("go").await.unwrap();
 
-    let (requests, outcomes) = (model.requests(), outcomes(&result));
+    let requests = model.requests();
+    let outcomes = outcomes(&result);
     assert_eq!(requests[0].tools, ["help", "search_tools"]);
     assert_eq!(requests[1].tools, ["help", "search_tools", "refund", "openTill"]);
     assert!(requests[2].tools.starts_with(&requests[1].tools) && requests[2].tools[4] == "gauge_7");
@@ -60,7 +61,8 @@ async fn recall_at_5_over_the_bfcl_tools() {
     let model = ScriptedModel::new();
     let agent = Agent::builder(model.clone()).tools(catalog(specs.into_values())).build().unwrap();
 
-    let (mut wanted, mut found) = (0, 0);
+    let mut wanted = 0;
+    let mut found = 0;
     for case in &cases {
         let prompt = case["messages"].as_array().unwrap().last().unwrap()["content"].as_str().unwrap();
         let _ = model.clone().calls([search(&prompt.chars().take(2000).collect::<String>())]).text("done");

@@ -46,9 +46,10 @@ async fn no_more_calls_run_at_once_than_allowed() {
 }
 
 #[tokio::test(start_paused = true)]
-async fn p27_nothing_starts_after_a_cancel_during_the_first_of_two_calls() {
+async fn nothing_starts_after_a_cancel_during_the_first_of_two_calls() {
     let model = ScriptedModel::new().calls([work(100), work(1)]).text("never");
-    let ((builder, bench), cancel) = (bench(&model), Cancel::new());
+    let (builder, bench) = bench(&model);
+    let cancel = Cancel::new();
     let run = builder.limits(Limits::new().concurrent_calls(1)).build().unwrap().run("go").cancel_on(&cancel);
     let (result, ()) = tokio::join!(run.into_future(), async {
         sleep(Duration::from_millis(50)).await;

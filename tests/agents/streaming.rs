@@ -75,8 +75,10 @@ async fn a_slow_reader_holds_the_model_back() {
 }
 
 #[tokio::test(start_paused = true)]
-async fn p27_a_call_that_arrives_after_a_cancel_never_starts() {
-    let (sent, bench, cancel) = (Arc::new(AtomicUsize::new(0)), Arc::new(Bench::default()), Cancel::new());
+async fn a_call_that_arrives_after_a_cancel_never_starts() {
+    let sent = Arc::new(AtomicUsize::new(0));
+    let bench = Arc::new(Bench::default());
+    let cancel = Cancel::new();
     let agent = Agent::builder(Chatty(1, sent.clone())).tools(tools![Bench = bench.clone()]).build().unwrap();
     let mut stream = agent.run("go").cancel_on(&cancel).stream();
     stream.next().await.unwrap();
@@ -90,7 +92,8 @@ async fn p27_a_call_that_arrives_after_a_cancel_never_starts() {
 #[tokio::test(start_paused = true)]
 async fn dropping_a_run_cancels_its_tools_and_keeps_the_conversation() {
     let model = ScriptedModel::new().calls([work(10), work(500)]);
-    let ((builder, bench), mut conversation) = (bench(&model), Conversation::new());
+    let (builder, bench) = bench(&model);
+    let mut conversation = Conversation::new();
     let mut stream = builder.build().unwrap().run("go").continuing(&mut conversation).stream();
     while !matches!(stream.next().await.unwrap(), Event::CallFinished(_)) {}
     drop(stream);

@@ -14,7 +14,7 @@ pub struct Bench(Mutex<Vec<String>>);
 #[tool]
 impl Bench {
     /// Take some milliseconds.
-    #[tool]
+    #[tool(concurrent)]
     async fn work(&self, ctx: &ToolContext, ms: u64) -> u64 {
         self.0.lock().unwrap().push(format!("begin {ms}"));
         ctx.progress("working");

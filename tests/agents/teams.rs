@@ -57,7 +57,7 @@ async fn the_limits_of_a_run_hold_for_all_its_agents_together() {
         let (builder, bench) = bench(&inner);
         let outer = ScriptedModel::new().calls([("ask_busy", ASK); 2]).calls([("ask_busy", ASK)]);
         let result = Agent::builder(outer)
-            .tools(named(builder, "busy"))
+            .tools(Catalog::new().merge(named(builder, "busy")).unwrap().concurrent(|_| true).unwrap())
             .limits(limits)
             .build()
             .unwrap()
@@ -113,10 +113,8 @@ async fn a_handoff_passes_the_conversation_on() {
     let second = ScriptedModel::new().calls([work(1)]).text("Refunded.");
     let billing = named(bench(&second).0.system("You bill."), "billing");
     let first = ScriptedModel::new().call("transfer_to_billing", "{}");
-    let (triage, heard) = (
-        Agent::builder(first).system("You route.").handoff(billing).build().unwrap(),
-        Arc::new(Mutex::new(Vec::new())),
-    );
+    let triage = Agent::builder(first).system("You route.").handoff(billing).build().unwrap();
+    let heard = Arc::new(Mutex::new(Vec::new()));
     let log = heard.clone();
     let listener = move |event: &Event| {
         if let Event::Handoff { agent, .. } = event {

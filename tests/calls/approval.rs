@@ -92,7 +92,8 @@ async fn escapes_hide_nothing_from_whoever_decides() {
 #[tokio::test]
 async fn the_business_check_runs_again_after_the_wait_which_holds_no_lock() {
     let bank = Shared::new(Bank { balance: 300.0 });
-    let (catalog, host) = (tools![Bank = bank.clone()], bank.clone());
+    let catalog = tools![Bank = bank.clone()];
+    let host = bank.clone();
     let drain_then_approve = move |_| {
         let bank = host.clone();
         async move {

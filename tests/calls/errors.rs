@@ -110,8 +110,8 @@ async fn only_a_retryable_failure_of_a_tool_that_is_safe_to_repeat_is_retried() 
         ("pay", 1, 1, false),
         ("broken", 1, 1, false),
     ] {
-        let (flaky, began) =
-            (Arc::new(Flaky { failures: failures.into(), ..Flaky::default() }), Instant::now());
+        let flaky = Arc::new(Flaky { failures: failures.into(), ..Flaky::default() });
+        let began = Instant::now();
         assert_eq!(tools![Flaky = flaky.clone()].call(name, "{}").await.is_ok(), succeeds, "{name}");
         let keys = flaky.keys.lock().unwrap();
         assert_eq!(*keys, vec![keys[0].clone(); attempts], "{name}");

@@ -48,8 +48,8 @@ fn any_json(random: &mut Rng, depth: usize) -> Value {
 async fn any_result_is_cut_to_any_limit() {
     for seed in 0..1500 {
         let random = &mut Rng::with_seed(seed);
-        let (whole, most) =
-            (any_json(random, 3), random.choice([64, 65, 100, 255, 300, 1000, 5000]).unwrap());
+        let whole = any_json(random, 3);
+        let most = random.choice([64, 65, 100, 255, 300, 1000, 5000]).unwrap();
         let output = ToolOutput::json(&whole).unwrap();
         let spec = ToolSpec::new("give", "Give.", json!({})).with_max_result(most);
         let tool = DynamicTool::new(spec, move |_: Value, _| std::future::ready(Ok(output.clone())));
@@ -73,7 +73,8 @@ fn draw(ctx: &ToolContext, bytes: usize) -> Media {
 
 #[test]
 fn media_and_progress_reach_the_host() {
-    let (catalog, heard) = (tools![draw], Arc::new(Mutex::new(Vec::new())));
+    let catalog = tools![draw];
+    let heard = Arc::new(Mutex::new(Vec::new()));
     let log = heard.clone();
     let output = catalog
         .call("draw", r#"{"bytes": 9}"#)

@@ -41,7 +41,8 @@ async fn time_run_out_at_the_lock_is_not_available_and_writes_nothing() {
 async fn a_write_that_stopped_midway_closes_the_state_until_the_host_says_otherwise() {
     for (then, patience) in [("panic", 9000), ("hang", 9000), ("hang", 10)] {
         let till = Shared::new(Till::default());
-        let (catalog, arguments) = (tools![Till = till.clone()], format!(r#"{{"then": "{then}"}}"#));
+        let catalog = tools![Till = till.clone()];
+        let arguments = format!(r#"{{"then": "{then}"}}"#);
         let outcome =
             tokio::time::timeout(Duration::from_millis(patience), catalog.call("add", &arguments)).await;
         assert!(!matches!(outcome, Ok(Ok(_))) && !till.is_sound().await);

@@ -22,14 +22,15 @@ async fn the_other_calls_of_a_suspended_turn_are_neither_lost_nor_repeated() {
         ("count", "{}"),
         ("send", r#"{"text":"b"}"#),
     ];
-    let (disk, model) = (Disk::new(), ScriptedModel::new().calls(calls).text("done"));
+    let disk = Disk::new();
+    let model = ScriptedModel::new().calls(calls).text("done");
     let (agent, done) = agent(&model);
     let waiting = agent.run("go").system("Mind the tide.").saved_in(&disk.runs()).await.unwrap();
     assert_eq!(
         (waiting.stop, pending(&waiting)),
         (Stop::Suspended, vec![r#"release {"lot":4,"gate":"north"}"#.into()])
     );
-    assert_eq!((log(&done), waiting.tool_calls.len()), (vec!["send a".into(), "send b".into()], 2));
+    assert_eq!((log(&done), waiting.tool_calls.len()), (vec!["send a".into()], 1));
     assert_eq!(agent.resume(&disk.runs(), &waiting.run_id).await.unwrap().pending, waiting.pending);
 
     let before = SystemTime::now();
@@ -43,15 +44,15 @@ async fn the_other_calls_of_a_suspended_turn_are_neither_lost_nor_repeated() {
         let decided = result.tool_calls[1].decided.as_ref().unwrap();
         assert!(decided.decision.decided_by() == Some("ann") && decided.at >= before);
     }
-    assert_eq!(log(&done)[2..], ["release 4 north", "count"]);
+    assert_eq!(log(&done), ["send a", "release 4 north", "count", "send b"]);
     assert!(model.requests()[1].results().iter().map(|result| &result.text).eq(["sent", "4", "0", "sent"]));
     assert_eq!(model.requests()[1].system, "Mind the tide.");
 }
 
 #[tokio::test]
-async fn p41_a_decision_covers_one_call_once() {
-    let (runs, model) =
-        (Runs::new(MemoryStore::new()), ScriptedModel::new().reply(release(4)).reply(release(9)));
+async fn a_decision_covers_one_call_once() {
+    let runs = Runs::new(MemoryStore::new());
+    let model = ScriptedModel::new().reply(release(4)).reply(release(9));
     let (agent, done) = agent(&model);
     let id = agent.run("go").saved_in(&runs).await.unwrap().run_id;
     runs.decide(&id, "c1", true).await.unwrap();
@@ -67,7 +68,8 @@ async fn p41_a_decision_covers_one_call_once() {
 
 #[tokio::test]
 async fn an_edit_is_validated_and_the_model_is_told_of_it() {
-    let (runs, model) = (Runs::new(MemoryStore::new()), ScriptedModel::new().reply(release(4)).text("done"));
+    let runs = Runs::new(MemoryStore::new());
+    let model = ScriptedModel::new().reply(release(4)).text("done");
     let (agent, done) = agent(&model);
     let id = agent.run("go").saved_in(&runs).await.unwrap().run_id;
     for (wrong, word) in
@@ -83,8 +85,8 @@ async fn an_edit_is_validated_and_the_model_is_told_of_it() {
 
 #[tokio::test]
 async fn a_request_that_expires_is_denied() {
-    let (runs, limits) =
-        (Runs::new(MemoryStore::new()), Limits::new().decision_time(Duration::from_millis(200)));
+    let runs = Runs::new(MemoryStore::new());
+    let limits = Limits::new().decision_time(Duration::from_millis(200));
     let model = ScriptedModel::new().reply(release(4)).text("too late").reply(release(4)).text("too late");
     let (agent, done) = agent(&model);
     let id = agent.run("go").limits(limits).saved_in(&runs).await.unwrap().run_id;
@@ -104,7 +106,8 @@ async fn the_model_can_ask_a_question_or_for_approval() {
         ("ask_user", r#"{"question":"Size?","deadline_seconds":600}"#),
         ("request_approval", r#"{"action":"Buy."}"#),
     ];
-    let (runs, model) = (Runs::new(MemoryStore::new()), ScriptedModel::new().calls(calls).text("done"));
+    let runs = Runs::new(MemoryStore::new());
+    let model = ScriptedModel::new().calls(calls).text("done");
     let agent = Agent::builder(model.clone())
         .tools(people::ask_user())
         .tools(people::request_approval())
@@ -130,7 +133,8 @@ async fn the_model_can_ask_a_question_or_for_approval() {
 #[tokio::test]
 async fn an_agent_used_as_a_tool_suspends_the_whole_run() {
     let inner = ScriptedModel::new().call("send", r#"{"text":"a"}"#).reply(release(4)).text("released");
-    let (disk, (builder, done)) = (Disk::new(), yard(&inner));
+    let disk = Disk::new();
+    let (builder, done) = yard(&inner);
     let wrap = |inner: AgentBuilder, name: &str| {
         let model = ScriptedModel::new()
             .call(&format!("ask_{name}"), r#"{"prompt":"go"}"#)
@@ -149,14 +153,15 @@ async fn an_agent_used_as_a_tool_suspends_the_whole_run() {
 }
 
 #[tokio::test]
-async fn p28_signed_reasoning_survives_the_store_and_a_failed_run_can_be_resumed() {
+async fn signed_reasoning_survives_the_store_and_a_failed_run_can_be_resumed() {
     let signed = |n: u8| {
         Part::Native(Native::new("anthropic", serde_json::json!({ "type": "thinking", "signature": n })))
     };
     let mut reply = release(4);
     reply.parts.splice(..0, [signed(1), signed(2)]);
     let down = ModelError::new(ModelErrorKind::Unavailable, "down");
-    let (disk, model) = (Disk::new(), ScriptedModel::new().reply(reply.clone()).fail(down).text("done"));
+    let disk = Disk::new();
+    let model = ScriptedModel::new().reply(reply.clone()).fail(down).text("done");
     let (agent, done) = agent(&model);
     let id = agent.run("go").saved_in(&disk.runs()).await.unwrap().run_id;
     agent.resume(&disk.runs(), &id).approve(|_| async { true }).await.unwrap_err();
@@ -181,7 +186,8 @@ fn release_v2(#[context] token: &Token, lot: u32, reason: Option<String>) -> usi
 
 #[tokio::test]
 async fn resuming_takes_trusted_values_again_and_a_compatible_catalog() {
-    let (disk, model) = (Disk::new(), ScriptedModel::new().reply(release(4)).text("done"));
+    let disk = Disk::new();
+    let model = ScriptedModel::new().reply(release(4)).text("done");
     let with = |catalog: agent_core::Catalog| Agent::builder(model.clone()).tools(catalog).build().unwrap();
     let id = with(tools![release_v1])
         .run("go")
@@ -213,7 +219,8 @@ async fn a_runs_folder_outlives_a_suspension_and_not_the_run() {
         .text("done")
         .calls([jot("c")])
         .text("done");
-    let (disk, (agent, done)) = (Disk::new(), agent(&model));
+    let disk = Disk::new();
+    let (agent, done) = agent(&model);
     let id = agent.run("go").saved_in(&disk.runs()).await.unwrap().run_id;
     agent.resume(&disk.runs(), &id).approve(|_| async { false }).await.unwrap();
     agent.run("unsaved").await.unwrap();

@@ -5,9 +5,10 @@ use agent_tests::mock_model::{MockModel, calls, text};
 use agent_tests::program::Program;
 
 #[test]
-fn p40_a_run_suspends_and_other_processes_decide_and_resume() {
+fn a_run_suspends_and_other_processes_decide_and_resume() {
     let release = calls(&[("release", r#"{"lot": "4"}"#), ("release", r#"{"lot": 5}"#), ("tide_now", "{}")]);
-    let (disk, model) = (Disk::new(), MockModel::start([release, text("One of two.")]));
+    let disk = Disk::new();
+    let model = MockModel::start([release, text("One of two.")]);
     let file = disk.file().display().to_string();
     let run = |arguments: &[&str]| {
         Program::new(arguments.iter().copied().chain(["--store", &file]))
@@ -18,7 +19,8 @@ fn p40_a_run_suspends_and_other_processes_decide_and_resume() {
     assert!(run(&["runs", "list"]).stderr.contains("no store") && !disk.file().exists());
 
     let ran = run(&["run", "Release", "--system", "Be brief.", "--json"]);
-    let (report, first) = (ran.json(), json!({ "id": "c0", "name": "release", "arguments": { "lot": 4 } }));
+    let report = ran.json();
+    let first = json!({ "id": "c0", "name": "release", "arguments": { "lot": 4 } });
     assert_eq!((ran.code, &report["stop"], &report["pending"][0]), (3, &json!("suspended"), &first));
     let id = report["run_id"].as_str().unwrap();
     assert!(

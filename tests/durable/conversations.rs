@@ -10,7 +10,8 @@ use crate::support::*;
 #[tokio::test]
 async fn a_saved_conversation_goes_on_across_processes_and_waits_for_its_suspended_run() {
     let model = ScriptedModel::new().text("one").call("release", r#"{"lot":1}"#).text("three").text("four");
-    let (disk, agent) = (Disk::new(), yard(&model).0.history(History::Window(5)).build().unwrap());
+    let disk = Disk::new();
+    let agent = yard(&model).0.history(History::Window(5)).build().unwrap();
     let say = async |prompt| agent.run(prompt).saved_in(&disk.runs()).in_conversation("chat").await;
     say("first").await.unwrap();
     let waiting = say("second").await.unwrap();
@@ -29,8 +30,9 @@ async fn a_saved_conversation_goes_on_across_processes_and_waits_for_its_suspend
 }
 
 #[tokio::test]
-async fn p23_a_conversation_whose_run_died_goes_on_with_the_call_interrupted() {
-    let (disk, model) = (Disk::new(), ScriptedModel::new().call("send", r#"{"text":"slow"}"#).text("unsure"));
+async fn a_conversation_whose_run_died_goes_on_with_the_call_interrupted() {
+    let disk = Disk::new();
+    let model = ScriptedModel::new().call("send", r#"{"text":"slow"}"#).text("unsure");
     let (agent, done) = agent(&model);
     crash(agent.run("go").saved_in(&disk.runs()).in_conversation("chat"), &done).await;
     agent.run("Well?").saved_in(&disk.runs()).in_conversation("chat").await.unwrap();
@@ -41,8 +43,8 @@ async fn p23_a_conversation_whose_run_died_goes_on_with_the_call_interrupted() {
 #[tokio::test]
 async fn an_owners_runs_and_conversations_are_invisible_to_every_other() {
     for all in [Runs::new(MemoryStore::new()), Disk::new().runs()] {
-        let (ann, (agent, _)) =
-            (all.owned_by("ann"), agent(&ScriptedModel::new().call("release", r#"{"lot":1}"#)));
+        let ann = all.owned_by("ann");
+        let (agent, _) = agent(&ScriptedModel::new().call("release", r#"{"lot":1}"#));
         let id = agent.run("go").saved_in(&ann).in_conversation("chat").await.unwrap().run_id;
         for other in
             [all.clone(), all.owned_by(""), all.owned_by("an"), all.owned_by("ann\"/"), all.owned_by("%")]
@@ -74,9 +76,10 @@ async fn an_owners_runs_and_conversations_are_invisible_to_every_other() {
 
 #[tokio::test]
 async fn pruning_spares_recent_and_suspended_runs() {
-    let (disk, model) =
-        (Disk::new(), ScriptedModel::new().text("a").text("b").call("release", r#"{"lot":1}"#));
-    let (runs, (agent, _)) = (disk.runs(), agent(&model));
+    let disk = Disk::new();
+    let model = ScriptedModel::new().text("a").text("b").call("release", r#"{"lot":1}"#);
+    let runs = disk.runs();
+    let (agent, _) = agent(&model);
     for runs in [&runs, &runs.owned_by("ann"), &runs] {
         agent.run("go").saved_in(runs).await.unwrap();
     }

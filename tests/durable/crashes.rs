@@ -14,7 +14,8 @@ use crate::support::*;
 fn pay(folder: &Path, kill_at: u32) -> (Vec<String>, bool) {
     let mut payer = Command::new(env!("CARGO_BIN_EXE_payer"));
     let mut payer = payer.arg(folder).arg(kill_at.to_string()).stdout(Stdio::piped()).spawn().unwrap();
-    let (mut recorded, mut was_killed) = (Vec::new(), false);
+    let mut recorded = Vec::new();
+    let mut was_killed = false;
     for line in BufReader::new(payer.stdout.take().unwrap()).lines().map(Result::unwrap) {
         was_killed |= line == "kill me" && payer.kill().is_ok();
         recorded.extend(
@@ -28,10 +29,13 @@ fn pay(folder: &Path, kill_at: u32) -> (Vec<String>, bool) {
 
 #[tokio::test]
 async fn a_process_killed_at_200_points_repeats_no_payment_and_loses_no_result() {
-    let (mut kills, mut interrupted, mut repeated_safely) = (0, 0, 0);
+    let mut kills = 0;
+    let mut interrupted = 0;
+    let mut repeated_safely = 0;
     let mut random = fastrand::Rng::with_seed(9);
     while kills < 200 {
-        let (disk, mut recorded) = (Disk::new(), Vec::new());
+        let disk = Disk::new();
+        let mut recorded = Vec::new();
         let folder = disk.file().parent().unwrap().to_owned();
         for attempt in 0.. {
             assert!(attempt < 200, "the run does not end");
@@ -100,8 +104,10 @@ fn a_disk_that_fills_stops_the_run_and_it_resumes_once_there_is_room() {
 
 #[tokio::test]
 async fn one_driver_has_a_run_and_an_operator_can_settle_what_it_left() {
-    let (disk, model) = (Disk::new(), ScriptedModel::new().call("send", r#"{"text":"slow"}"#).text("done"));
-    let ((agent, done), runs) = (agent(&model), disk.runs());
+    let disk = Disk::new();
+    let model = ScriptedModel::new().call("send", r#"{"text":"slow"}"#).text("done");
+    let (agent, done) = agent(&model);
+    let runs = disk.runs();
     let mut stream = agent.run("go").saved_in(&runs).stream();
     stream.next().await.unwrap();
     under_way(&done).await;

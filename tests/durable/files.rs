@@ -11,7 +11,8 @@ use agent_tests::intercepted::intercepted;
 #[tokio::test]
 async fn a_deleted_run_leaves_no_text_behind() {
     let disk = Disk::new();
-    let (runs, mut ids) = (disk.runs(), Vec::new());
+    let runs = disk.runs();
+    let mut ids = Vec::new();
     for n in 0..12 {
         let text = format!("secret_{n}_ ").repeat([1, 40, 2000][n % 3]);
         let model = ScriptedModel::new()

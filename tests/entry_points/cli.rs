@@ -17,7 +17,7 @@ fn list_is_a_table() {
 }
 
 #[test]
-fn p10_p11_schemas_suit_every_wire() {
+fn schemas_suit_every_wire() {
     let neutral = Program::new(["schema"]).run().json();
     assert_eq!(neutral[1]["name"], "tide_now");
     assert_eq!(neutral[1]["output_schema"], json!({ "type": "string" }));
@@ -76,7 +76,7 @@ fn call_approves_with_yes_and_supplies_trusted_values() {
 }
 
 #[test]
-fn p22_a_hidden_error_reaches_stderr_with_its_reference_and_a_hint() {
+fn a_hidden_error_reaches_stderr_with_its_reference_and_a_hint() {
     let ran = Program::new(["call", "ledger"]).run();
     let reference = ran.json()["error"]["reference"].as_str().unwrap().to_owned();
     assert!(
@@ -96,7 +96,7 @@ fn there_is_no_hint_where_show_errors_would_not_help() {
 }
 
 #[test]
-fn p29_run_reports_calls_and_metrics_streamed_or_not() {
+fn run_reports_calls_and_metrics_streamed_or_not() {
     for flags in [&["--json"][..], &["--json", "--stream"]] {
         let model = MockModel::start([
             calls(&[("tide_now", "{}"), ("berths", "{\"zone\": \"no"), ("ledger", "{}")]),

@@ -17,8 +17,8 @@ fn direct_calls() {
             Err(error) => Err((error.kind().to_string(), format!("{error} {error:?}"))),
         }
     };
-    for (label, tool, arguments, expected) in cases() {
-        check(label, &arguments, &expected, &call(tool, &arguments));
+    for (tool, arguments, expected) in cases() {
+        check(tool, &arguments, &expected, &call(tool, &arguments));
     }
     check_cut(&call("manifest", "{}"));
 }
@@ -35,15 +35,15 @@ fn seen_by_model(result: &ToolResult) -> Seen {
 fn the_loop() {
     let cases = cases();
     let calls =
-        cases.iter().map(|(_, tool, arguments, _)| (*tool, arguments.as_str())).chain([("manifest", "{}")]);
+        cases.iter().map(|(tool, arguments, _)| (*tool, arguments.as_str())).chain([("manifest", "{}")]);
     let model = ScriptedModel::new().calls(calls).call("tide_now", "{}").text("done");
     let agent = Agent::builder(model.clone()).tools(catalog()).build().unwrap();
     let result = agent.run("go").with(Pilot("test")).wait().unwrap();
 
     let requests = model.requests();
     assert_eq!(requests[1].results().len(), cases.len() + 1);
-    for ((label, _, arguments, expected), result) in cases.iter().zip(requests[1].results()) {
-        check(label, arguments, expected, &seen_by_model(result));
+    for ((tool, arguments, expected), result) in cases.iter().zip(requests[1].results()) {
+        check(tool, arguments, expected, &seen_by_model(result));
     }
     check_cut(&seen_by_model(&requests[1].results()[cases.len()]));
     assert_eq!((requests[2].results()[0].text.as_str(), result.output.as_str()), ("high", "done"));
@@ -66,8 +66,8 @@ fn the_command_line() {
             _ => panic!("{ran:?}"),
         }
     };
-    for (label, tool, arguments, expected) in cases() {
-        check(label, &arguments, &expected, &call(tool, &arguments));
+    for (tool, arguments, expected) in cases() {
+        check(tool, &arguments, &expected, &call(tool, &arguments));
     }
     check_cut(&call("manifest", "{}"));
 }

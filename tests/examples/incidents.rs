@@ -49,7 +49,8 @@ async fn a_read_gives_an_envelope_and_a_proposal_changes_nothing() {
 #[tokio::test]
 async fn a_stale_revision_is_a_conflict() {
     let desk = Desk::with_sample_data();
-    let (first, second) = (propose(&desk, "first").await, propose(&desk, "second").await);
+    let first = propose(&desk, "first").await;
+    let second = propose(&desk, "second").await;
     call(&desk, RESPONDER, "apply_note", first).await.unwrap();
     assert_eq!(
         call(&desk, RESPONDER, "apply_note", second).await.unwrap_err().kind(),
@@ -72,8 +73,8 @@ async fn a_repeated_request_writes_once() {
 #[tokio::test]
 async fn applying_takes_the_role_and_the_tenant() {
     let desk = Desk::with_sample_data();
-    let (analyst, stranger) =
-        (Caller { may_apply: false, ..RESPONDER }, Caller { tenant: "south", ..RESPONDER });
+    let analyst = Caller { may_apply: false, ..RESPONDER };
+    let stranger = Caller { tenant: "south", ..RESPONDER };
     for (caller, kind) in [(analyst, ToolErrorKind::Forbidden), (stranger, ToolErrorKind::NotFound)] {
         assert_eq!(
             call(&desk, caller, "apply_note", propose(&desk, "no").await).await.unwrap_err().kind(),
@@ -85,10 +86,11 @@ async fn applying_takes_the_role_and_the_tenant() {
 
 #[tokio::test]
 async fn another_tenants_incident_is_not_found_and_the_log_has_the_reason() {
-    let (desk, log) = (Desk::with_sample_data(), tempfile::NamedTempFile::new().unwrap());
+    let desk = Desk::with_sample_data();
+    let log = tempfile::NamedTempFile::new().unwrap();
     tracing_subscriber::fmt().with_writer(Arc::new(log.reopen().unwrap())).init();
-    let (foreign, absent) =
-        (read(&desk, "INC-200").await.unwrap_err(), read(&desk, "INC-999").await.unwrap_err());
+    let foreign = read(&desk, "INC-200").await.unwrap_err();
+    let absent = read(&desk, "INC-999").await.unwrap_err();
     assert_eq!((foreign.kind(), foreign.to_model_json()), (ToolErrorKind::NotFound, absent.to_model_json()));
     let logged = std::fs::read_to_string(&log).unwrap();
     assert!(

@@ -6,6 +6,7 @@ mod on_models;
 mod server;
 #[cfg(feature = "candle")]
 mod shop;
+mod transaction;
 mod weather;
 
 /// Serves `router` on loopback for as long as the test's runtime lives, and gives its URL.

@@ -55,7 +55,8 @@ fn weights(random: &mut fastrand::Rng, format: DType) -> HashMap<String, Tensor>
 fn logits_equal_candles_in_every_format_however_the_prompt_is_divided() {
     let mut random = fastrand::Rng::with_seed(1);
     for format in [DType::BF16, DType::F16, DType::F32] {
-        let (weights, file) = (weights(&mut random, format), NamedTempFile::new().unwrap());
+        let weights = weights(&mut random, format);
+        let file = NamedTempFile::new().unwrap();
         candle_core::safetensors::save(&weights, file.path()).unwrap();
         let tokens: Vec<_> = (0..45).map(|_| random.u32(..VOCABULARY as u32)).collect();
 

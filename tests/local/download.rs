@@ -157,7 +157,8 @@ async fn serve(stream: TcpStream, state: Arc<Mutex<State>>) -> std::io::Result<(
 #[tokio::test]
 async fn files_are_downloaded_once_and_then_the_hub_is_left_alone() {
     let hub = Hub::start().await;
-    let (mut one, mut other) = (hub.child("local/team/tiny"), hub.child("local/team/tiny"));
+    let mut one = hub.child("local/team/tiny");
+    let mut other = hub.child("local/team/tiny");
     let (one, other) = tokio::join!(run(&mut one), run(&mut other));
     assert!((one.unwrap() + &other.unwrap()).contains("Downloading tiny/model.safetensors"));
     let downloads: Vec<_> = hub.take_requests().into_iter().filter(|line| line.starts_with("GET")).collect();

@@ -28,7 +28,8 @@ fn a_bad_model_string_shows_the_forms() {
 #[tokio::test]
 async fn a_failed_load_names_its_cause_and_can_be_tried_again() {
     let folder = tiny::folder();
-    let (model, chat) = (tiny::model(&folder), Chat::new("hi", 2));
+    let model = tiny::model(&folder);
+    let chat = Chat::new("hi", 2);
     let [(_, config), _, _, (_, weights)] = tiny::files();
     let config = String::from_utf8(config).unwrap();
     let with = |setting: &str| config.replacen('{', &format!("{{{setting},"), 1).into_bytes();
@@ -96,7 +97,8 @@ async fn concurrent_requests_each_get_their_own_reply() {
 async fn output_is_finite_and_the_same_when_streamed() {
     let folder = tiny::folder();
     let model = tiny::model(&folder);
-    let (chat, deltas) = (Chat { settings: Settings::new(), ..Chat::new("hi", 0) }, Collector::default());
+    let chat = Chat { settings: Settings::new(), ..Chat::new("hi", 0) };
+    let deltas = Collector::default();
     let reply = chat.stream(&model, &deltas).await;
     assert_eq!((reply.finish, reply.usage.output_tokens), (Finish::Length, 1024));
     assert_eq!(*deltas.0.lock().unwrap(), ["a"; 1024]);
@@ -171,7 +173,9 @@ impl DeltaSink for Stuck {
 #[tokio::test]
 async fn a_stuck_reader_holds_up_its_own_request_only() {
     let folder = tiny::folder();
-    let (model, chat, reader) = (tiny::model(&folder), Chat::new("hi", 5), Stuck::default());
+    let model = tiny::model(&folder);
+    let chat = Chat::new("hi", 5);
+    let reader = Stuck::default();
     let other = async {
         reader.0.notified().await;
         chat.ask(&model).await.unwrap()
@@ -185,7 +189,8 @@ async fn a_stuck_reader_holds_up_its_own_request_only() {
 #[tokio::test]
 async fn dropping_a_request_stops_its_generation() {
     let folder = tiny::folder();
-    let (model, reader) = (tiny::model(&folder), Stuck::default());
+    let model = tiny::model(&folder);
+    let reader = Stuck::default();
     let endless = Chat::new("hi", u32::MAX);
     tokio::select! {
         _ = endless.stream(&model, &reader) => unreachable!(),

@@ -87,7 +87,8 @@ async fn a_marker_from_a_user_is_spelled_out() {
 #[tokio::test]
 #[ignore = "needs the model"]
 async fn characters_of_several_tokens_are_streamed_whole() {
-    let (chat, deltas) = (Chat::new("How do you write thank you in Chinese?", 30), Collector::default());
+    let chat = Chat::new("How do you write thank you in Chinese?", 30);
+    let deltas = Collector::default();
     let text = chat.stream(&"local".into_model().unwrap(), &deltas).await.text();
     assert!(text.contains('谢') && !text.contains('\u{FFFD}'), "{text}");
     assert_eq!(deltas.0.lock().unwrap().concat(), text);

@@ -57,7 +57,8 @@ pub fn model(folder: &TempDir) -> Arc<dyn Model> {
 }
 
 fn weights(vocabulary: usize) -> Vec<u8> {
-    let (mut header, mut data) = (Map::new(), Vec::new());
+    let mut header = Map::new();
+    let mut data = Vec::new();
     let mut add = |name: &str, shape: &[usize], values: Vec<f32>| {
         let start = data.len();
         data.extend(values.into_iter().flat_map(f32::to_le_bytes));

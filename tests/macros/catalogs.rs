@@ -75,7 +75,8 @@ fn after_follows_renames_and_prefixes() {
 #[tokio::test]
 async fn catalogs_their_clones_and_the_host_share_one_state() {
     let stock = Shared::new(Stock(3));
-    let (all, viewer) = (tools![Stock = stock.clone()], tools![read_only; Stock::{count} = stock.clone()]);
+    let all = tools![Stock = stock.clone()];
+    let viewer = tools![read_only; Stock::{count} = stock.clone()];
     shown(&all.clone(), "take", json!({})).await;
     assert_eq!(stock.read().await.0, 2);
     stock.write().await.0 = 9;

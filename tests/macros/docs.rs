@@ -7,7 +7,7 @@ use serde::Deserialize;
 use crate::support::{description, schema};
 
 #[test]
-fn p01_only_prose_reaches_the_model() {
+fn only_prose_reaches_the_model() {
     /// A place to moor.
     ///
     /// ```
@@ -63,7 +63,7 @@ fn p01_only_prose_reaches_the_model() {
 }
 
 #[test]
-fn p02_a_wrapped_line_invents_no_parameter() {
+fn a_wrapped_line_invents_no_parameter() {
     /// Sounds the water.
     ///
     /// # Arguments
@@ -84,7 +84,7 @@ fn p02_a_wrapped_line_invents_no_parameter() {
 }
 
 #[test]
-fn p03_docs_can_come_from_macros() {
+fn docs_can_come_from_macros() {
     #[doc = include_str!("tide.md")]
     #[tool]
     fn included(port: String) -> String {

@@ -56,7 +56,7 @@ impl<S> Depot<S> {
 }
 
 #[tokio::test]
-async fn p04_each_instance_of_a_generic_impl_has_its_own_state() {
+async fn each_instance_of_a_generic_impl_has_its_own_state() {
     fn generic<S: Store + Send + Sync + 'static>(depot: Depot<S>) -> Catalog {
         tools![Depot<_> = depot]
     }
@@ -92,7 +92,7 @@ async fn a_parameter_of_the_impl_can_be_a_tools_type() {
 }
 
 #[tokio::test]
-async fn p05_cfg_removes_methods_parameters_and_entries() {
+async fn cfg_removes_methods_parameters_and_entries() {
     struct Yard;
 
     #[tool]

@@ -155,7 +155,7 @@ async fn bindings_can_be_raw_mutable_or_patterns() {
 }
 
 #[tokio::test]
-async fn p06_an_option_is_optional_under_any_name() {
+async fn an_option_is_optional_under_any_name() {
     type Maybe = Option<u32>;
 
     /// Repeat three counts.
@@ -165,7 +165,8 @@ async fn p06_an_option_is_optional_under_any_name() {
     }
 
     let catalog = tools![counts];
-    let (required, properties) = (schema(&catalog).get("required"), &schema(&catalog)["properties"]);
+    let required = schema(&catalog).get("required");
+    let properties = &schema(&catalog)["properties"];
     assert_eq!(
         (required, &properties["long"], &properties["alias"]),
         (None, &properties["plain"], &properties["plain"])

@@ -55,8 +55,8 @@ async fn remote_tools_are_validated_limited_and_gated_here() {
 
 #[tokio::test]
 async fn annotations_count_only_when_trusted() {
-    let (wary, trusting) =
-        (stub("plain").catalog().await.unwrap(), stub("plain").trust_annotations().catalog().await.unwrap());
+    let wary = stub("plain").catalog().await.unwrap();
+    let trusting = stub("plain").trust_annotations().catalog().await.unwrap();
     assert!(wary.read_only().unwrap().is_empty() && wary.get("count").unwrap().retries() == 0);
     assert_eq!(names(&trusting.read_only().unwrap()), ["count"]);
 }
@@ -90,7 +90,7 @@ async fn no_part_of_a_result_is_lost() {
 }
 
 #[tokio::test]
-async fn p38_the_model_reads_a_remote_error_and_goes_on() {
+async fn the_model_reads_a_remote_error_and_goes_on() {
     let result = json!({ "isError": true, "content": [{ "type": "text", "text": "berth is occupied" }] });
     let model = ScriptedModel::new().call("reply", result.to_string()).text("done");
     let agent = Agent::builder(model.clone()).tools(stub("plain").catalog().await.unwrap()).build().unwrap();
@@ -100,8 +100,9 @@ async fn p38_the_model_reads_a_remote_error_and_goes_on() {
 }
 
 #[tokio::test]
-async fn p14_a_long_name_fits_the_wire_and_reaches_the_server_unchanged() {
-    let (prefix, own) = ("p".repeat(40), "look_up_the_tide_table_for_a_port.by_its_name");
+async fn a_long_name_fits_the_wire_and_reaches_the_server_unchanged() {
+    let prefix = "p".repeat(40);
+    let own = "look_up_the_tide_table_for_a_port.by_its_name";
     let tools = stub("plain")
         .catalog()
         .await
@@ -122,7 +123,7 @@ async fn p14_a_long_name_fits_the_wire_and_reaches_the_server_unchanged() {
 }
 
 #[tokio::test]
-async fn p39_pages_are_followed_but_not_for_ever() {
+async fn pages_are_followed_but_not_for_ever() {
     assert_eq!(names(&stub("pages").catalog().await.unwrap()), ["a", "b", "c", "d", "e"]);
     assert!(failure(stub("circle")).await.contains("circle"));
     assert!(failure(stub("endless")).await.contains("1000 pages"));
@@ -187,7 +188,7 @@ async fn noisy_and_brittle_servers_work_and_a_mute_one_is_given_up() {
 }
 
 #[tokio::test]
-async fn p36_waiting_calls_fail_when_the_server_exits() {
+async fn waiting_calls_fail_when_the_server_exits() {
     let tools = stub("plain").trust_annotations().catalog().await.unwrap();
     let call = |tool| soon(tools.call(tool, "{}"));
     let (first, second, _) = tokio::join!(call("hold"), call("hold"), call("exit"));

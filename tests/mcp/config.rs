@@ -19,7 +19,8 @@ async fn a_file_as_people_save_it() {
     )
     .await;
     let folder = tempfile::tempdir().unwrap();
-    let (command, cwd) = (json!(FIXTURE), json!(folder.path()));
+    let command = json!(FIXTURE);
+    let cwd = json!(folder.path());
     let clean = format!(
         r#"{{
   // Other settings share the file.

@@ -124,7 +124,8 @@ async fn cancelling_reaches_the_tool_on_the_server() {
         .on_error(move |tool, error| failed.send((tool.to_owned(), error.kind())).unwrap());
     let url = mount(app(server)).await;
     for remote in [Remote::url(&url), Remote::url(&url).legacy()] {
-        let (tools, cancel) = (remote.catalog().await.unwrap(), Cancel::new());
+        let tools = remote.catalog().await.unwrap();
+        let cancel = Cancel::new();
         let switch = cancel.clone();
         let call = tools.call("wait", "{}").cancel_on(&cancel).on_progress(move |_| switch.cancel());
         assert_eq!(soon(call).await.unwrap_err().kind(), ToolErrorKind::Interrupted);
@@ -134,7 +135,8 @@ async fn cancelling_reaches_the_tool_on_the_server() {
 
 #[tokio::test]
 async fn a_stopped_server_ends_though_a_session_is_open() {
-    let (listener, stop) = (TcpListener::bind("127.0.0.1:0").await.unwrap(), Cancel::new());
+    let listener = TcpListener::bind("127.0.0.1:0").await.unwrap();
+    let stop = Cancel::new();
     let url = format!("http://{}/mcp", listener.local_addr().unwrap());
     let server = tokio::spawn(Server::new(catalog()).stop_on(&stop).http(listener));
     let tools = Remote::url(url).legacy().catalog().await.unwrap();
@@ -144,11 +146,12 @@ async fn a_stopped_server_ends_though_a_session_is_open() {
 }
 
 #[tokio::test]
-async fn p36_a_call_fails_when_its_http_server_dies() {
+async fn a_call_fails_when_its_http_server_dies() {
     for is_legacy in [false, true] {
         let (mut server, url) = listening(HARBOUR, None).await;
         let remote = if is_legacy { Remote::url(url).legacy() } else { Remote::url(url) };
-        let (tools, begun) = (remote.catalog().await.unwrap(), Arc::new(Notify::new()));
+        let tools = remote.catalog().await.unwrap();
+        let begun = Arc::new(Notify::new());
         let signal = begun.clone();
         let call = tools.call("wait", "{}").on_progress(move |_| signal.notify_one());
         let kill = async {

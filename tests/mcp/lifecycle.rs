@@ -39,7 +39,7 @@ fn assert_gone([wrapper, server]: &[String; 2]) {
 }
 
 #[tokio::test]
-async fn p37_closing_ends_the_wrapper_and_the_server() {
+async fn closing_ends_the_wrapper_and_the_server() {
     let (client, pids) = stubborn().await;
     let tools = client.catalog().await.unwrap();
     soon(client.close()).await;
@@ -48,7 +48,7 @@ async fn p37_closing_ends_the_wrapper_and_the_server() {
 }
 
 #[test]
-fn p37_so_does_a_drop_during_or_after_the_runtimes_shutdown() {
+fn so_does_a_drop_during_or_after_the_runtimes_shutdown() {
     for is_during in [true, false] {
         let runtime = Builder::new_current_thread().enable_all().build().unwrap();
         let (client, pids) = runtime.block_on(stubborn());
@@ -67,7 +67,8 @@ fn p37_so_does_a_drop_during_or_after_the_runtimes_shutdown() {
 #[tokio::test]
 async fn the_server_lives_as_long_as_any_of_its_tools() {
     let tools = stub("plain").catalog().await.unwrap();
-    let (server, derived) = (pid(&tools).await, tools.prefixed("far").unwrap());
+    let server = pid(&tools).await;
+    let derived = tools.prefixed("far").unwrap();
     drop(tools);
     assert!(derived.call("far_count", "{}").await.is_ok());
     drop(derived);
@@ -83,7 +84,7 @@ async fn a_failed_start_is_reported_with_the_end_of_stderr() {
 }
 
 #[tokio::test]
-async fn p36_an_exit_is_noticed_though_another_process_holds_the_pipe() {
+async fn an_exit_is_noticed_though_another_process_holds_the_pipe() {
     let tools = script(r#"sleep 600 & exec "$0" stub plain"#).catalog().await.unwrap();
     let error = soon(tools.call("exit", "{}")).await.unwrap_err();
     assert!(error.cause().unwrap().contains("out of fuel") && !error.message().contains("fuel"), "{error:?}");

@@ -31,11 +31,9 @@ async fn tools_are_listed_as_the_schema_command_prints_them() {
             Wire::start(program, &[]).initialized(json!({})).await.ask("tools/list", json!({})).await;
         let tools = &listed["result"]["tools"];
         assert_eq!(*tools, serde_json::from_slice::<Value>(&printed.stdout).unwrap());
-        // P10 and P13.
         for banned in ["uint", r#""items":true"#, r#""extra":true"#, r#""result":true"#] {
             assert!(!tools.to_string().contains(banned), "{banned} in {tools}");
         }
-        // P11.
         let plain = &tools[1]["inputSchema"];
         assert_eq!((&plain["type"], &plain["properties"]), (&json!("object"), &json!({})));
     }

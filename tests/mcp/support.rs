@@ -145,10 +145,15 @@ pub async fn check_table(mut call: impl AsyncFnMut(&str, &str) -> Value) {
         let error: Value = serde_json::from_str(text(&answer)).unwrap();
         Err((error["kind"].as_str().unwrap().into(), error["error"].as_str().unwrap().into()))
     };
-    for (label, tool, arguments, expected) in cases() {
+    for (tool, arguments, expected) in cases() {
         // Cut-off text can only travel inside a string.
-        let sent = if label == "P19" { json!(arguments).to_string() } else { arguments.clone() };
-        check(label, &arguments, &expected, &seen(call(tool, &sent).await));
+        let sent = if !arguments.is_empty() && !arguments.ends_with(['}', ']']) && arguments.starts_with('{')
+        {
+            json!(arguments).to_string()
+        } else {
+            arguments.clone()
+        };
+        check(tool, &arguments, &expected, &seen(call(tool, &sent).await));
     }
     check_cut(&seen(call("manifest", "{}").await));
     assert_eq!(seen(call("tide_now", "null").await), Ok("high".into()));

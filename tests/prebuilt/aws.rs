@@ -31,7 +31,8 @@ fn only_a_listed_operation_reaches_the_cli() {
 #[test]
 #[ignore = "needs the AWS CLI and moto"]
 fn calls_reach_moto_and_values_stay_text() {
-    let (home, port) = (tempfile::tempdir().unwrap(), std::env::var("MOTO_PORT").unwrap());
+    let home = tempfile::tempdir().unwrap();
+    let port = std::env::var("MOTO_PORT").unwrap();
     let allowed = ["s3:CreateBucket", "s3:ListObjectsV2", "ssm:PutParameter", "ssm:get-parameter"];
     let aws = Aws::allow(allowed)
         .unwrap()

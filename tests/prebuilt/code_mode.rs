@@ -150,8 +150,8 @@ fn a_runs_order_hooks_values_and_limits_apply_inside() {
         const all = [await tools.who(), await pay(1), await tools.echo({n: 1}), await pay(7), await pay(500)];
         for (let n = 0; n < 20; n++) all.push(await pay(2));
         return all.slice(0, 6)";
-    let (bank, model) =
-        (Arc::new(Bank::default()), ScriptedModel::new().call("run_code", json!({"code": code})).text(""));
+    let bank = Arc::new(Bank::default());
+    let model = ScriptedModel::new().call("run_code", json!({"code": code})).text("");
     let agent = Agent::builder(model).tools(CodeMode::new(tools![who, Bank = bank.clone()])).hook(NotSeven);
     let agent = agent.limits(Limits::new().tool_calls(10)).build().unwrap();
     assert!(agent.run("No user").wait().is_err());

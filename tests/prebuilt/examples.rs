@@ -8,7 +8,8 @@ use serde_json::json;
 #[test]
 #[ignore = "needs Python"]
 fn the_coder_makes_a_failing_test_pass() {
-    let (folder, test) = (coder::create().unwrap(), json!({"command": "python3 -B -m unittest"}));
+    let folder = coder::create().unwrap();
+    let test = json!({"command": "python3 -B -m unittest"});
     let model = ScriptedModel::new()
         .call("shell", &test)
         .call("file_read", json!({"path": "shapes.py"}))

@@ -23,7 +23,8 @@ fn utf16(text: &str) -> Vec<u8> {
 #[test]
 fn no_path_or_link_leads_out_and_links_inside_work() {
     let top = tempdir().unwrap();
-    let (root, outside) = (top.path().join("root"), top.path().join("outside"));
+    let root = top.path().join("root");
+    let outside = top.path().join("outside");
     put(&outside, "note.txt", "secret");
     put(&root, "real/a.txt", "inside");
     symlink(&outside, root.join("link")).unwrap();

@@ -83,7 +83,8 @@ fn three_languages_share_the_workspace_with_the_file_tools() {
 #[test]
 #[ignore = "needs bubblewrap"]
 fn nothing_of_the_host_is_in_reach() {
-    let (sandbox, outside) = (real(|sandbox| sandbox), tempfile::tempdir().unwrap());
+    let sandbox = real(|sandbox| sandbox);
+    let outside = tempfile::tempdir().unwrap();
     put(outside.path(), "note", "secret");
     let note = outside.path().join("note").display().to_string();
     let listener = std::net::TcpListener::bind("127.0.0.1:0").unwrap();

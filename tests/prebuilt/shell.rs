@@ -84,7 +84,8 @@ fn not_even_a_daemon_outlives_its_command() {
 
 #[test]
 fn a_cancelled_command_is_killed() {
-    let (folder, cancel) = (tempdir().unwrap(), agent_core::tool::Cancel::new());
+    let folder = tempdir().unwrap();
+    let cancel = agent_core::tool::Cancel::new();
     let shell = tools![Shell::{unattended} = Shell::new(folder.path())];
     let arguments = json!({"command": format!("{SLEEPER} | cat")}).to_string();
     std::thread::scope(|threads| {

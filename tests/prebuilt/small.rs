@@ -43,7 +43,8 @@ fn a_runaway_expression_is_stopped() {
     ];
     std::thread::scope(|threads| {
         for expression in runaways {
-            let (catalog, arguments) = (&catalog, json!({"expression": expression}));
+            let catalog = &catalog;
+            let arguments = json!({"expression": expression});
             threads.spawn(move || refused(catalog, "calculator", arguments, Failed, "stopped"));
         }
     });

@@ -60,7 +60,8 @@ impl Model for Transcribed {
 
 #[test]
 fn code_mode_needs_fewer_cycles_and_less_text() {
-    let (root, mut random) = (tempfile::tempdir().unwrap(), fastrand::Rng::with_seed(8));
+    let root = tempfile::tempdir().unwrap();
+    let mut random = fastrand::Rng::with_seed(8);
     let months = (1..=9).map(|month| {
         let units: Vec<u32> = (0..40).map(|_| random.u32(1..100)).collect();
         let rows = units.iter().zip(month * 100..).map(|(units, id)| format!("{id},Rope,{units},4.50\n"));

@@ -22,11 +22,13 @@ struct Server {
 impl Server {
     fn new(answer: impl Fn(&str, &mut TcpStream) + Send + 'static) -> Self {
         let listener = TcpListener::bind("127.0.0.1:0").unwrap();
-        let (host, requests) = (listener.local_addr().unwrap().to_string(), Arc::<Mutex<Vec<_>>>::default());
+        let host = listener.local_addr().unwrap().to_string();
+        let requests = Arc::<Mutex<Vec<_>>>::default();
         let seen = requests.clone();
         std::thread::spawn(move || {
             for mut stream in listener.incoming().flatten() {
-                let (mut reader, mut request) = (BufReader::new(&stream), String::new());
+                let mut reader = BufReader::new(&stream);
+                let mut request = String::new();
                 while reader.read_line(&mut request).unwrap() > 2 {}
                 let length =
                     request.lines().find_map(|line| line.strip_prefix("content-length: ")?.parse().ok());
@@ -39,7 +41,8 @@ impl Server {
     }
 
     fn answering(head: impl Into<String>, body: impl Into<Vec<u8>>) -> Self {
-        let (head, body) = (head.into(), body.into());
+        let head = head.into();
+        let body = body.into();
         Self::new(move |_, stream| reply(stream, &head, &body))
     }
 

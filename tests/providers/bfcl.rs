@@ -14,8 +14,8 @@ pub fn cases() -> Vec<(Value, Vec<Declaration>)> {
         let case: Value = serde_json::from_str(line).unwrap();
         for is_published in [false, true] {
             let declare = |tool: &Value| {
-                let (name, description) =
-                    (tool["name"].as_str().unwrap(), tool["description"].as_str().unwrap());
+                let name = tool["name"].as_str().unwrap();
+                let description = tool["description"].as_str().unwrap();
                 let catalog = echo(name, tool["input_schema"].clone());
                 let schema = if is_published {
                     catalog.get(name).unwrap().input_schema()

@@ -65,8 +65,8 @@ async fn secrets_and_control_characters_never_reach_an_error() {
     for api in Api::all() {
         let echo = format!("Bad key {KEY} and header-marker\n\u{1b}[2J{}", "long ".repeat(100_000));
         let server = Server::start([Answer::new(401, echo)]).await;
-        let (builder, settings) =
-            (api.builder(&server), Settings::new().header("x-gateway", "Bearer header-marker"));
+        let builder = api.builder(&server);
+        let settings = Settings::new().header("x-gateway", "Bearer header-marker");
         let model = builder.clone().build().unwrap();
         let error = model.respond(Request::new(&[Message::user("Hi")], &settings)).await.unwrap_err();
         let shown = format!("{error} {error:?} {model:?} {builder:?} {settings:?}");

@@ -59,7 +59,7 @@ async fn results_of(api: Api, says: &[Say<'_>]) -> (Value, Vec<String>) {
 }
 
 #[tokio::test]
-async fn p24_results_go_in_call_order_and_in_one_turn() {
+async fn results_go_in_call_order_and_in_one_turn() {
     for api in Api::all() {
         let says = [
             Say::Call("a", "wait", r#"{"ms":300}"#),
@@ -76,7 +76,7 @@ async fn p24_results_go_in_call_order_and_in_one_turn() {
 }
 
 #[tokio::test]
-async fn p25_a_call_cut_by_the_token_limit_leaves_a_valid_history() {
+async fn a_call_cut_by_the_token_limit_leaves_a_valid_history() {
     for api in Api::all() {
         let cut = api.answer(
             &[Say::Thought("Hm", "c2ln"), Say::Call("a", "wait", r#"{"ms":1"#)],
@@ -84,7 +84,8 @@ async fn p25_a_call_cut_by_the_token_limit_leaves_a_valid_history() {
             true,
         );
         let server = Server::start([cut, api.says(DONE)]).await;
-        let (agent, mut conversation) = (agent(api, &server), Conversation::new());
+        let agent = agent(api, &server);
+        let mut conversation = Conversation::new();
         let result = run(&agent, &mut conversation, true).await;
         assert!(
             result.stop == Stop::OutputLength && result.tool_calls.iter().all(|call| call.outcome.is_err())
@@ -95,7 +96,7 @@ async fn p25_a_call_cut_by_the_token_limit_leaves_a_valid_history() {
 }
 
 #[tokio::test]
-async fn p26_every_window_is_a_valid_history() {
+async fn every_window_is_a_valid_history() {
     for api in Api::all() {
         let server = Server::start([api.says(BATCH), api.says(DONE)]).await;
         let mut saved = Conversation::new();
@@ -113,7 +114,7 @@ async fn p26_every_window_is_a_valid_history() {
 }
 
 #[tokio::test]
-async fn p28_reasoning_is_replayed_intact_streamed_or_not_and_after_a_restore() {
+async fn reasoning_is_replayed_intact_streamed_or_not_and_after_a_restore() {
     let says = [
         Say::Thought("First.", "b25l"),
         Say::Thought("Second.", "dHdv"),
@@ -136,7 +137,8 @@ async fn p28_reasoning_is_replayed_intact_streamed_or_not_and_after_a_restore() 
         assert_eq!(turns[0], turns[1], "{api:?}");
 
         // Each block comes back exactly as the provider wrote it, and in its order.
-        let (reply, sent) = (api.whole(&says, End::Stop), walk("", &turns[0]));
+        let reply = api.whole(&says, End::Stop);
+        let sent = walk("", &turns[0]);
         let is_signed = |block: &&Value| {
             ["signature", "data", "encrypted_content", "thoughtSignature", "reasoningContent"]
                 .iter()
@@ -153,7 +155,7 @@ async fn p28_reasoning_is_replayed_intact_streamed_or_not_and_after_a_restore() 
 }
 
 #[tokio::test]
-async fn p29_p30_a_call_runs_despite_stop_and_any_value_is_a_result() {
+async fn a_call_runs_despite_stop_and_any_value_is_a_result() {
     let says = [
         Say::Call("a", "give", r#"{"value":[1,2]}"#),
         Say::Call("b", "give", r#"{"value":7}"#),

@@ -14,7 +14,8 @@ use crate::support::{Api, Say};
 #[ignore = "run by the other tests of this module"]
 async fn child() {
     let Ok(model) = std::env::var("MODEL_UNDER_TEST") else { return };
-    let (messages, settings) = ([Message::user("Hello")], Settings::new());
+    let messages = [Message::user("Hello")];
+    let settings = Settings::new();
     let outcome = async { model.into_model()?.respond(Request::new(&messages, &settings)).await }.await;
     println!(
         "<<{}>>",
@@ -87,7 +88,8 @@ async fn each_provider_reads_its_variables_and_names_the_one_at_fault() {
             Api::Gemini => ("GOOGLE_GEMINI_BASE_URL", "GEMINI_API_KEY"),
             Api::Bedrock => ("AWS_ENDPOINT_URL_BEDROCK_RUNTIME", "AWS_BEARER_TOKEN_BEDROCK"),
         };
-        let (server, model) = (Server::start([api.says(&[Say::Text("Hi")])]).await, api.model_string());
+        let server = Server::start([api.says(&[Say::Text("Hi")])]).await;
+        let model = api.model_string();
         let line = outcome(model, &[(url, &server.url), (key, " "), ("AWS_REGION", "eu-north-1")]).await;
         assert!(line.starts_with(&format!("Authentication: {model}")) && line.contains(key), "{line}");
         let line = outcome(model, &[(url, "localhost:8080"), (key, "k")]).await;
@@ -101,7 +103,8 @@ async fn each_provider_reads_its_variables_and_names_the_one_at_fault() {
 
 #[tokio::test]
 async fn the_proxy_variables_are_honoured() {
-    let ((url, _held), proxy) = (closed_port(), Server::start([Api::Chat.says(&[Say::Text("Hi")])]).await);
+    let (url, _held) = closed_port();
+    let proxy = Server::start([Api::Chat.says(&[Say::Text("Hi")])]).await;
     assert_eq!(outcome("ollama/m", &[("OLLAMA_HOST", &url), ("HTTP_PROXY", &proxy.url)]).await, "Hi");
 }
 

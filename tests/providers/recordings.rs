@@ -93,7 +93,8 @@ fn assert_failure(name: &str, error: &ModelError, exchange: &Value) {
 #[tokio::test]
 #[ignore = "needs ../shared/recordings"]
 async fn every_exchange_decodes_however_its_bytes_are_split() {
-    let (server, mut random) = (Server::start([]).await, fastrand::Rng::with_seed(6));
+    let server = Server::start([]).await;
+    let mut random = fastrand::Rng::with_seed(6);
     let mut exchanges_seen = 0;
     for (api, name, exchanges) in recordings() {
         let model = api.model(&server);
@@ -134,7 +135,8 @@ fn carried(api: Api, body: &Value) -> Vec<String> {
 /// Replays a recording as one conversation, and gives the body of each request that we made.
 async fn converse(api: Api, exchanges: &[Value]) -> Vec<Value> {
     let server = Server::start([]).await;
-    let (model, settings) = (api.model(&server), Settings::new());
+    let model = api.model(&server);
+    let settings = Settings::new();
     let tools = [Declaration::new("any", "Any tool.", json!({"type": "object"}))];
     let mut messages = vec![Message::user("Go")];
     for exchange in exchanges {

@@ -18,8 +18,8 @@ pub async fn send(
     choice: &ToolChoice,
     streamed: bool,
 ) -> Received {
-    let (image, pdf) =
-        (Media::new("image/png", *b"PNG"), Media::new("application/pdf", *b"PDF").with_name("tides.pdf"));
+    let image = Media::new("image/png", *b"PNG");
+    let pdf = Media::new("application/pdf", *b"PDF").with_name("tides.pdf");
     let call = ToolCall::new("a", "chart.draw", "{}");
     let mut result = ToolResult::new(&call, "");
     result.media = vec![Media::new("image/jpeg", *b"JPG"), Media::new("application/zip", *b"ZIP")];
@@ -31,9 +31,12 @@ pub async fn send(
     ];
     let schema =
         json!({"type": "object", "properties": {"title": {"type": "string"}}, "additionalProperties": false});
-    let (tools, listener) = ([Declaration::new("chart.draw", "Draw a chart.", schema)], Listener::default());
+    let tools = [Declaration::new("chart.draw", "Draw a chart.", schema)];
+    let listener = Listener::default();
     let mut request = Request::new(&messages, settings);
-    (request.system, request.tools, request.tool_choice) = ("Be brief.", &tools, choice);
+    request.system = "Be brief.";
+    request.tools = &tools;
+    request.tool_choice = choice;
     request.deltas = streamed.then_some(&listener);
 
     let server = Server::start([api.says(&[Say::Text("Done")])]).await;
@@ -218,7 +221,8 @@ async fn routes_follow_the_base_url_and_keep_its_query() {
 
 #[tokio::test]
 async fn a_proxy_carries_the_request() {
-    let ((url, _held), proxy) = (closed_port(), Server::start([Api::Chat.says(&[Say::Text("Hi")])]).await);
+    let (url, _held) = closed_port();
+    let proxy = Server::start([Api::Chat.says(&[Say::Text("Hi")])]).await;
     let model = HttpModel::builder("openai-chat/m").base_url(&url).proxy(&proxy.url).build().unwrap();
     assert_eq!(ask(&model, None).await.unwrap().text(), "Hi");
     assert_eq!(proxy.last().target, format!("{url}/chat/completions"));

@@ -34,14 +34,15 @@ fn failing(status: u16) -> Answer {
 }
 
 #[tokio::test]
-async fn p34_a_retry_waits_as_asked_and_reruns_no_tool() {
+async fn a_retry_waits_as_asked_and_reruns_no_tool() {
     let check = |api: Api| async move {
         let answers = [
             api.says(&[Say::Call("a", "ring", "{}")]),
             failing(429).header("retry-after", "2"),
             api.says(HELLO),
         ];
-        let (server, bell) = (Server::start(answers).await, Arc::new(Bell::default()));
+        let server = Server::start(answers).await;
+        let bell = Arc::new(Bell::default());
         let agent = Agent::builder(api.builder(&server).build().unwrap())
             .tools(tools![Bell = bell.clone()])
             .build()
@@ -55,7 +56,7 @@ async fn p34_a_retry_waits_as_asked_and_reruns_no_tool() {
 }
 
 #[tokio::test]
-async fn p34_attempts_and_waiting_are_capped_and_some_failures_are_final() {
+async fn attempts_and_waiting_are_capped_and_some_failures_are_final() {
     let no_credit =
         Answer::json(429, &json!({"error": {"code": "insufficient_quota", "message": "No credit"}}));
     let delayed =
@@ -77,11 +78,11 @@ async fn p34_attempts_and_waiting_are_capped_and_some_failures_are_final() {
 }
 
 #[tokio::test]
-async fn p34_cancelling_interrupts_the_wait() {
+async fn cancelling_interrupts_the_wait() {
     for api in Api::all() {
         let server = Server::start([failing(429).header("retry-after", "50"), api.says(HELLO)]).await;
-        let (agent, cancel) =
-            (Agent::builder(api.builder(&server).build().unwrap()).build().unwrap(), Cancel::new());
+        let agent = Agent::builder(api.builder(&server).build().unwrap()).build().unwrap();
+        let cancel = Cancel::new();
         let (result, ()) = tokio::join!(agent.run("Go").cancel_on(&cancel).into_future(), async {
             while server.received().is_empty() {
                 tokio::time::sleep(Duration::from_millis(50)).await;
@@ -93,7 +94,7 @@ async fn p34_cancelling_interrupts_the_wait() {
 }
 
 #[tokio::test]
-async fn p35_an_overload_inside_a_stream_is_retried_only_before_any_text() {
+async fn an_overload_inside_a_stream_is_retried_only_before_any_text() {
     for api in Api::all() {
         let server =
             Server::start([Answer::chunks([api.overload_event()]), api.answer(HELLO, End::Stop, true)]).await;
@@ -138,7 +139,8 @@ async fn strict_mode_is_dropped_once_claude_finds_it_too_large() {
 async fn a_list_of_models_falls_back_in_order() {
     let (url, _held) = closed_port();
     let down = HttpModel::builder("ollama/down").base_url(url).max_retries(0).build().unwrap();
-    let (first, second) = (Server::start([]).await, Server::start([]).await);
+    let first = Server::start([]).await;
+    let second = Server::start([]).await;
     let models = [down, Api::Anthropic.model(&first), Api::Gemini.model(&second)].into_model().unwrap();
 
     first.answer(failing(529));

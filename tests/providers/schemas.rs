@@ -123,7 +123,7 @@ pub fn echo(name: &str, schema: Value) -> Catalog {
 }
 
 #[tokio::test]
-async fn p07_nested_structs_keep_their_descriptions_without_references() {
+async fn nested_structs_keep_their_descriptions_without_references() {
     for api in Api::all() {
         let (declared, results) =
             exercise(api, tools![route], &[r#"{"from":{"at":{"north":1}},"to":{"at":{"north":3}}}"#]).await;
@@ -138,7 +138,7 @@ async fn p07_nested_structs_keep_their_descriptions_without_references() {
 }
 
 #[tokio::test]
-async fn p08_every_variant_of_an_enum_can_be_called() {
+async fn every_variant_of_an_enum_can_be_called() {
     for api in Api::all() {
         let calls = [
             r#"{"cargo":{"Bulk":{"tonnes":4}},"speed":"Slow"}"#,
@@ -158,7 +158,7 @@ async fn p08_every_variant_of_an_enum_can_be_called() {
 }
 
 #[tokio::test]
-async fn p09_an_option_is_nullable_only_in_strict_mode() {
+async fn an_option_is_nullable_only_in_strict_mode() {
     for api in Api::all() {
         let (declared, results) =
             exercise(api, tools![raise], &[r#"{"flags":["a"]}"#, r#"{"flags":null}"#]).await;
@@ -172,7 +172,7 @@ async fn p09_an_option_is_nullable_only_in_strict_mode() {
 }
 
 #[tokio::test]
-async fn p10_integers_have_bounds_and_no_format() {
+async fn integers_have_bounds_and_no_format() {
     for api in Api::all() {
         let calls = [r#"{"small":300,"index":0,"large":0}"#, r#"{"small":-1,"index":0,"large":0}"#];
         let (declared, results) = exercise(api, tools![count], &calls).await;
@@ -184,7 +184,7 @@ async fn p10_integers_have_bounds_and_no_format() {
 }
 
 #[tokio::test]
-async fn p11_a_tool_without_parameters_has_an_empty_object() {
+async fn a_tool_without_parameters_has_an_empty_object() {
     for api in Api::all() {
         let (declared, results) = exercise(api, tools![tide_now], &["{}"]).await;
         let expected = if api == Api::Gemini { Value::Null } else { json!({}) };
@@ -194,7 +194,7 @@ async fn p11_a_tool_without_parameters_has_an_empty_object() {
 }
 
 #[tokio::test]
-async fn p12_a_recursive_type_is_referred_to_or_unrolled() {
+async fn a_recursive_type_is_referred_to_or_unrolled() {
     for api in Api::all() {
         let value = r#"{"bin":{"label":"a","inner":[{"label":"b","inner":[{"label":"c","inner":[]}]}]}}"#;
         let (declared, results) = exercise(api, tools![innermost], &[value]).await;
@@ -205,7 +205,7 @@ async fn p12_a_recursive_type_is_referred_to_or_unrolled() {
 }
 
 #[tokio::test]
-async fn p13_a_free_value_is_sent_without_strict_mode() {
+async fn a_free_value_is_sent_without_strict_mode() {
     for api in Api::all() {
         let (declared, results) = exercise(api, tools![keep], &[r#"{"extra":{"a":1},"rows":[2,"b"]}"#]).await;
         assert_ne!(declared["strict"], true);
@@ -214,7 +214,7 @@ async fn p13_a_free_value_is_sent_without_strict_mode() {
 }
 
 #[tokio::test]
-async fn p14_names_that_a_provider_refuses_are_mapped_both_ways() {
+async fn names_that_a_provider_refuses_are_mapped_both_ways() {
     let name = format!("{}.{}", "s".repeat(40), "t".repeat(45));
     let schema = json!({"properties": {"año": {"type": "integer"}}, "required": ["año"]});
     for api in Api::all() {

@@ -16,7 +16,7 @@ const SAYS: &[Say<'_>] = &[
 ];
 
 #[tokio::test]
-async fn p31_p32_a_stream_split_at_any_byte_equals_the_whole_reply() {
+async fn a_stream_split_at_any_byte_equals_the_whole_reply() {
     for api in Api::all() {
         let server = Server::start([api.says(SAYS)]).await;
         let model = api.model(&server);
@@ -93,12 +93,13 @@ async fn a_cut_stream_is_never_a_finished_answer() {
 }
 
 #[tokio::test]
-async fn p33_keep_alives_do_not_hold_off_the_default_idle_limit() {
+async fn keep_alives_do_not_hold_off_the_default_idle_limit() {
     for api in Api::all() {
         let start = api.events(SAYS, End::Stop)[..3].concat();
         let server =
             Server::start([Answer::steps([Step::Send(start), Step::Repeat(api.keep_alive())])]).await;
-        let (model, listener) = (api.builder(&server).build().unwrap(), Listener::default());
+        let model = api.builder(&server).build().unwrap();
+        let listener = Listener::default();
         let skip_ahead = async {
             // Each jump is well under the limit, and keep-alives arrive between the jumps.
             for _ in 0..500 {
@@ -120,7 +121,7 @@ async fn p33_keep_alives_do_not_hold_off_the_default_idle_limit() {
 }
 
 #[tokio::test]
-async fn p33_a_slow_stream_that_makes_progress_is_left_alone() {
+async fn a_slow_stream_that_makes_progress_is_left_alone() {
     let slow = |api: Api| async move {
         let events = api.events(&[Say::Text("ab"); 8], End::Stop).into_iter();
         let steps = events.flat_map(|event| [Step::Send(event), Step::Pause(Duration::from_millis(150))]);
@@ -164,7 +165,8 @@ async fn no_damaged_reply_causes_a_panic() {
         let model = api.model(&server);
         let whole = api.whole(&says, End::Stop);
         let pieces: Vec<_> = walk("", &whole).iter().map(|(_, value)| value.to_string()).collect();
-        let (stream, mut failures) = (api.events(&says, End::Stop).concat(), 0);
+        let stream = api.events(&says, End::Stop).concat();
+        let mut failures = 0;
         for round in 0..600 {
             let mut bytes = if round % 2 == 0 { stream.clone() } else { whole.to_string().into() };
             let piece = random.choice(&pieces).unwrap().as_bytes();

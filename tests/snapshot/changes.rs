@@ -58,7 +58,8 @@ fn an_order_that_is_added_breaks() {
     #[tool(after = first)]
     fn t() {}
 
-    let (free, prompt) = (tools![first].merge(t!(())).unwrap(), "prompt: the description changed");
+    let free = tools![first].merge(t!(())).unwrap();
+    let prompt = "prompt: the description changed";
     reports(free.clone(), tools![first, t], &["breaking: the tool now comes after `first`", prompt]);
     reports(tools![t, first], free, &["compatible: the tool no longer comes after `first`", prompt]);
 }

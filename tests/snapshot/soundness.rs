@@ -16,7 +16,8 @@ fn catalog(schema: Value) -> Catalog {
 fn schema(random: &mut Rng, depth: u8) -> Value {
     let mut inner = || schema(&mut random.fork(), depth - 1);
     let inner = if depth == 0 { [json!({}), json!({"type": "null"})] } else { [inner(), inner()] };
-    let (n, [a, b]) = (random.u8(..3), inner);
+    let n = random.u8(..3);
+    let [a, b] = inner;
     match random.u8(..14) {
         0 => json!({"type": "integer", "minimum": n}),
         1 => json!({"type": "number", "exclusiveMaximum": n}),

@@ -7,3 +7,4 @@ mod newer;
 mod office;
 mod report;
 mod runs;
+mod second;

@@ -30,6 +30,9 @@ mod calls {}
 #[doc = include_str!("../../docs/agents.md")]
 mod agents {}
 
+#[doc = include_str!("../../docs/hooks.md")]
+mod hooks {}
+
 #[doc = include_str!("../../docs/testing.md")]
 mod testing {}
 

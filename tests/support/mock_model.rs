@@ -25,10 +25,10 @@ pub fn calls(calls: &[(&str, &str)]) -> Value {
 }
 
 impl MockModel {
-    /// Every reply gives `stop` as its reason, even with calls, as some servers do (P29).
+    /// Every reply gives `stop` as its reason, even with calls, as some servers do.
     pub fn start(replies: impl IntoIterator<Item = Value>) -> Self {
-        let (replies, requests) =
-            (Arc::new(Mutex::new(VecDeque::from_iter(replies))), Arc::<Mutex<Vec<Value>>>::default());
+        let replies = Arc::new(Mutex::new(VecDeque::from_iter(replies)));
+        let requests = Arc::<Mutex<Vec<Value>>>::default();
         let seen = requests.clone();
         let answer = async move |Json(request): Json<Value>| {
             let streams = request["stream"] == true;

@@ -13,7 +13,8 @@ fn main() -> Result<(), Box<dyn Error>> {
         .omit_blanket_impls(true)
         .build()?;
 
-    let (implied, mut seen) = (methods_of_trait_impls(&docs), HashSet::new());
+    let implied = methods_of_trait_impls(&docs);
+    let mut seen = HashSet::new();
     for line in api.items().filter(|item| !implied.contains(&item.id())).map(ToString::to_string) {
         // A type that has two paths would have its methods listed twice.
         if seen.insert(line.clone()) {

@@ -4,10 +4,14 @@ use std::fmt;
 use std::sync::{Arc, OnceLock};
 
 use super::builtin::handoff;
+use super::definition::{Agent, Definition, Options};
+use super::error::BuildError;
+use super::history::History;
 use super::toolbox::{Offering, Toolbox};
-use super::{Agent, History, Hook, Inner, Options};
 use crate::catalog::{Catalog, CatalogError, IntoCatalog};
+use crate::hook::{Attached, Hook};
 use crate::model::{Model, ModelError, Settings};
+use crate::provider::IntoModel;
 use crate::run::Limits;
 
 /// Made by [`Agent::builder`]. Mistakes are reported by [`build`](Self::build).
@@ -19,23 +23,15 @@ pub struct AgentBuilder {
     options: Options,
 }
 
-/// Why an agent could not be built. It displays, and debugs, as one line that says what to do.
-#[derive(Clone, thiserror::Error)]
-#[non_exhaustive]
-pub enum BuildError {
-    /// The model is unknown or has no key, or cannot be sent one of the tools or settings.
-    #[error(transparent)]
-    Model(#[from] ModelError),
-    /// The tools break a rule of catalogs.
-    #[error(transparent)]
-    Catalog(#[from] CatalogError),
-    /// The builder was told something that cannot hold.
-    #[error("{0}")]
-    Options(String),
+impl Agent {
+    /// Begins an agent on a model string such as `openai/gpt-4o-mini`, or on any [`Model`].
+    pub fn builder(model: impl IntoModel) -> AgentBuilder {
+        AgentBuilder::new(model.into_model())
+    }
 }
 
 impl AgentBuilder {
-    pub(super) fn new(model: Result<Arc<dyn Model>, ModelError>) -> Self {
+    fn new(model: Result<Arc<dyn Model>, ModelError>) -> Self {
         Self {
             model,
             catalog: Ok(Catalog::new()),
@@ -86,9 +82,9 @@ impl AgentBuilder {
         self
     }
 
-    /// Adds a hook. Hooks run in the order they were added.
+    /// Adds a hook, which covers all that the agent can reach. Hooks run in the order they were added.
     pub fn hook(mut self, hook: impl Hook) -> Self {
-        self.options.hooks.push(Box::new(hook));
+        self.options.hooks.push(Attached::new(hook));
         self
     }
 
@@ -127,18 +123,21 @@ impl AgentBuilder {
     /// Checks the model, the tools and the options together. Nothing is contacted.
     pub fn build(self) -> Result<Agent, BuildError> {
         let Self { model, catalog, offering, options } = self;
-        let (model, catalog) = (model?, catalog?);
+        let model = model?;
+        let catalog = catalog?;
         if let Some((name, fault)) =
             options.name.as_ref().and_then(|name| Some((name, agent_text::name_fault(name)?)))
         {
             return Err(BuildError::Options(format!("{name:?} cannot be an agent's name: {fault}")));
         }
-        let transfers = options.handoffs.iter().map(handoff::tool).collect::<Result<Vec<_>, _>>()?;
+        let transfers: Result<Vec<_>, _> =
+            options.handoffs.iter().map(|agent| agent.introduction().map(handoff::tool)).collect();
+        let transfers = transfers.map_err(|fault| BuildError::Options(fault.into()))?;
         let toolbox = Toolbox::new(&catalog, transfers, offering)?;
         for declarations in toolbox.largest_requests() {
             model.check(declarations, &options.settings)?;
         }
-        let agent = Agent(Arc::new(Inner { model, toolbox, options, snapshots: OnceLock::new() }));
+        let agent = Agent(Arc::new(Definition { model, toolbox, options, snapshots: OnceLock::new() }));
         let mut names: Vec<&str> = agent.team().into_iter().filter_map(Agent::name).collect();
         names.sort_unstable();
         match names.windows(2).find(|pair| pair[0] == pair[1]) {
@@ -150,8 +149,6 @@ impl AgentBuilder {
         }
     }
 }
-
-agent_text::debug_as_display!(BuildError);
 
 impl fmt::Debug for AgentBuilder {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {

@@ -1,185 +1,149 @@
-//! One call of a run: the catalog's path, with the run's hooks and links attached.
+//! One call of the model: the catalog's path, and the facts that come of it.
 
-use std::pin::pin;
-use std::sync::{Arc, OnceLock};
+use std::sync::Arc;
+use std::time::Duration;
 
-use futures_util::future::{Either, select};
 use tokio::time::Instant;
-use tracing::Instrument;
+use tracing::{Instrument, Span};
 
-use super::builtin::Link;
-use super::hook::AnyHook;
-use super::host::Host;
-use super::relay::Inner;
-use super::{Flow, RunInfo, telemetry};
-use crate::BoxFuture;
-use crate::catalog::{Caller, Entry, Interceptor, Relay, unknown_tool};
-use crate::run::{Fact, Finished, Halt, Order};
-use crate::tool::{PendingCall, Role, Scope, ToolError, ToolOutput, cut};
+use super::definition::Agent;
+use super::env::RunEnv;
+use super::handle::CallHandle;
+use super::telemetry;
+use crate::catalog::{CallOutcome, Caller, Entry, Link, Question, Standing, unknown_tool};
+use crate::hook::Pass;
+use crate::id::Id;
+use crate::run::{CallRequest, Fact, Finished, Halt};
+use crate::tool::{Outcome, cut};
 
-type Outcome = Result<ToolOutput, ToolError>;
-
-/// Who asked for a call. Only the model's can suspend the run, or be paged through.
-#[derive(Clone, Copy, PartialEq, Eq)]
-pub(super) enum Origin {
-    Model,
-    Tool,
-}
-
-impl Host {
-    pub(super) async fn call(self: &Arc<Self>, order: Order) -> Vec<Fact> {
-        let (speaker, call) = (self.speaker(order.speaker.as_deref()), order.position);
-        let Some(entry) = self.entry(speaker, &order.call.name) else {
-            let error = unknown_tool(&order.call.name, std::iter::empty());
-            return vec![Fact::Finished { call, finished: error.into() }];
-        };
-        self.perform(entry, order, Origin::Model).await
-    }
-
-    pub(super) async fn perform(
-        self: &Arc<Self>,
-        entry: &Entry,
-        mut order: Order,
-        origin: Origin,
-    ) -> Vec<Fact> {
-        let (speaker, call) = (self.speaker(order.speaker.as_deref()), order.position);
-        let link = matches!(entry.spec.role, Role::BuiltIn | Role::Delegate)
-            .then(|| Link::new(self, &mut order, origin));
-        let inner = (entry.spec.role == Role::Caller).then(|| Inner::new(self, &order));
-        let scope = match (&link, &inner) {
-            (Some(link), _) => self.scope_with(link.clone()),
-            (_, Some(inner)) => self.scope_with::<Arc<dyn Relay>>(inner.clone()),
-            _ => self.scope.clone(),
-        };
-        let supervisor = Supervisor {
-            host: self,
-            hooks: self.hooks(speaker),
-            info: self.info(speaker, order.cycle, order.usage),
-            link: link.as_deref(),
-            can_defer: origin == Origin::Model && (self.scope.approver.is_some() || self.wishes.suspends),
-            can_page: origin == Origin::Model
-                && !self.wishes.forgets_cut_results
-                && speaker.0.toolbox.catalog.get(cut::PAGER).is_none(),
-            deferred: OnceLock::new(),
-            stopped: OnceLock::new(),
+impl RunEnv {
+    pub(super) async fn call(self: &Arc<Self>, run: Id, request: CallRequest) -> Vec<Fact> {
+        let agent = self.active_agent(request.active_agent.as_deref());
+        let Some(entry) = self.entry(agent, &request.call.name) else { return vec![unknown(&request)] };
+        let keep = |whole: &Arc<str>, page_size| {
+            // One of the user's tools may have the pager's name.
+            let can_page = !self.options.travels && agent.0.toolbox.catalog.get(cut::PAGER).is_none();
+            can_page.then(|| self.full_results.keep(whole, page_size))?
         };
         let caller = Caller {
-            scope: Some(scope),
-            call_id: Some(order.call.id.as_str().into()),
-            key: order.key,
-            interceptor: Some(&supervisor),
-            decision: order.decision.as_ref(),
+            scope: Some(self.scope.clone()),
+            call_id: Some(request.call.id.as_str().into()),
+            key: request.key,
+            keep: Some(&keep),
+        };
+        let is_fresh = !request.has_waited() && !request.is_early && request.result.is_none();
+        if !(entry.is_plain() && is_fresh) || self.has_call_hooks(agent) {
+            // Boxed so that the plain calls, which are most, have a small future.
+            return Box::pin(self.supervise(agent, entry, run, request, &caller)).await;
+        }
+        let timing = Timing::begin(agent, entry, &request);
+        let outcome =
+            entry.call_plain(&request.call.arguments, &caller).instrument(timing.span.clone()).await;
+        let time = timing.end(&outcome);
+        let finished = Finished { outcome, time, effect: None, hides_edit: false };
+        vec![Fact::Finished { call: request.position, finished }]
+    }
+
+    async fn supervise(
+        self: &Arc<Self>,
+        agent: &Agent,
+        entry: &Arc<Entry>,
+        run: Id,
+        mut request: CallRequest,
+        caller: &Caller<'_>,
+    ) -> Vec<Fact> {
+        let mut hooks = self.call_hooks(agent, request.cycle, request.usage);
+        hooks.withheld.append(&mut request.withheld);
+        let pass = if request.has_waited() { Pass::Recheck } else { Pass::First };
+        // The request that offered it may be from before a suspension. A recheck asks for itself.
+        if pass == Pass::First && request.result.is_none() && !entry.is_offered(&hooks, &self.scope) {
+            return vec![unknown(&request)];
+        }
+        let handle = Arc::new(CallHandle::new(self, run, &mut request, agent.0.options.records_content));
+        let mut link = Link::new(entry, &hooks, Some(handle.clone()));
+        link.decision_time = request.decision_time;
+        link.approvals().clone_from(&request.approved);
+        let link = Arc::new(link);
+        let standing = Standing {
+            pass,
+            decision: request.decision.as_ref(),
+            askers: &request.askers,
+            result: request.result.as_ref(),
+            is_early: request.is_early,
+            can_ask: self.can_ask(),
+            can_suspend: self.options.suspends,
         };
 
-        let (span, began) = (telemetry::call_span(speaker, &entry.spec, &order.call), Instant::now());
-        let outcome = entry.call(&order.call.arguments, &caller).instrument(span.clone()).await;
-        let time = began.elapsed();
+        let timing = Timing::begin(agent, entry, &request);
+        let outcome = entry
+            .call(&request.call.arguments, caller, &link, &standing)
+            .instrument(timing.span.clone())
+            .await;
 
-        let mut facts = Vec::from_iter(
-            supervisor.stopped.get().map(|reason| Fact::Halted(Halt::by_hook(reason.clone()))),
-        );
-        facts.extend(inner.iter().flat_map(|inner| inner.facts()));
-        let (effect, delegated) = link.as_deref().map(Link::take).unwrap_or_default();
-        facts.extend(delegated.map(|run| Fact::Delegated { call, run }));
-        facts.push(match supervisor.deferred.get() {
-            Some(request) => Fact::Asked { call, request: request.clone().within(order.decision_time) },
-            None if supervisor.is_waiting() => Fact::Parked { call },
-            None => {
-                telemetry::call_ended(&span, speaker, &entry.spec, &outcome, time);
-                Fact::Finished { call, finished: Finished { outcome, time, effect } }
+        let call = request.position;
+        let mut progress = handle.progress();
+        let mut facts = progress.inner_calls.take_facts();
+        let granted = Some(link.approvals().clone()).filter(|approvals| *approvals != request.approved);
+        facts.extend(granted.map(Fact::Granted));
+        facts.extend(progress.delegated.take().map(|run| Fact::Delegated { call, run }));
+        if let Some(stop) = link.stopped() {
+            // A hook that this agent was asked under ends the run that asked it too.
+            if let Some(outer) = self.outer_link().filter(|outer| stop.level < outer.hooks.levels()) {
+                outer.stop(stop.clone());
+            }
+            facts.insert(0, Fact::Halted(Halt::by_hook(stop.reason.clone())));
+        }
+        facts.push(match outcome {
+            CallOutcome::NeedsDecision(question) => {
+                let Question { call: request, askers } = *question;
+                let can_be_edited = self.options.travels && !request.is_question && !request.is_external;
+                Fact::Asked {
+                    call,
+                    request,
+                    askers,
+                    schema: can_be_edited.then(|| entry.spec.input_schema.clone()),
+                }
+            }
+            CallOutcome::Postponed(arguments) => Fact::Postponed { call, arguments },
+            CallOutcome::Parked => Fact::Parked { call },
+            CallOutcome::Done(outcome) => {
+                let time = timing.end(&outcome);
+                let is_edited =
+                    standing.decision.is_some_and(|decision| decision.edited_arguments().is_some());
+                let hides_edit = is_edited && link.hooks.any(|attached| attached.may_hide_results);
+                Fact::Finished {
+                    call,
+                    finished: Finished { outcome, time, effect: progress.effect.take(), hides_edit },
+                }
             }
         });
         facts
     }
-
-    fn scope_with<T: Send + Sync + 'static>(&self, link: T) -> Arc<Scope> {
-        let mut scope = Scope::clone(&self.scope);
-        scope.values.insert(link);
-        Arc::new(scope)
-    }
 }
 
-struct Supervisor<'a> {
-    host: &'a Host,
-    hooks: Vec<&'a dyn AnyHook>,
-    info: RunInfo<'a>,
-    link: Option<&'a Link>,
-    can_defer: bool,
-    /// False when one of the user's tools has the pager's name.
-    can_page: bool,
-    /// What a person has to decide about.
-    deferred: OnceLock<PendingCall>,
-    /// Why a hook stopped the run.
-    stopped: OnceLock<String>,
+fn unknown(request: &CallRequest) -> Fact {
+    let error = unknown_tool(&request.call.name, std::iter::empty());
+    let is_edited = request.decision.as_ref().is_some_and(|decision| decision.edited_arguments().is_some());
+    Fact::Finished { call: request.position, finished: Finished { hides_edit: is_edited, ..error.into() } }
 }
 
-impl Supervisor<'_> {
-    fn is_waiting(&self) -> bool {
-        self.deferred.get().is_some() || self.link.is_some_and(Link::is_parked)
-    }
-
-    async fn hooks_before(&self, call: &mut PendingCall) -> Result<(), ToolError> {
-        for hook in &self.hooks {
-            match hook.before_tool(call, &self.info).await {
-                Flow::Continue => {}
-                Flow::Deny(reason) => return Err(ToolError::denied(&reason)),
-                Flow::Stop(reason) => {
-                    let _ = self.stopped.set(reason);
-                    return Err(ToolError::never_ran());
-                }
-            }
-        }
-        Ok(())
-    }
-
-    async fn hooks_after(&self, call: &PendingCall, outcome: &mut Outcome) {
-        for hook in &self.hooks {
-            match hook.after_tool(call, outcome, &self.info).await {
-                Flow::Continue => {}
-                Flow::Deny(reason) => withhold(outcome, &reason),
-                Flow::Stop(reason) => drop(self.stopped.set(reason)),
-            }
-        }
-    }
+struct Timing<'a> {
+    entry: &'a Entry,
+    records_content: bool,
+    span: Span,
+    began: Instant,
 }
 
-fn withhold(outcome: &mut Outcome, reason: &str) {
-    let what =
-        if outcome.is_ok() { "The call ran, but its result" } else { "The call failed, and its error" };
-    *outcome = Err(ToolError::forbidden(format!("{what} was withheld. {reason}").trim_end()));
-}
-
-impl Interceptor for Supervisor<'_> {
-    fn has_hooks(&self) -> bool {
-        !self.hooks.is_empty()
+impl<'a> Timing<'a> {
+    fn begin(agent: &Agent, entry: &'a Entry, request: &CallRequest) -> Self {
+        let records_content = agent.0.options.records_content;
+        let span = telemetry::call_span(&entry.spec, &request.call, records_content);
+        Self { entry, records_content, span, began: Instant::now() }
     }
 
-    fn before<'a>(&'a self, call: &'a mut PendingCall) -> BoxFuture<'a, Result<(), ToolError>> {
-        Box::pin(async move {
-            let checked = self.host.scope.unless_cancelled(self.hooks_before(call)).await;
-            checked.unwrap_or_else(|| Err(ToolError::never_ran()))
-        })
-    }
-
-    fn after<'a>(&'a self, call: &'a PendingCall, outcome: &'a mut Outcome) -> BoxFuture<'a, ()> {
-        Box::pin(async move {
-            if self.is_waiting() {
-                return;
-            }
-            let (hooks, cancelled) = (self.hooks_after(call, outcome), self.host.scope.cancelled());
-            let is_unchecked = matches!(select(pin!(hooks), pin!(cancelled)).await, Either::Right(_));
-            // A hook may be there to take something out of the result.
-            if is_unchecked && outcome.is_ok() {
-                withhold(outcome, "The run was cancelled before it was checked.");
-            }
-        })
-    }
-
-    fn defer(&self, call: &PendingCall) -> bool {
-        self.can_defer && self.deferred.set(call.clone()).is_ok()
-    }
-
-    fn keep(&self, whole: &Arc<str>, page_size: usize) -> Option<String> {
-        self.can_page.then(|| self.host.kept.keep(whole, page_size))?
+    fn end(self, outcome: &Outcome) -> Duration {
+        let time = self.began.elapsed();
+        telemetry::call_ended(&self.span, &self.entry.spec, outcome, time, self.records_content);
+        time
     }
 }

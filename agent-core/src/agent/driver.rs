@@ -4,34 +4,37 @@ use std::pin::pin;
 use std::sync::Arc;
 use std::time::SystemTime;
 
-use tokio::task::JoinSet;
 use tokio::time::Instant;
 use tracing::Instrument;
 
-use super::host::Host;
-use super::{Event, telemetry};
-use crate::run::{Decided, Fact, Phase, State, Step, Stop};
+use super::env::RunEnv;
+use super::event::Event;
+use super::jobs::Jobs;
+use super::telemetry;
+use crate::run::{Fact, Phase, State, Step, Stop};
+use crate::tool::{Cancel, Decided, ToolError};
 
 /// Runs until the machine is done or waits for a person. Dropping it cancels the run's calls.
-pub(super) async fn drive(host: &Arc<Host>, state: &mut State, first: Vec<Fact>) -> Stop {
-    let span = telemetry::run_span(host);
+pub(super) async fn drive(env: &Arc<RunEnv>, state: &mut State, first: Vec<Fact>) -> Stop {
+    let root = &env.root.0;
+    let description = root.options.description.as_deref();
+    let span = telemetry::run_span(&*root.model, env.root.name(), description, env.scope.run_id.as_deref());
     let began = Instant::now();
     let time_left = state.time_left();
     let deadline = began + time_left;
-    let mut driver = Driver { host, state, deadline, jobs: JoinSet::new(), announced: Vec::new() };
-    let stop = host.within(time_left, pin!(driver.steps(first).instrument(span.clone()))).await;
-    driver.tell(Fact::Rested { time: began.elapsed(), stop }).await;
+    let mut driver = Driver { env, state, deadline, jobs: None, announced: Vec::new() };
+    let stop = env.within(time_left, pin!(driver.steps(first).instrument(span.clone()))).await;
+    driver.tell(Fact::Released { time: began.elapsed(), stop }).await;
     telemetry::run_ended(&span, driver.state, stop);
     stop
 }
 
 struct Driver<'a> {
-    host: &'a Arc<Host>,
+    env: &'a Arc<RunEnv>,
     state: &'a mut State,
     deadline: Instant,
-    /// Calls and requests for approval. They go on while the driver waits for a slow reader, so
-    /// that such a reader cannot hold a tool's lock.
-    jobs: JoinSet<Vec<Fact>>,
+    /// Made when first needed, which a turn with one call does not.
+    jobs: Option<Box<Jobs>>,
     /// For each call of the turn, whether its start and its end have been reported.
     announced: Vec<[bool; 2]>,
 }
@@ -44,109 +47,127 @@ impl Driver<'_> {
             self.tell(fact).await;
         }
         for call in 0..self.state.slots().len() {
-            if let Some(expiry) = self.state.expiry(call, SystemTime::now()) {
-                self.tell(expiry).await;
-            }
-            self.ask_approver(call);
+            Box::pin(self.have_decided(call)).await;
         }
         loop {
             let step = self.state.next();
-            let interruption =
-                self.interruption().filter(|_| matches!(step, Step::Ask | Step::Call(_) | Step::Suspend));
-            let facts = match (step, interruption) {
+            let is_cancelled = self.env.outer_cancel.as_ref().is_some_and(Cancel::is_cancelled);
+            let facts = match (step, State::interruption(step, is_cancelled, Instant::now() >= self.deadline))
+            {
+                (_, Some(interruption)) => vec![interruption],
                 (Step::Done(stop), _) => return stop,
-                (_, Some(stop)) => vec![Fact::Halted(stop.into())],
                 (Step::Ask, _) => {
-                    self.host.scope.unless_cancelled(self.host.ask(self.state)).await.unwrap_or_default()
+                    self.env.scope.unless_cancelled(self.env.ask(self.state)).await.unwrap_or_default()
                 }
                 (Step::Call(call), _) => self.start(call).await,
                 (Step::EndCycle, _) => self.end_cycle().await,
-                (Step::Await | Step::Suspend, _) => match self.jobs.join_next().await {
-                    Some(Ok(facts)) => facts,
-                    // A tool's panic is caught on the call path. This one is a hook's or a callback's.
-                    Some(Err(error)) if error.is_panic() => std::panic::resume_unwind(error.into_panic()),
-                    Some(Err(_)) => return Stop::Cancelled,
-                    None => return Stop::Suspended,
+                (Step::Await | Step::Suspend, _) => match self.jobs.get_or_insert_default().next().await {
+                    Some(facts) => facts,
+                    None if step == Step::Await => return Stop::Cancelled,
+                    None => match self.decision_due() {
+                        Some(decided) => vec![decided],
+                        None => return Stop::Suspended,
+                    },
                 },
             };
             for fact in facts {
+                let asked = if let Fact::Asked { call, .. } = &fact { Some(*call) } else { None };
                 self.tell(fact).await;
+                if let Some(call) = asked {
+                    Box::pin(self.have_decided(call)).await;
+                }
             }
         }
     }
 
-    fn interruption(&self) -> Option<Stop> {
-        if Instant::now() >= self.deadline {
-            return Some(Stop::MaxTime);
-        }
-        self.host.scope.is_cancelled().then_some(Stop::Cancelled)
-    }
-
     async fn start(&mut self, call: usize) -> Vec<Fact> {
-        self.tell(Fact::Started { call }).await;
+        self.tell(self.state.start(call)).await;
         // It has not started after all if that could not be recorded.
-        let is_running = matches!(self.state.slots()[call].phase, Phase::Running);
-        let Some(order) = self.state.order(call).filter(|_| is_running) else { return Vec::new() };
-        if self.state.slots().len() == 1 && !self.host.events.is_streamed() {
-            return self.host.call(order).await;
+        let Some(request) = self.state.request(call) else { return Vec::new() };
+        let run = self.state.id;
+        if self.state.slots().len() == 1 && !self.env.events.is_streamed() {
+            return self.env.call(run, request).await;
         }
-        let host = self.host.clone();
-        self.jobs.spawn(async move { host.call(order).await }.in_current_span());
+        let env = self.env.clone();
+        let job = async move { env.call(run, request).await };
+        let jobs = self.jobs.get_or_insert_default();
+        // A streamed run stands still while its reader does, and that reader must not hold a tool's lock.
+        if self.env.events.is_streamed() {
+            jobs.spawn(job);
+        } else {
+            jobs.push(job);
+        }
         Vec::new()
     }
 
     async fn end_cycle(&mut self) -> Vec<Fact> {
-        let speaker = self.state.speaker.clone();
+        let active_agent = self.state.active_agent.clone();
         self.tell(Fact::CycleEnded).await;
         // Only a question that nobody needs answered any more can be left.
-        self.jobs = JoinSet::new();
+        self.jobs = None;
         self.announced.clear();
-        let (events, state) = (&self.host.events, &*self.state);
+        let events = &self.env.events;
+        let state = &*self.state;
         events
             .send(|| Event::CycleFinished { cycle: state.metrics.total_cycles, usage: state.metrics.usage })
             .await;
-        if let Some(agent) = state.speaker.as_ref().filter(|_| state.speaker != speaker) {
+        if let Some(agent) = state.active_agent.as_ref().filter(|_| state.active_agent != active_agent) {
             events.send(|| Event::Handoff { agent: agent.clone() }).await;
         }
         Vec::new()
     }
 
     async fn tell(&mut self, fact: Fact) {
-        let asked = if let Fact::Asked { call, .. } = &fact { Some(*call) } else { None };
-        if let Some(journal) = &self.host.journal
-            && Box::pin(journal.record(self.state.id, &fact)).await.is_err()
-        {
-            self.state.apply(Fact::Halted(Stop::Failed.into()));
+        // These were recorded when they happened.
+        let is_recorded = matches!(fact, Fact::Delegated { .. } | Fact::InnerDecided { .. });
+        if let Some(journal) = self.env.journal.as_ref().filter(|_| !is_recorded) {
+            let jobs = self.jobs.get_or_insert_default();
+            if Box::pin(jobs.beside(journal.record(self.state.id, &fact))).await.is_err() {
+                self.state.apply(Fact::Halted(Stop::Failed.into()));
+            }
         }
         self.state.apply(fact);
-        if self.host.events.is_heard() {
+        if self.env.events.is_heard() {
             Box::pin(self.announce()).await;
-        }
-        if let Some(call) = asked {
-            self.ask_approver(call);
         }
     }
 
-    fn ask_approver(&mut self, call: usize) {
-        let (slot, scope) = (&self.state.slots()[call], self.host.scope.clone());
-        let (Phase::Waiting, Some(request), Some(approver)) =
-            (&slot.phase, slot.request.clone(), scope.approver.clone())
-        else {
-            return;
-        };
-        self.jobs.spawn(async move {
-            let decision = scope.unless_cancelled(approver.ask(request)).await;
-            let decided = decision.map(|decision| Decided { decision, at: SystemTime::now() });
-            Vec::from_iter(decided.map(|decided| Fact::Decided { call, decided }))
+    fn decision_due(&self) -> Option<Fact> {
+        (0..self.state.slots().len()).find_map(|call| self.state.decision_due(call, SystemTime::now()))
+    }
+
+    /// Puts a waiting call to the callback, unless its decision needs nobody.
+    async fn have_decided(&mut self, call: usize) {
+        if let Some(decided) = self.state.decision_due(call, SystemTime::now()) {
+            return self.tell(decided).await;
+        }
+        let request = self.state.slots()[call].open_request().filter(|request| !request.is_external);
+        let Some((request, approver)) = request.cloned().zip(self.env.scope.approver.clone()) else { return };
+        let env = self.env.clone();
+        self.jobs.get_or_insert_default().spawn(async move {
+            let decision = env.scope.unless_cancelled(approver.ask(request.clone())).await;
+            let Some(decision) =
+                decision.filter(|decision| !(decision.is_deferral() && env.options.suspends))
+            else {
+                return Vec::new();
+            };
+            let decided = Decided { decision, at: SystemTime::now() };
+            vec![match env.pass_decision_up(&request, &decided).await {
+                Ok(()) => Fact::Decided { call, decided },
+                Err(error) => {
+                    Fact::Finished { call, finished: ToolError::never_ran().with_source(error).into() }
+                }
+            }]
         });
     }
 
     /// Reports every call once as started and once as finished, however it came to its end.
     async fn announce(&mut self) {
-        let (events, slots) = (&self.host.events, self.state.slots());
+        let events = &self.env.events;
+        let slots = self.state.slots();
         self.announced.resize(slots.len(), [false; 2]);
         for (slot, [started, finished]) in slots.iter().zip(&mut self.announced) {
-            if !*started && !matches!(slot.phase, Phase::Queued) {
+            if !*started && !matches!(slot.phase, Phase::Queued | Phase::Screening) {
                 *started = true;
                 events.send(|| Event::CallStarted(slot.call.clone())).await;
             }
@@ -160,10 +181,10 @@ impl Driver<'_> {
 
 impl Drop for Driver<'_> {
     fn drop(&mut self) {
-        self.host.cancel();
+        self.env.cancel();
         // A result that has already come is worth more than "interrupted".
-        while let Some(facts) = self.jobs.try_join_next() {
-            facts.into_iter().flatten().for_each(|fact| self.state.apply(fact));
+        for fact in self.jobs.iter_mut().flat_map(|jobs| jobs.take_ended()) {
+            self.state.apply(fact);
         }
     }
 }

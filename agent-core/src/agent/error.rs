@@ -1,12 +1,30 @@
-//! A run that failed.
+//! An agent that could not be built, and a run that failed.
 
 use std::error::Error;
 use std::fmt;
 
+use crate::catalog::CatalogError;
 use crate::id::Id;
 use crate::model::ModelError;
 use crate::run::{Conversation, Limits, RunResult, State, Stop};
 use crate::store::StoreErrorKind;
+
+/// Why an agent could not be built. It displays, and debugs, as one line that says what to do.
+#[derive(Clone, thiserror::Error)]
+#[non_exhaustive]
+pub enum BuildError {
+    /// The model is unknown or has no key, or cannot be sent one of the tools or settings.
+    #[error(transparent)]
+    Model(#[from] ModelError),
+    /// The tools break a rule of catalogs.
+    #[error(transparent)]
+    Catalog(#[from] CatalogError),
+    /// The builder was told something that cannot hold.
+    #[error("{0}")]
+    Options(String),
+}
+
+agent_text::debug_as_display!(BuildError);
 
 /// A run that failed, with what it had done until then. It displays, and debugs, as one line.
 #[derive(Clone)]
@@ -39,7 +57,7 @@ impl RunError {
     }
 
     pub(super) fn unstarted(kind: RunErrorKind, message: String, history: Conversation) -> Self {
-        let state = State::new(Id::random(), Limits::new(), history, Vec::new());
+        let state = State::new(Id::unguessable(), Limits::new(), history, Vec::new());
         Self::new(kind, message, RunResult::new(state, Stop::Failed))
     }
 
@@ -62,4 +80,11 @@ impl fmt::Display for RunError {
 
 agent_text::debug_as_display!(RunError);
 
-impl Error for RunError {}
+impl Error for RunError {
+    fn source(&self) -> Option<&(dyn Error + 'static)> {
+        match &self.0.kind {
+            RunErrorKind::Model(error) => Some(error),
+            _ => None,
+        }
+    }
+}

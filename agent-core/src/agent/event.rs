@@ -63,15 +63,9 @@ pub enum Event {
     Finished {
         /// Why it stopped.
         stop: Stop,
-        /// The text of the model's last reply, or the JSON of a typed answer.
+        /// The text of the model's last reply, or the JSON of a typed answer. Empty if a hook stopped the run.
         output: String,
     },
-}
-
-impl Event {
-    pub(in crate::agent) fn finished(state: &State, stop: Stop) -> Self {
-        Self::Finished { stop, output: state.answer.as_ref().unwrap_or(&state.text).clone() }
-    }
 }
 
 pub(super) type Listener = Arc<dyn Fn(&Event) + Send + Sync>;
@@ -83,6 +77,8 @@ pub(super) struct Events {
     pub(super) stream: Option<mpsc::Sender<Event>>,
     /// The calls and agents that this run is inside, outermost first.
     within: Vec<(String, String)>,
+    /// This run is an agent's that a call asked, and a hook on that call may hide what the agent says.
+    pub(super) is_muted: bool,
 }
 
 impl Events {
@@ -113,6 +109,14 @@ impl Events {
         }
     }
 
+    pub(super) async fn finish(&self, state: &State, stop: Stop) {
+        // A hook may have stopped the run for what that text says.
+        let is_hidden = self.is_muted || stop == Stop::Hook;
+        let output =
+            || if is_hidden { String::new() } else { state.answer.as_ref().unwrap_or(&state.text).clone() };
+        self.send(|| Event::Finished { stop, output: output() }).await;
+    }
+
     fn heard(&self, event: Event) -> Event {
         let event = self.within.iter().cloned().rfold(event, |event, (call_id, agent)| Event::Nested {
             call_id,
@@ -131,37 +135,48 @@ impl Events {
         }))
     }
 
-    pub(super) fn deltas(&self) -> Option<Deltas<'_>> {
-        self.is_streamed().then(|| Deltas { events: self, has_sent: AtomicBool::new(false) })
+    /// `is_held` keeps the reply back until it is [released](Deltas::release).
+    pub(super) fn deltas(&self, is_held: bool) -> Option<Deltas<'_>> {
+        self.is_streamed().then(|| Deltas { events: self, is_held, has_sent: AtomicBool::new(false) })
     }
 }
 
 /// Turns the pieces of one reply into events.
 pub(super) struct Deltas<'a> {
     events: &'a Events,
+    pub(super) is_held: bool,
     has_sent: AtomicBool,
 }
 
 impl Deltas<'_> {
-    /// Sends the whole of a reply whose model does not stream.
-    pub(super) async fn complete(&self, reply: &Reply) {
+    /// Sends the whole of a reply that was held, or whose model does not stream.
+    pub(super) async fn release(&self, reply: &Reply) {
         if self.has_sent.load(Ordering::Relaxed) {
             return;
         }
         for part in &reply.parts {
             match part {
-                Part::Text(text) => self.send(Delta::Text(text.clone())).await,
-                Part::Reasoning(text) => self.send(Delta::Reasoning(text.clone())).await,
+                Part::Text(text) => self.say(Event::Text(text.clone())).await,
+                Part::Reasoning(text) => self.say(Event::Reasoning(text.clone())).await,
                 _ => {}
             }
+        }
+    }
+
+    async fn say(&self, event: Event) {
+        if !self.events.is_muted {
+            self.events.send(|| event).await;
         }
     }
 }
 
 impl DeltaSink for Deltas<'_> {
     fn send(&self, delta: Delta) -> BoxFuture<'_, ()> {
+        if self.is_held {
+            return Box::pin(async {});
+        }
         self.has_sent.store(true, Ordering::Relaxed);
-        Box::pin(self.events.send(|| match delta {
+        Box::pin(self.say(match delta {
             Delta::Text(text) => Event::Text(text),
             Delta::Reasoning(text) => Event::Reasoning(text),
         }))

@@ -9,8 +9,11 @@ use schemars::JsonSchema;
 use serde::de::DeserializeOwned;
 
 use super::builtin::Answer;
-use super::plan::Plan;
-use super::{Event, RunError, RunErrorKind, RunStream};
+use super::config::{RunConfig, Saving};
+use super::definition::Agent;
+use super::error::{RunError, RunErrorKind};
+use super::event::Event;
+use super::stream::RunStream;
 use crate::message::{Content, Media};
 use crate::model::ToolChoice;
 use crate::run::{Conversation, Limits, RunResult};
@@ -18,37 +21,58 @@ use crate::store::Runs;
 use crate::tool::{Approver, Cancel, Decision, PendingCall, Values};
 use crate::{BoxFuture, blocking};
 
-/// A run from [`Agent::run`](super::Agent::run). Add what it needs, then await it, [`stream`](Self::stream) it or
+/// A run from [`Agent::run`]. Add what it needs, then await it, [`stream`](Self::stream) it or
 /// [`wait`](Self::wait) for it. Dropping it midway cancels its tools.
 #[must_use = "a run does nothing until it is awaited"]
 pub struct Run<'c, T = String> {
-    plan: Plan<'c>,
+    config: RunConfig<'c>,
     /// Makes the output of the result's text and the JSON of its typed answer.
     read: fn(&mut String, Option<&str>) -> Option<T>,
 }
 
+impl Agent {
+    /// Begins a run that answers `prompt`. Add what it needs, then await it.
+    pub fn run<'c>(&self, prompt: impl Into<String>) -> Run<'c> {
+        Run::new(RunConfig::new(self.clone(), prompt.into()))
+    }
+
+    /// Goes on with a saved run that was suspended, failed or lost its process. Supply its trusted
+    /// values again. A run that has ended only gives its result.
+    pub fn resume<'c>(&self, runs: &Runs, run_id: impl Into<String>) -> Run<'c> {
+        let saving = Saving { runs: Some(runs.clone()), conversation: None, resumed: Some(run_id.into()) };
+        Run::new(RunConfig { saving, ..RunConfig::new(self.clone(), String::new()) })
+    }
+}
+
 impl<'c> Run<'c> {
-    pub(super) fn new(plan: Plan<'c>) -> Self {
-        Self { plan, read: |text, _| Some(take(text)) }
+    fn new(config: RunConfig<'c>) -> Self {
+        Self { config, read: |text, _| Some(take(text)) }
     }
 }
 
 impl<'c, T: Send + 'c> Run<'c, T> {
     /// Supplies the `#[context]` value of type `V`. No model input can set it.
     pub fn with<V: Send + Sync + 'static>(mut self, value: V) -> Self {
-        self.plan.scope.values.insert(value);
+        self.config.scope.values.insert(value);
         self
     }
 
     /// Supplies several `#[context]` values.
     pub fn with_values(mut self, values: &Values) -> Self {
-        self.plan.scope.values.extend(values);
+        self.config.scope.values.extend(values);
+        self
+    }
+
+    /// Says whose the run is, for [`ToolContext::owner`](crate::ToolContext::owner) and for hooks. A saved
+    /// run has the owner of its [`Runs`], and naming another is an error.
+    pub fn owned_by(mut self, owner: impl Into<String>) -> Self {
+        self.config.scope.values.set_owner(Some(owner.into()));
         self
     }
 
     /// Adds an image or a document to the prompt.
     pub fn attach(mut self, media: Media) -> Self {
-        self.plan.prompt.push(Content::Media(media));
+        self.config.prompt.push(Content::Media(media));
         self
     }
 
@@ -56,40 +80,40 @@ impl<'c, T: Send + 'c> Run<'c, T> {
     /// up to date however the run ends, even if it is dropped. With an empty prompt, the model is
     /// asked to go on from a history that does not end with its own answer.
     pub fn continuing(mut self, conversation: impl DerefMut<Target = Conversation> + Send + 'c) -> Self {
-        self.plan.lent = Some(Box::new(conversation));
+        self.config.lent = Some(Box::new(conversation));
         self
     }
 
-    /// Records each step before the run moves on, so that it can be [resumed](super::Agent::resume).
+    /// Records each step before the run moves on, so that it can be [resumed](Agent::resume).
     /// Without an [`approve`](Self::approve) callback, a call that needs a person then suspends it.
     pub fn saved_in(mut self, runs: &Runs) -> Self {
-        self.plan.saving.runs = Some(runs.clone());
+        self.config.saving.runs = Some(runs.clone());
         self
     }
 
     /// Continues the conversation of this name in the run's store, or begins it.
     pub fn in_conversation(mut self, id: impl Into<String>) -> Self {
-        self.plan.saving.conversation = Some(id.into());
+        self.config.saving.conversation = Some(id.into());
         self
     }
 
     /// Adds a paragraph to the agent's system prompt, for this run.
     pub fn system(mut self, paragraph: impl AsRef<str>) -> Self {
-        let system = &mut self.plan.wishes.system;
+        let system = &mut self.config.options.system;
         system.extend([if system.is_empty() { "" } else { "\n\n" }, paragraph.as_ref()]);
         self
     }
 
     /// Replaces the agent's limits, for this run.
     pub fn limits(mut self, limits: Limits) -> Self {
-        self.plan.limits = Some(limits);
+        self.config.limits = Some(limits);
         self
     }
 
     /// Says whether the model may, must or must not call a tool. A choice that forces a call holds
     /// until one has been made.
     pub fn tool_choice(mut self, choice: ToolChoice) -> Self {
-        self.plan.wishes.tool_choice = choice;
+        self.config.options.tool_choice = choice;
         self
     }
 
@@ -99,19 +123,19 @@ impl<'c, T: Send + 'c> Run<'c, T> {
         F: Fn(PendingCall) -> Fut + Send + Sync + 'static,
         Fut: Future<Output: Into<Decision>> + Send + 'static,
     {
-        self.plan.scope.approver = Some(Approver::new(ask));
+        self.config.scope.approver = Some(Approver::new(ask));
         self
     }
 
     /// Stops the run when `cancel` is thrown. Unlike dropping it, that still gives a result.
     pub fn cancel_on(mut self, cancel: &Cancel) -> Self {
-        self.plan.scope.cancel = Some(cancel.clone());
+        self.config.scope.cancel = Some(cancel.clone());
         self
     }
 
     /// Tells `listener` of each event as it happens, without streaming the model's replies.
     pub fn on_event(mut self, listener: impl Fn(&Event) + Send + Sync + 'static) -> Self {
-        self.plan.events.listener = Some(Arc::new(listener));
+        self.config.events.listener = Some(Arc::new(listener));
         self
     }
 
@@ -119,18 +143,18 @@ impl<'c, T: Send + 'c> Run<'c, T> {
     /// explained to the model, which tries again.
     pub fn output<A: DeserializeOwned + JsonSchema + 'static>(mut self) -> Run<'c, A> {
         match Answer::of::<A>() {
-            Ok(answer) => self.plan.wishes.answer = Some(answer),
+            Ok(answer) => self.config.options.answer = Some(answer),
             Err(fault) => {
-                self.plan.fault = Some(format!("the type of the answer cannot be described: {fault}"))
+                self.config.fault = Some(format!("the type of the answer cannot be described: {fault}"))
             }
         }
-        Run { plan: self.plan, read: |_, answer| Answer::read(answer?) }
+        Run { config: self.config, read: |_, answer| Answer::read(answer?) }
     }
 
     /// Starts the run as a stream of events, with the model's text as it is generated.
     pub fn stream(mut self) -> RunStream<'c, T> {
         RunStream::new(|sender| {
-            self.plan.events.stream = Some(sender);
+            self.config.events.stream = Some(sender);
             self.into_future()
         })
     }
@@ -139,7 +163,7 @@ impl<'c, T: Send + 'c> Run<'c, T> {
     pub fn wait(self) -> Result<RunResult<T>, RunError> {
         let runtime = blocking::runtime().map_err(|error| {
             let message = format!("no runtime could be started: {error}");
-            RunError::unstarted(RunErrorKind::Setup, message, self.plan.history())
+            RunError::unstarted(RunErrorKind::Setup, message, self.config.history())
         })?;
         blocking::wait(runtime, self.into_future())
     }
@@ -150,7 +174,8 @@ impl<'c, T: Send + 'c> IntoFuture for Run<'c, T> {
     type IntoFuture = BoxFuture<'c, Self::Output>;
 
     fn into_future(self) -> Self::IntoFuture {
-        let (read, ending) = (self.read, self.plan.carry_out());
+        let read = self.read;
+        let ending = self.config.carry_out();
         Box::pin(async move {
             let (mut result, answer) = ending.await?;
             match read(&mut result.output, answer.as_deref()) {
@@ -166,6 +191,6 @@ impl<'c, T: Send + 'c> IntoFuture for Run<'c, T> {
 
 impl<T> fmt::Debug for Run<'_, T> {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.debug_struct("Run").field("agent", &self.plan.agent).finish_non_exhaustive()
+        f.debug_struct("Run").field("agent", &self.config.agent).finish_non_exhaustive()
     }
 }

@@ -5,8 +5,9 @@ use std::sync::Arc;
 
 use serde_json::Value;
 
-use super::host::Wishes;
-use super::{Agent, RunErrorKind};
+use super::definition::Agent;
+use super::env::RunOptions;
+use super::error::RunErrorKind;
 use crate::catalog::Catalog;
 use crate::message::Content;
 use crate::run::{Conversation, Fact, Limits, Step};
@@ -17,23 +18,6 @@ use crate::store::{Opened, Runs, Setup, StoreError};
 pub(super) type Refusal = (RunErrorKind, String);
 
 impl Agent {
-    /// This agent's catalog, and those of the agents that it can ask or hand off to, by their paths.
-    pub(super) fn catalogs(&self) -> Vec<(String, Catalog)> {
-        let mut all = Vec::new();
-        for (position, agent) in self.team().into_iter().enumerate() {
-            let (path, catalog) =
-                (agent.name().filter(|_| position > 0).unwrap_or_default(), &agent.0.toolbox.catalog);
-            all.push((path.to_owned(), catalog.clone()));
-            for entry in catalog.entries() {
-                let inner = entry.within.iter().cloned();
-                all.extend(
-                    inner.map(|(inner, catalog)| (format!("{path}/{}/{inner}", entry.spec.name), catalog)),
-                );
-            }
-        }
-        all
-    }
-
     fn snapshots(&self) -> &Arc<BTreeMap<String, Value>> {
         self.0.snapshots.get_or_init(|| {
             let as_json = |catalog: Catalog| catalog.snapshot().to_string().parse().unwrap_or_default();
@@ -47,13 +31,14 @@ impl Agent {
         limits: Limits,
         prompt: Vec<Content>,
         history: (Conversation, Option<String>),
-        wishes: &Wishes,
+        options: &RunOptions,
     ) -> Result<Opened, Refusal> {
-        let (system, tool_choice) = (wishes.system.clone(), wishes.tool_choice.clone());
+        let system = options.system.clone();
+        let tool_choice = options.tool_choice.clone();
         let setup = Setup {
             system,
             tool_choice,
-            is_typed: wishes.answer.is_some(),
+            is_typed: options.answer.is_some(),
             catalogs: self.snapshots().clone(),
         };
         runs.begin(limits, prompt, history, setup).await.map_err(refusal)
@@ -65,7 +50,7 @@ impl Agent {
         runs: &Runs,
         run_id: &str,
         limits: Option<Limits>,
-        wishes: &mut Wishes,
+        options: &mut RunOptions,
     ) -> Result<(Opened, Vec<Fact>), Refusal> {
         let opened = runs.reopen(run_id).await.map_err(refusal)?;
         let facts: Vec<Fact> = limits.map(Fact::Limited).into_iter().chain([Fact::Resumed]).collect();
@@ -73,7 +58,7 @@ impl Agent {
         facts.iter().for_each(|fact| resumed.apply(fact.clone()));
         let has_ended = matches!(resumed.next(), Step::Done(_));
 
-        let fault = match (opened.setup.is_typed, wishes.answer.is_some()) {
+        let fault = match (opened.setup.is_typed, options.answer.is_some()) {
             (true, false) => {
                 Some("it asked for a typed answer, so resume it with `.output::<T>()`".to_owned())
             }
@@ -85,10 +70,10 @@ impl Agent {
         if let Some(fault) = fault {
             return Err((RunErrorKind::Setup, format!("run {run_id} cannot be resumed: {fault}")));
         }
-        if wishes.system.is_empty() {
-            wishes.system.clone_from(&opened.setup.system);
+        if options.system.is_empty() {
+            options.system.clone_from(&opened.setup.system);
         }
-        wishes.tool_choice = opened.setup.tool_choice.clone();
+        options.tool_choice = opened.setup.tool_choice.clone();
         if has_ended {
             return Ok((opened, Vec::new()));
         }

@@ -8,7 +8,8 @@ use std::task::{Context, Poll, ready};
 use futures_util::Stream;
 use tokio::sync::mpsc;
 
-use super::{Event, RunError};
+use super::error::RunError;
+use super::event::Event;
 use crate::BoxFuture;
 use crate::run::RunResult;
 

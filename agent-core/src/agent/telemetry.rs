@@ -8,10 +8,8 @@ use serde_json::{Value, json};
 use tracing::field::Empty;
 use tracing::{Span, debug, info_span};
 
-use super::Agent;
-use super::host::Host;
 use crate::message::{Content, Message, Part, ToolCall};
-use crate::model::{Finish, ModelError, Reply, Request, Usage};
+use crate::model::{Finish, Model, ModelError, Reply, Request, Usage};
 use crate::run::{State, Stop};
 use crate::tool::{ToolError, ToolOutput, ToolSpec};
 
@@ -38,16 +36,20 @@ macro_rules! operation {
     };
 }
 
-pub(super) fn run_span(host: &Host) -> Span {
-    let agent = &host.root.0;
+pub(super) fn run_span(
+    model: &dyn Model,
+    agent: Option<&str>,
+    description: Option<&str>,
+    run_id: Option<&str>,
+) -> Span {
     operation!(
         "invoke_agent",
-        host.root.name().unwrap_or_default(),
-        "gen_ai.provider.name" = agent.model.provider(),
-        "gen_ai.request.model" = agent.model.name(),
-        "gen_ai.agent.name" = agent.options.name,
-        "gen_ai.agent.description" = agent.options.description,
-        "agent_core.run.id" = host.scope.run_id,
+        agent.unwrap_or_default(),
+        "gen_ai.provider.name" = model.provider(),
+        "gen_ai.request.model" = model.name(),
+        "gen_ai.agent.name" = agent,
+        "gen_ai.agent.description" = description,
+        "agent_core.run.id" = run_id,
         "agent_core.run.stop" = Empty,
     )
 }
@@ -64,8 +66,7 @@ pub(super) fn run_ended(span: &Span, state: &State, stop: Stop) {
     }
 }
 
-pub(super) fn request_span(speaker: &Agent, request: &Request<'_>) -> Span {
-    let (model, shows) = (&speaker.0.model, speaker.0.options.records_content);
+pub(super) fn request_span(model: &dyn Model, request: &Request<'_>, records_content: bool) -> Span {
     let system = || json!([text(request.system)]).to_string();
     let messages = || Value::from_iter(request.messages.iter().map(message)).to_string();
     operation!(
@@ -77,8 +78,8 @@ pub(super) fn request_span(speaker: &Agent, request: &Request<'_>) -> Span {
         "gen_ai.request.stream" = request.deltas.is_some(),
         "gen_ai.request.temperature" = request.settings.temperature,
         "gen_ai.request.max_tokens" = request.settings.max_tokens.map(i64::from),
-        "gen_ai.system_instructions" = (shows && !request.system.is_empty()).then(system),
-        "gen_ai.input.messages" = shows.then(messages),
+        "gen_ai.system_instructions" = (records_content && !request.system.is_empty()).then(system),
+        "gen_ai.input.messages" = records_content.then(messages),
         "gen_ai.output.messages" = Empty,
         "gen_ai.response.id" = Empty,
         "gen_ai.response.model" = Empty,
@@ -86,8 +87,13 @@ pub(super) fn request_span(speaker: &Agent, request: &Request<'_>) -> Span {
     )
 }
 
-pub(super) fn request_ended(span: &Span, speaker: &Agent, reply: &Result<Reply, ModelError>, time: Duration) {
-    let model = &speaker.0.model;
+pub(super) fn request_ended(
+    span: &Span,
+    model: &dyn Model,
+    reply: &Result<Reply, ModelError>,
+    time: Duration,
+    records_content: bool,
+) {
     let error = reply.as_ref().err().map(|error| name_of(error.kind()));
     macro_rules! measure {
         ($($fields:tt)*) => {
@@ -117,13 +123,13 @@ pub(super) fn request_ended(span: &Span, speaker: &Agent, reply: &Result<Reply, 
     span.record("gen_ai.response.id", &reply.id).record("gen_ai.response.model", &reply.model);
     // A `tracing` field cannot be an array, so it is the array's JSON.
     span.record("gen_ai.response.finish_reasons", json!([finish]).to_string());
-    if speaker.0.options.records_content {
+    if records_content {
         let output = json!([{ "role": "assistant", "parts": parts(&reply.parts), "finish_reason": finish }]);
         span.record("gen_ai.output.messages", output.to_string());
     }
 }
 
-pub(super) fn call_span(speaker: &Agent, spec: &ToolSpec, call: &ToolCall) -> Span {
+pub(super) fn call_span(spec: &ToolSpec, call: &ToolCall, records_content: bool) -> Span {
     operation!(
         "execute_tool",
         spec.name(),
@@ -131,17 +137,17 @@ pub(super) fn call_span(speaker: &Agent, spec: &ToolSpec, call: &ToolCall) -> Sp
         "gen_ai.tool.description" = spec.description(),
         "gen_ai.tool.type" = "function",
         "gen_ai.tool.call.id" = call.id,
-        "gen_ai.tool.call.arguments" = speaker.0.options.records_content.then_some(call.arguments.as_str()),
+        "gen_ai.tool.call.arguments" = records_content.then_some(call.arguments.as_str()),
         "gen_ai.tool.call.result" = Empty,
     )
 }
 
 pub(super) fn call_ended(
     span: &Span,
-    speaker: &Agent,
     spec: &ToolSpec,
     outcome: &Result<ToolOutput, ToolError>,
     time: Duration,
+    records_content: bool,
 ) {
     let error = outcome.as_ref().err().map(|error| error.kind().as_str());
     debug!(
@@ -155,7 +161,7 @@ pub(super) fn call_ended(
         "measured"
     );
     error.iter().for_each(|error| record_failure(span, error));
-    if let (Ok(output), true) = (outcome, speaker.0.options.records_content) {
+    if let (Ok(output), true) = (outcome, records_content) {
         span.record("gen_ai.tool.call.result", output.as_str());
     }
 }

@@ -1,14 +1,15 @@
 //! An agent's tools, with what is worked out about them once, and which of them a cycle offers.
 
 use std::borrow::Cow;
-use std::collections::HashMap;
+use std::sync::Arc;
 
-use super::BuildError;
 use super::builtin::search;
-use crate::catalog::Catalog;
+use super::error::BuildError;
+use super::model_hooks::CatalogHooks;
+use crate::catalog::{Catalog, Entry};
 use crate::model::Declaration;
-use crate::run::{Conversation, MOST_LOADED, Rule};
-use crate::tool::{DynamicTool, Need, Role, ToolSpec};
+use crate::run::{Conversation, MOST_LOADED};
+use crate::tool::{DynamicTool, ToolSpec};
 
 /// Leaves room, within the 128 tools that OpenAI takes, for the loop's own.
 const DEFAULT_SEARCH_ABOVE: usize = 120;
@@ -27,14 +28,13 @@ impl Default for Offering {
 
 pub(super) struct Toolbox {
     pub(super) catalog: Catalog,
-    /// Each `#[context]` type, with one tool that needs it.
-    pub(super) needs: Vec<(Need, String)>,
+    pub(super) hooks: CatalogHooks,
+    /// The tools that need a `#[context]` value, or lead to others that may.
+    pub(super) needy: Vec<Arc<Entry>>,
     declarations: Vec<Declaration>,
     /// The tools that are offered without being found, when the catalog is searched.
     pinned: Option<Vec<Declaration>>,
     hides_locked: bool,
-    /// Numbers the locked states, so that no address is saved with a run.
-    lanes: HashMap<usize, usize>,
 }
 
 impl Toolbox {
@@ -56,19 +56,10 @@ impl Toolbox {
         };
         let pinned = is_searched.then(|| declarations.iter().filter(is_pinned).cloned().collect());
 
-        let (mut needs, mut lanes) = (Vec::<(Need, String)>::new(), HashMap::new());
-        for spec in catalog.specs() {
-            for need in &spec.needs {
-                if !needs.iter().any(|(known, _)| known == need) {
-                    needs.push((*need, spec.name.clone()));
-                }
-            }
-            if let Some(state) = spec.state {
-                let next = lanes.len();
-                lanes.entry(state.address).or_insert(next);
-            }
-        }
-        Ok(Self { catalog, needs, declarations, pinned, hides_locked: offering.hides_locked, lanes })
+        let is_needy = |entry: &&Arc<Entry>| !entry.spec.needs.is_empty() || !entry.callees.is_empty();
+        let needy = catalog.entries().iter().filter(is_needy).cloned().collect();
+        let hooks = CatalogHooks::of(&catalog);
+        Ok(Self { catalog, hooks, needy, declarations, pinned, hides_locked: offering.hides_locked })
     }
 
     /// Every declaration, in lists no longer than a request's can be.
@@ -108,19 +99,5 @@ impl Toolbox {
     pub(super) fn hides(&self, tool: &str, conversation: &Conversation) -> bool {
         let after = self.catalog.get(tool).and_then(ToolSpec::after);
         self.hides_locked && after.is_some_and(|after| !conversation.succeeded.contains(after))
-    }
-
-    pub(super) fn rule(&self, spec: &ToolSpec) -> Rule {
-        Rule {
-            after: spec.after.clone(),
-            unlocks: self.catalog.followers(&spec.name).to_vec(),
-            lane: spec.state.and_then(|state| self.lanes.get(&state.address).copied()),
-            writes: spec.state.is_some_and(|state| state.writes),
-            repeatable: spec.is_idempotent(),
-            always_asks: spec.always_asks(),
-            retries: spec.retries(),
-            longest: spec.longest_call(),
-            delegates: matches!(spec.role, Role::Delegate | Role::Caller),
-        }
     }
 }

@@ -43,6 +43,11 @@ impl<'a> Input<'a> {
         Self { text, schema: None }
     }
 
+    /// The text as it was given, and whether it is known to meet the schema.
+    pub(crate) fn into_parts(self) -> (String, bool) {
+        (self.text.to_owned(), self.schema.is_none())
+    }
+
     /// The text after coercion, which meets the schema.
     pub(crate) fn checked_text(&self) -> Result<Cow<'a, str>, Refusal> {
         match self.schema {

@@ -6,8 +6,11 @@ use std::panic::{AssertUnwindSafe, catch_unwind};
 use std::pin::Pin;
 use std::task::{Context, Poll};
 
+use tokio::runtime::Handle;
+use tracing::Instrument;
+
 use crate::BoxFuture;
-use crate::tool::{Stage, ToolContext, ToolError, ToolSpec};
+use crate::tool::{Outcome, Stage, ToolContext, ToolError, ToolSpec};
 
 pub(super) enum Failure {
     Returned(ToolError),
@@ -80,6 +83,47 @@ impl<T> Drop for Attempt<'_, T> {
     fn drop(&mut self) {
         if self.alarm.is_some() {
             self.ctx.end();
+        }
+    }
+}
+
+/// An attempt at a `&mut self` body. Dropped midway it would leave the state half written for every other
+/// caller, so it then goes on in a task of its own until it ends or times out.
+pub(super) struct RunToEnd<'a> {
+    ctx: &'a ToolContext,
+    /// `None` once it has ended or panicked.
+    work: Option<BoxFuture<'static, Outcome>>,
+    /// Kept because a future can be dropped on any thread.
+    runtime: Option<Handle>,
+}
+
+impl<'a> RunToEnd<'a> {
+    pub(super) fn new(ctx: &'a ToolContext, work: BoxFuture<'static, Outcome>) -> Self {
+        Self { ctx, work: Some(work), runtime: None }
+    }
+}
+
+impl Future for RunToEnd<'_> {
+    type Output = Outcome;
+
+    fn poll(mut self: Pin<&mut Self>, cx: &mut Context<'_>) -> Poll<Outcome> {
+        let Some(mut work) = self.work.take() else { return Poll::Pending };
+        let polled = work.as_mut().poll(cx);
+        if polled.is_pending() {
+            self.work = Some(work);
+            self.runtime.get_or_insert_with(Handle::current);
+        }
+        polled
+    }
+}
+
+impl Drop for RunToEnd<'_> {
+    fn drop(&mut self) {
+        let (Some(work), Some(runtime)) = (self.work.take(), &self.runtime) else { return };
+        let deadline = self.ctx.deadline().into();
+        let _entered = runtime.enter();
+        if self.ctx.end() == Stage::Running && tokio::time::Instant::now() < deadline {
+            runtime.spawn(tokio::time::timeout_at(deadline, work).in_current_span());
         }
     }
 }

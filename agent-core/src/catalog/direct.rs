@@ -3,9 +3,12 @@
 use std::fmt;
 use std::sync::Arc;
 
-use super::{Caller, Catalog};
+use super::{Caller, Catalog, Link};
+use crate::hook::CallHooks;
 use crate::id::Id;
-use crate::tool::{Approver, Cancel, Decision, PendingCall, Progress, Scope, ToolError, ToolOutput, Values};
+use crate::tool::{
+    Approver, Cancel, Decision, Outcome, PendingCall, Progress, Scope, ToolError, ToolOutput, Values,
+};
 use crate::{BoxFuture, blocking};
 
 /// A call from [`Catalog::call`]. Add what it needs, then await it.
@@ -32,6 +35,12 @@ impl<'a> Call<'a> {
     /// Supplies several `#[context]` values.
     pub fn with_values(mut self, values: &Values) -> Self {
         self.scope().values.extend(values);
+        self
+    }
+
+    /// Says whose the call is, for [`ToolContext::owner`](crate::ToolContext::owner) and for hooks.
+    pub fn owned_by(mut self, owner: impl Into<String>) -> Self {
+        self.scope().values.set_owner(Some(owner.into()));
         self
     }
 
@@ -74,15 +83,22 @@ impl<'a> IntoFuture for Call<'a> {
     fn into_future(self) -> Self::IntoFuture {
         let Self { catalog, name, arguments, scope } = self;
         Box::pin(async move {
-            let entry = catalog.find(name)?;
-            entry
-                .call(
-                    arguments,
-                    &Caller { scope, call_id: None, key: Id::random(), interceptor: None, decision: None },
-                )
-                .await
+            match catalog.entry(name) {
+                Some(entry) if entry.is_plain() => {
+                    entry.call_plain(arguments, &Caller::new(scope, Id::random())).await
+                }
+                // Boxed so that the plain calls, which are most, have a small future.
+                _ => Box::pin(supervised(catalog, name, arguments, scope.unwrap_or_default())).await,
+            }
         })
     }
+}
+
+async fn supervised(catalog: &Catalog, name: &str, arguments: &str, scope: Arc<Scope>) -> Outcome {
+    let outer = CallHooks::default();
+    let entry = catalog.find(name, &outer, &scope)?;
+    let link = Arc::new(Link::new(entry, &outer, None));
+    entry.call_in_process(arguments, &Caller::new(Some(scope), Id::random()), &link).await.0
 }
 
 impl fmt::Debug for Call<'_> {

@@ -7,20 +7,32 @@ use serde_json::Value;
 
 use super::{Catalog, CatalogError};
 use crate::arguments::fault_in;
+use crate::hook::Attached;
+use crate::id::digest;
 use crate::model::Declaration;
 use crate::schema::{self, Schema};
-use crate::tool::{Role, Tool, ToolSpec};
+use crate::tool::gate::Gate;
+use crate::tool::{Confirmation, Provenance, Role, StateUse, Tool, ToolSpec};
 
 #[derive(Clone)]
 pub(crate) struct Entry {
     pub(crate) spec: ToolSpec,
     pub(crate) declaration: Declaration,
     pub(crate) schema: Arc<Schema>,
+    pub(crate) role: Role,
+    pub(crate) hooks: Vec<Attached>,
+    pub(crate) has_preview: bool,
+    /// The tools that a call of this one can lead to: a script's, or an agent's.
+    pub(crate) callees: Vec<Catalog>,
     /// The catalogs of the agents behind this tool, by their paths.
     pub(crate) within: Vec<(String, Catalog)>,
     pub(super) tool: Arc<dyn Tool>,
+    pub(super) gate: Gate,
+    pub(super) state: Option<StateUse>,
+    /// The name without the prefixes that `Catalog::prefixed` added.
+    own_name: String,
     /// The description without the sentence about `after`, which changes with a prefix.
-    own_description: String,
+    pub(super) own_description: String,
 }
 
 impl Entry {
@@ -30,28 +42,88 @@ impl Entry {
     }
 
     pub(crate) fn with_spec(tool: Arc<dyn Tool>, mut spec: ToolSpec) -> Result<Self, CatalogError> {
-        let schema =
-            prepare(&mut spec).map_err(|reason| CatalogError::Spec { tool: spec.name.clone(), reason })?;
+        let Provenance { role, gate, state, has_preview, fault } = (*tool).provenance(&spec);
+        let schema = fault
+            .map_or_else(|| prepare(&mut spec, role), Err)
+            .map_err(|reason| CatalogError::Spec { tool: spec.name.clone(), reason })?;
         let own_description = std::mem::take(&mut spec.description);
-        let declaration = declare(&mut spec, &own_description);
-        Ok(Self { spec, declaration, schema: Arc::new(schema), within: Vec::new(), tool, own_description })
-    }
-
-    pub(crate) fn around(self, within: Vec<(String, Catalog)>) -> Self {
-        Self { within, ..self }
+        let mut entry = Self {
+            declaration: declare(&mut spec, &own_description),
+            schema: Arc::new(schema),
+            role,
+            hooks: Vec::new(),
+            has_preview,
+            callees: spec.callees.iter().filter_map(|callees| callees.downcast_ref().cloned()).collect(),
+            within: Vec::new(),
+            tool,
+            gate: gate.unwrap_or_else(|| Gate::new(&spec)),
+            state,
+            own_name: spec.name.clone(),
+            own_description,
+            spec,
+        };
+        entry.hooks = entry.wrapped().iter().flat_map(|inner| &inner.hooks).map(Attached::lifted).collect();
+        Ok(entry)
     }
 
     pub(super) fn placed(&self, name: String, after: Option<String>) -> Self {
         let mut entry = self.clone();
-        (entry.spec.name, entry.spec.after) = (name, after);
+        for attached in &mut entry.hooks {
+            attached.known_as.get_or_insert_with(|| Arc::new(self.spec.clone()));
+        }
+        entry.spec.name = name;
+        entry.spec.after = after;
         entry.declaration = declare(&mut entry.spec, &self.own_description);
         entry
+    }
+
+    pub(super) fn described(&self, own_description: String) -> Self {
+        let mut entry = Self { own_description, ..self.clone() };
+        entry.declaration = declare(&mut entry.spec, &entry.own_description);
+        entry
+    }
+
+    /// Whether a call needs nothing but its arguments checked and its body run.
+    #[inline]
+    pub(crate) fn is_plain(&self) -> bool {
+        matches!(self.role, Role::Generated | Role::HandWritten)
+            && self.spec.confirmation == Confirmation::Never
+            && self.hooks.is_empty()
+            && self.callees.is_empty()
+            && !self.spec.is_external()
+    }
+
+    #[inline]
+    pub(super) fn writes_state(&self) -> bool {
+        self.state.as_ref().is_some_and(|state| state.writes)
+    }
+
+    pub(crate) fn each_callee(&self) -> impl Iterator<Item = &Arc<Self>> {
+        self.callees.iter().flat_map(Catalog::entries)
+    }
+
+    /// Whether this tool stands in for `inner`, having its name and its schema.
+    pub(super) fn wraps(&self, inner: &Self) -> bool {
+        self.role == Role::HandWritten
+            && self.own_name == inner.spec.name
+            && self.spec.input_schema == inner.spec.input_schema
+    }
+
+    pub(super) fn wrapped(&self) -> Option<&Arc<Self>> {
+        // The copy of another wrapper's spec still names what that one calls, so the last catalog counts.
+        let mut named = self.callees.iter().rev().filter_map(|callees| callees.entry(&self.own_name));
+        named.find(|inner| self.wraps(inner))
+    }
+
+    /// Tells the tool from another of its name, such as a sub-agent's, in any process.
+    pub(super) fn fingerprint(&self) -> String {
+        digest(&format!("{}{}", self.own_description, self.spec.input_schema), 12)
     }
 
     /// The top-level defaults that `#[tool]` applies. A hand-written tool's are only advice.
     pub(super) fn defaults(&self) -> impl Iterator<Item = (&str, &Value)> {
         let properties =
-            self.spec.input_schema["properties"].as_object().filter(|_| self.spec.role == Role::Generated);
+            self.spec.input_schema["properties"].as_object().filter(|_| self.role == Role::Generated);
         properties
             .into_iter()
             .flatten()
@@ -67,10 +139,7 @@ fn declare(spec: &mut ToolSpec, own_description: &str) -> Declaration {
     Declaration::new(&spec.name, &spec.description, spec.input_schema.clone())
 }
 
-fn prepare(spec: &mut ToolSpec) -> Result<Schema, String> {
-    if let Some(fault) = spec.fault.take() {
-        return Err(fault);
-    }
+fn prepare(spec: &mut ToolSpec, role: Role) -> Result<Schema, String> {
     if spec.name.trim().is_empty() {
         return Err("it has no name".into());
     }
@@ -82,7 +151,7 @@ fn prepare(spec: &mut ToolSpec) -> Result<Schema, String> {
     }
     let (published, schema) = schema::prepare(spec.input_schema.take())?;
     spec.input_schema = published;
-    if spec.role == Role::Generated {
+    if role == Role::Generated {
         check_own_values(&spec.input_schema, &schema)?;
     }
     Ok(schema)

@@ -5,18 +5,45 @@ use std::sync::Arc;
 
 use futures_util::future::{Either, select};
 
-use super::{Caller, Catalog, Entry};
-use crate::BoxFuture;
+use super::link::Cleared;
+use super::{Caller, Catalog, Entry, Link};
+use crate::hook::CallHooks;
 use crate::id::Id;
-use crate::tool::{Role, ToolContext, ToolError, ToolOutput, ToolSpec};
+use crate::tool::{Decided, Outcome, ToolContext, ToolError, ToolOutput, ToolSpec};
 
-/// A run's own way to make such a call. It is among the trusted values of the tool that may use it.
-pub(crate) trait Relay: Send + Sync {
-    fn call<'a>(
-        &'a self,
-        entry: &'a Entry,
-        arguments: &'a str,
-    ) -> BoxFuture<'a, Result<ToolOutput, ToolError>>;
+/// A call that a tool has asked for, of a tool that it is offered.
+pub(crate) struct InnerCall<'a> {
+    pub(crate) outer: &'a ToolContext,
+    pub(crate) entry: &'a Arc<Entry>,
+    pub(crate) arguments: &'a str,
+    key: Id,
+}
+
+impl InnerCall<'_> {
+    /// Gives the outcome, and what a person decided if one was asked.
+    pub(crate) async fn make(&self, id: &str) -> (Outcome, Option<Decided>) {
+        let link = match self.outer.link() {
+            Some(outer) => {
+                let link = outer.inner(self.entry);
+                *link.cleared() = self.take_clearance(outer);
+                if link.is_passed_on {
+                    outer.pass_on();
+                }
+                link
+            }
+            None => Link::new(self.entry, &CallHooks::default(), None),
+        };
+        let caller = Caller { call_id: Some(id.into()), ..Caller::new(self.outer.scope.clone(), self.key) };
+        self.entry.call_in_process(self.arguments, &caller, &Arc::new(link)).await
+    }
+
+    /// A wrapper passes on the call that has just been allowed, and nobody is asked about it again.
+    fn take_clearance(&self, outer: &Link) -> Option<Cleared> {
+        outer.cleared().take_if(|cleared| {
+            outer.entry.wraps(self.entry)
+                && self.entry.normalize_arguments(self.arguments).is_ok_and(|it| it == cleared.arguments)
+        })
+    }
 }
 
 impl ToolSpec {
@@ -24,45 +51,43 @@ impl ToolSpec {
     /// their `#[context]` values, and gets a share of its run's calls.
     #[must_use]
     pub fn calling(mut self, catalog: &Catalog) -> Self {
-        self.needs.extend(catalog.specs().flat_map(|spec| &spec.needs));
-        self.role = Role::Caller;
+        self.callees.push(Arc::new(catalog.clone()));
         self
     }
 }
 
 impl ToolContext {
-    /// Calls another tool on behalf of this call, with its trusted values, cancellation and approver.
-    /// In a run the hooks, events, limits and `after` apply too, and this tool's spec has to be
+    /// Calls another tool on behalf of this call, with its hooks, trusted values, cancellation and
+    /// approver. In a run the events, limits and `after` apply too, and this tool's spec has to be
     /// [`calling`](ToolSpec::calling). Such a call never suspends a run: without a callback to approve
-    /// it, it is `forbidden`.
+    /// it, it is `forbidden`. The nth call of every attempt has the same idempotency key.
     pub async fn call(
         &self,
         catalog: &Catalog,
         name: &str,
         arguments: &str,
     ) -> Result<ToolOutput, ToolError> {
-        let entry = catalog.find(name)?;
-        let call = async {
-            match (self.get::<Arc<dyn Relay>>(), self.run_id()) {
-                (Some(relay), _) => relay.call(entry, arguments).await,
+        let link = self.link();
+        let entry =
+            catalog.find(name, link.map_or(&CallHooks::default(), |link| &link.hooks), self.scope())?;
+        if self.is_cancelled() || link.is_some_and(|link| link.stopped().is_some()) {
+            return Err(ToolError::never_ran());
+        }
+        let number = self.count_inner_calls(1);
+        let call = InnerCall { outer: self, entry, arguments, key: self.key.nested().derive(number) };
+        let made = async {
+            match (link.and_then(|link| link.run.as_ref()), self.run_id()) {
+                (Some(run), _) => run.call_inner(call).await,
                 (None, Some(_)) => {
                     Err(ToolError::hidden("a tool that calls others needs `ToolSpec::calling`"))
                 }
                 (None, None) => {
-                    let (scope, key) = (self.scope.clone(), Id::random());
-                    entry
-                        .call(
-                            arguments,
-                            &Caller { scope, call_id: None, key, interceptor: None, decision: None },
-                        )
-                        .await
+                    let id = format!("{}/{number}", self.call_id().unwrap_or("call"));
+                    Box::pin(call.make(&id)).await.0
                 }
             }
         };
-        if self.is_cancelled() {
-            return Err(ToolError::never_ran());
-        }
-        match select(pin!(call), pin!(self.cancelled())).await {
+        match select(pin!(made), pin!(self.cancelled())).await {
             Either::Left((outcome, _)) => outcome,
             Either::Right(_) => Err(ToolError::lost()),
         }

@@ -1,10 +1,14 @@
 //! A checked set of tools, and the one path by which they are called.
 
 mod attempt;
+mod authorize;
+mod body;
 mod direct;
 mod entry;
 mod error;
 mod inner;
+mod link;
+mod offered;
 mod path;
 
 use std::fmt;
@@ -16,10 +20,12 @@ pub(crate) use self::attempt::panicked;
 pub use self::direct::Call;
 pub(crate) use self::entry::Entry;
 pub use self::error::CatalogError;
-pub(crate) use self::inner::Relay;
-pub(crate) use self::path::{Caller, Interceptor};
+pub(crate) use self::inner::InnerCall;
+pub(crate) use self::link::{Approvals, Effect, Link, RunHandle};
+pub(crate) use self::path::{CallOutcome, Caller, Question, Standing};
 use crate::arguments::{NO_SUCH_TOOL, shortened};
-use crate::tool::{Confirmation, Tool, ToolError, ToolSpec};
+use crate::hook::{Attached, Hook};
+use crate::tool::{Confirmation, Shared, Tool, ToolError, ToolSpec};
 
 /// Tools with distinct names, in a fixed order. A cheap clone, and clones share state.
 ///
@@ -28,7 +34,7 @@ use crate::tool::{Confirmation, Tool, ToolError, ToolSpec};
 #[derive(Clone, Default)]
 pub struct Catalog(Arc<Inner>);
 
-#[derive(Default)]
+#[derive(Clone, Default)]
 struct Inner {
     entries: Vec<Arc<Entry>>,
     positions: HashMap<String, usize>,
@@ -47,6 +53,12 @@ impl Catalog {
         entries: Vec<Arc<Entry>>,
         refuses_writers: bool,
     ) -> Result<Self, CatalogError> {
+        let catalog = Self::indexed(entries, refuses_writers)?;
+        catalog.0.check_order()?;
+        Ok(catalog)
+    }
+
+    fn indexed(entries: Vec<Arc<Entry>>, refuses_writers: bool) -> Result<Self, CatalogError> {
         let mut inner = Inner { refuses_writers, ..Inner::default() };
         for (position, entry) in entries.iter().enumerate() {
             let name = &entry.spec.name;
@@ -61,7 +73,6 @@ impl Catalog {
             }
         }
         inner.entries = entries;
-        inner.check_order()?;
         Ok(Self(Arc::new(inner)))
     }
 
@@ -97,13 +108,29 @@ impl Catalog {
 
     /// The same tools, with every call of those for which `gate` is true needing approval.
     pub fn with_confirmation(&self, mut gate: impl FnMut(&ToolSpec) -> bool) -> Result<Self, CatalogError> {
-        self.rebuilt(self.entries().iter().map(|entry| {
-            let mut entry = entry.clone();
-            if gate(&entry.spec) {
-                Arc::make_mut(&mut entry).spec.confirmation = Confirmation::Always;
-            }
-            entry
-        }))
+        Ok(self.edited(&mut gate, |entry| entry.spec.confirmation = Confirmation::Always))
+    }
+
+    /// The same tools, with those for which `frees` is true made [concurrent](ToolSpec::concurrent).
+    pub fn concurrent(&self, mut frees: impl FnMut(&ToolSpec) -> bool) -> Result<Self, CatalogError> {
+        Ok(self.edited(&mut frees, |entry| entry.spec.concurrent = true))
+    }
+
+    /// The same tools, under `hook` on every path and in every catalog that they go on to join. Tools
+    /// that are merged in later are not covered.
+    #[must_use = "the catalog that this is called on stays without the hook"]
+    pub fn hook(&self, hook: impl Hook) -> Self {
+        self.under(&[Attached::new(hook)])
+    }
+
+    pub(crate) fn under(&self, hooks: &[Attached]) -> Self {
+        self.edited(&mut |_| !hooks.is_empty(), |entry| entry.hooks.extend_from_slice(hooks))
+    }
+
+    /// The state that the method called `tool` locks, if it is a `T`. Through it the host can check, repair
+    /// and [mark sound](Shared::mark_sound) a state that it gave to `tools!` by value.
+    pub fn state<T: 'static>(&self, tool: &str) -> Option<Shared<T>> {
+        self.entry(tool)?.state.as_ref()?.shared.downcast_ref().cloned()
     }
 
     /// What each tool declares, as it is published.
@@ -132,6 +159,15 @@ impl Catalog {
         Call::new(self, name, arguments)
     }
 
+    /// For a change that no rule of catalogs is about.
+    fn edited(&self, is_chosen: &mut dyn FnMut(&ToolSpec) -> bool, change: impl Fn(&mut Entry)) -> Self {
+        let mut inner = Inner::clone(&self.0);
+        for entry in inner.entries.iter_mut().filter(|entry| is_chosen(&entry.spec)) {
+            change(Arc::make_mut(entry));
+        }
+        Self(Arc::new(inner))
+    }
+
     fn rebuilt(&self, entries: impl Iterator<Item = Arc<Entry>>) -> Result<Self, CatalogError> {
         Self::from_entries(entries.collect(), self.0.refuses_writers)
     }
@@ -143,12 +179,6 @@ impl Catalog {
     #[inline]
     pub(crate) fn entry(&self, name: &str) -> Option<&Arc<Entry>> {
         self.0.positions.get(name).map(|position| &self.0.entries[*position])
-    }
-
-    #[inline]
-    fn find(&self, name: &str) -> Result<&Arc<Entry>, ToolError> {
-        self.entry(name)
-            .ok_or_else(|| unknown_tool(name, self.entries().iter().map(|entry| entry.spec.name())))
     }
 
     pub(crate) fn followers(&self, name: &str) -> &[String] {

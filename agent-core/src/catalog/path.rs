@@ -1,241 +1,211 @@
-//! The one path of a call: size limit, validation, hooks, approval, body with retries, result limit.
+//! The one path of a call: offered, validated, hooks, approval, hooks again, the body inside its hooks,
+//! hooks on the result, and the result limit. A plain call skips the steps that have nothing to do.
 
+use std::pin::pin;
 use std::sync::Arc;
-use std::time::Duration;
+use std::time::SystemTime;
 
-use super::Entry;
-use super::attempt::{Failure, guarded};
-use crate::BoxFuture;
+use futures_util::future::{Either, select};
+
+use super::authorize::Clearance;
+use super::{Entry, Link};
 use crate::arguments::Input;
+use crate::hook::{Objection, Pass};
 use crate::id::Id;
-use crate::schema::json::{Item, Kind, MAX_DEPTH, quoted};
 use crate::tool::{
-    Arguments, Confirmation, Decision, LONGEST_BACKOFF, PendingCall, Role, Scope, ToolContext, ToolError,
-    ToolErrorKind, ToolOutput, Verdict, cut,
+    Decided, Decision, Outcome, PendingCall, Role, Scope, ToolContext, ToolError, ToolErrorKind, ToolOutput,
+    cut,
 };
 
-const FIRST_BACKOFF: Duration = Duration::from_millis(100);
 /// What the strictest provider takes in one request.
 const MOST_MEDIA_BYTES: usize = 20 << 20;
 /// Leaves room for a list of faults, however small the tool's own result limit is.
 const LONGEST_ERROR: usize = 16 << 10;
 
-type Outcome = Result<ToolOutput, ToolError>;
+/// Stores a result that is about to be cut to a size, and gives the id by which the model can read it.
+type Keep<'a> = dyn Fn(&Arc<str>, usize) -> Option<String> + Sync + 'a;
 
 /// Who makes a call, and what they bring to it.
 pub(crate) struct Caller<'a> {
     pub(crate) scope: Option<Arc<Scope>>,
     pub(crate) call_id: Option<Arc<str>>,
     pub(crate) key: Id,
-    pub(crate) interceptor: Option<&'a dyn Interceptor>,
-    /// What a person has already decided about these very arguments.
-    pub(crate) decision: Option<&'a Decision>,
+    pub(crate) keep: Option<&'a Keep<'a>>,
 }
 
-/// The steps of the path that only a run has.
-pub(crate) trait Interceptor: Sync {
-    /// Whether [`before`](Self::before) and [`after`](Self::after) do anything.
-    fn has_hooks(&self) -> bool;
+/// How far a call has come, and how long its caller can wait.
+#[derive(Default)]
+pub(crate) struct Standing<'a> {
+    pub(crate) pass: Pass,
+    /// What a person has decided about these very arguments.
+    pub(crate) decision: Option<&'a Decision>,
+    /// The hooks whose `Ask` that decision answers.
+    pub(crate) askers: &'a [String],
+    /// The result that was given from outside, so that only the steps after the body are left.
+    pub(crate) result: Option<&'a Outcome>,
+    /// Its turn has not come. It is only to be found out whether it needs a person.
+    pub(crate) is_early: bool,
+    pub(crate) can_ask: bool,
+    pub(crate) can_suspend: bool,
+}
 
-    /// May edit the arguments, or refuse the call.
-    fn before<'a>(&'a self, call: &'a mut PendingCall) -> BoxFuture<'a, Result<(), ToolError>>;
+pub(crate) enum CallOutcome {
+    /// If a hook has stopped the run, the call's [link says so](Link::stopped).
+    Done(Outcome),
+    /// Call again with the decision, or with the result of an external call.
+    NeedsDecision(Box<Question>),
+    /// It came early, and nobody is to be asked yet. Any arguments are those that the hooks have passed.
+    Postponed(Option<String>),
+    /// The agent that it asked waits for a person.
+    Parked,
+}
 
-    /// May replace the outcome.
-    fn after<'a>(&'a self, call: &'a PendingCall, outcome: &'a mut Outcome) -> BoxFuture<'a, ()>;
-
-    /// Takes over asking for approval, if it can. It then calls again, with the decision.
-    fn defer(&self, call: &PendingCall) -> bool;
-
-    /// Stores a result that is about to be cut, and returns the id by which the model can read it.
-    fn keep(&self, whole: &Arc<str>, page_size: usize) -> Option<String>;
+pub(crate) struct Question {
+    pub(crate) call: PendingCall,
+    /// The hooks that ask, and those that were answered before.
+    pub(crate) askers: Vec<String>,
 }
 
 impl Caller<'_> {
     #[inline]
-    fn context(&self, entry: &Entry) -> ToolContext {
-        ToolContext::new(self.scope.clone(), self.call_id.clone(), self.key, entry.spec.timeout())
+    pub(crate) fn new(scope: Option<Arc<Scope>>, key: Id) -> Self {
+        Self { scope, call_id: None, key, keep: None }
+    }
+
+    #[inline]
+    pub(super) fn context(&self, entry: &Entry, link: Option<&Arc<Link>>) -> ToolContext {
+        let mut ctx =
+            ToolContext::new(self.scope.clone(), self.call_id.clone(), self.key, entry.spec.timeout());
+        ctx.link = link.map(|link| link.clone() as _);
+        ctx
+    }
+
+    pub(super) fn scope(&self) -> &Scope {
+        Scope::or_empty(self.scope.as_deref())
     }
 }
 
 impl Entry {
-    pub(crate) async fn call(&self, arguments: &str, caller: &Caller<'_>) -> Outcome {
-        let hooks = caller.interceptor.filter(|interceptor| interceptor.has_hooks());
-        let needs_decision = self.spec.confirmation != Confirmation::Never || caller.decision.is_some();
-        // The others are boxed so that the plain calls, which are most, have a small future.
-        let mut outcome = if hooks.is_some() || needs_decision {
-            Box::pin(self.call_supervised(arguments, caller, hooks)).await
-        } else {
-            match self.admit(arguments) {
-                Ok(input) if self.spec.role == Role::Generated => self.run(&input, caller).await,
-                Ok(input) => Box::pin(self.check_and_run(input, caller)).await,
-                Err(error) => Err(error),
-            }
-        };
-        if !outcome.as_ref().is_ok_and(|output| output.is_text_within(self.spec.max_result())) {
-            outcome = outcome
-                .and_then(|output| self.limit(output, caller))
-                .map_err(|error| self.report(error, caller));
-        }
-        outcome
-    }
-
-    async fn check_and_run(&self, input: Input<'_>, caller: &Caller<'_>) -> Outcome {
-        self.run(&Input::checked(&input.checked_text()?), caller).await
-    }
-
-    async fn call_supervised(
-        &self,
-        arguments: &str,
-        caller: &Caller<'_>,
-        hooks: Option<&dyn Interceptor>,
-    ) -> Outcome {
-        let id = caller.call_id.as_deref().unwrap_or_default().to_owned();
-        let mut call = PendingCall::new(id, &self.spec, arguments);
-        let mut outcome = match self.clear(&mut call, caller, hooks).await {
-            Ok(Some(answer)) => Ok(ToolOutput::text(answer)),
-            Ok(None) => self.run(&Input::checked(&call.arguments), caller).await,
+    /// For an entry that [is plain](Self::is_plain), and a caller with no hooks.
+    pub(crate) async fn call_plain(self: &Arc<Self>, arguments: &str, caller: &Caller<'_>) -> Outcome {
+        let outcome = match self.admit(arguments) {
+            Ok(input) if self.role == Role::Generated => self.run(&input, caller, None).await,
+            Ok(input) => Box::pin(self.check_and_run(input, caller)).await,
             Err(error) => Err(error),
         };
-        if let Some(hooks) = hooks {
-            hooks.after(&call, &mut outcome).await;
+        if outcome.as_ref().is_ok_and(|output| output.is_text_within(self.spec.max_result())) {
+            return outcome;
         }
-        outcome
+        self.limit(outcome.map_err(|error| self.report(error, caller)), caller)
     }
 
-    /// Leaves `call` with the arguments that the body is to have, or says why it may not run. Gives
-    /// the answer to a question, which takes the place of the body.
-    async fn clear(
-        &self,
-        call: &mut PendingCall,
+    async fn check_and_run(self: &Arc<Self>, input: Input<'_>, caller: &Caller<'_>) -> Outcome {
+        self.run(&Input::checked(&input.checked_text()?), caller, None).await
+    }
+
+    /// Takes a call of an offered tool as far as it can go without waiting for anyone.
+    pub(crate) async fn call(
+        self: &Arc<Self>,
+        arguments: &str,
         caller: &Caller<'_>,
-        hooks: Option<&dyn Interceptor>,
-    ) -> Result<Option<String>, ToolError> {
-        call.arguments = self.settle(&call.arguments)?;
-        // Hooks have had their say about a call that was decided on, and nothing may alter it now.
-        if let Some(hooks) = hooks.filter(|_| caller.decision.is_none()) {
-            let mut edited = call.clone();
-            hooks.before(&mut edited).await?;
-            if edited.arguments != call.arguments {
-                call.arguments = self.settle(&edited.arguments)?;
+        link: &Arc<Link>,
+        standing: &Standing<'_>,
+    ) -> CallOutcome {
+        let id = caller.call_id.as_deref().unwrap_or_default().to_owned();
+        let mut call = PendingCall::new(id, &self.spec, arguments);
+        let outcome = match self.authorize(&mut call, caller, link, standing).await {
+            Ok(Clearance::Run) => self.run(&Input::checked(&call.arguments), caller, Some(link)).await,
+            Ok(Clearance::Answered(outcome)) => outcome,
+            Ok(Clearance::Ask(question)) => return CallOutcome::NeedsDecision(question),
+            Ok(Clearance::Postpone(cleared)) => return CallOutcome::Postponed(cleared),
+            Err(Objection::Refused(error)) => Err(error),
+            Err(Objection::Stopped(stop)) => {
+                let error = match caller.scope().run_id {
+                    Some(_) => ToolError::never_ran(),
+                    None => ToolError::denied("").with_source(stop.reason.clone()),
+                };
+                link.stop(stop);
+                Err(error)
             }
-        }
-        let verdict = match caller.decision {
-            Some(decision) => decision.verdict.clone(),
-            None if self.spec.confirmation == Confirmation::Never => Verdict::Approve,
-            None => self.seek_approval(call, caller).await?.verdict,
         };
-        match verdict {
-            Verdict::Approve => {}
-            Verdict::Edit(arguments) => call.arguments = self.settle(&arguments)?,
-            Verdict::Deny(reason) => return Err(ToolError::denied(&reason)),
-            Verdict::Answer(answer) if call.is_question => return Ok(Some(answer)),
-            // Words are no approval, whatever they say.
-            Verdict::Answer(words) => return Err(ToolError::denied(&words)),
+        if outcome.is_ok() && !link.is_inner && link.run.as_ref().is_some_and(|run| run.is_parked()) {
+            return CallOutcome::Parked;
         }
-        Ok(None)
+        CallOutcome::Done(self.conclude(&call, outcome, caller, link).await)
     }
 
-    #[inline]
-    fn admit<'a>(&'a self, arguments: &'a str) -> Result<Input<'a>, ToolError> {
-        let (size, most) = (arguments.len(), self.spec.max_input());
-        if size > most {
-            let message =
-                format!("The arguments have {size} bytes, and this tool takes at most {most}. Send less.");
-            return Err(ToolError::invalid_input(message));
-        }
-        Ok(Input::unchecked(arguments, &self.schema))
-    }
-
-    /// The arguments as the body will have them: valid, coerced and with their defaults. They are spelt
-    /// plainly, so that escapes can hide nothing from a hook or a person.
-    fn settle(&self, arguments: &str) -> Result<String, ToolError> {
-        let text = self.admit(arguments)?.checked_text()?;
-        let Ok(Item { kind: Kind::Object(given), .. }) = Item::parse(&text, MAX_DEPTH) else {
-            return Err(ToolError::invalid_input("The arguments are nested too deeply."));
-        };
-        let mut members: Vec<(&str, String)> =
-            given.iter().map(|(key, value)| (key.as_ref(), value.plain())).collect();
-        for (name, default) in self.defaults() {
-            match members.iter_mut().find(|(key, _)| *key == name) {
-                Some((_, value)) if value != "null" => {}
-                Some((_, value)) => *value = default.to_string(),
-                None => members.push((name, default.to_string())),
-            }
-        }
-        let members: Vec<String> =
-            members.iter().map(|(key, value)| format!("{}:{value}", quoted(key))).collect();
-        Ok(format!("{{{}}}", members.join(",")))
-    }
-
-    async fn seek_approval(&self, call: &PendingCall, caller: &Caller<'_>) -> Result<Decision, ToolError> {
-        let ctx = caller.context(self);
-        let input = Input::checked(&call.arguments);
-        let review = || self.tool.review(Arguments(&input), &ctx);
-        let asks = guarded(&ctx, review).await;
-        let asks = asks.map_err(|failure| failure.before_body().into_error(&self.spec, &ctx))?;
-        if !asks && self.spec.confirmation == Confirmation::Sometimes {
-            return Ok(Decision::approve());
-        }
-        let call = call.clone().within(self.spec.own_deadline(&call.arguments));
-        if caller.interceptor.is_some_and(|run| run.defer(&call)) {
-            return Err(ToolError::cancelled("The call waits for a decision."));
-        }
-        let Some(approver) = &ctx.scope().approver else {
-            return Err(ToolError::forbidden(
-                "This call needs a person's approval, and there is nobody to ask. It did not run.",
-            ));
-        };
-        let decision = ctx.scope().unless_cancelled(approver.ask(call)).await;
-        decision.ok_or_else(|| ToolError::cancelled("The call was cancelled while it waited for approval."))
-    }
-
-    async fn run(&self, input: &Input<'_>, caller: &Caller<'_>) -> Outcome {
-        let mut retried = 0;
+    /// For a caller that cannot be suspended, and so waits here for its callback. Gives the outcome, and
+    /// what a person decided if one was asked.
+    pub(super) async fn call_in_process(
+        self: &Arc<Self>,
+        arguments: &str,
+        caller: &Caller<'_>,
+        link: &Arc<Link>,
+    ) -> (Outcome, Option<Decided>) {
+        let scope = caller.scope();
+        let mut asked: Option<(Box<Question>, Decided)> = None;
         loop {
-            let ctx = caller.context(self);
-            let failure = match guarded(&ctx, || self.start(input, &ctx)).await {
-                Ok(output) => return Ok(output),
-                Err(failure) => failure,
+            let mut standing = Standing { can_ask: scope.approver.is_some(), ..Standing::default() };
+            let mut arguments = arguments;
+            if let Some((question, decided)) = &asked {
+                standing.pass = Pass::Recheck;
+                standing.decision = Some(&decided.decision);
+                standing.askers = &question.askers;
+                arguments = &question.call.arguments;
+            }
+            let outcome = match self.call(arguments, caller, link, &standing).await {
+                CallOutcome::Done(outcome) => outcome,
+                CallOutcome::Postponed(_) | CallOutcome::Parked => {
+                    Err(ToolError::hidden("a call waits, and has no run to wait in"))
+                }
+                CallOutcome::NeedsDecision(question) => {
+                    match decide(&question.call, standing.decision, scope, link).await {
+                        Ok(decided) => {
+                            asked = Some((question, decided));
+                            continue;
+                        }
+                        Err(error) => self.conclude(&question.call, Err(error), caller, link).await,
+                    }
+                }
             };
-            Box::pin(self.wait_to_retry(failure, ctx, retried)).await?;
-            retried += 1;
+            return (outcome, asked.map(|(_, decided)| decided));
         }
     }
 
-    /// Gives the call's error if there is to be no other attempt.
-    async fn wait_to_retry(&self, failure: Failure, ctx: ToolContext, retried: u32) -> Result<(), ToolError> {
-        // A tool that hung once will likely hang again, so that takes an explicit `retries`.
-        let may_repeat = matches!(failure, Failure::Returned(_)) || self.spec.retries.is_some();
-        let error = failure.into_error(&self.spec, &ctx);
-        if !(may_repeat && error.is_retryable() && retried < self.spec.retries()) {
-            return Err(error);
+    async fn conclude(
+        &self,
+        call: &PendingCall,
+        outcome: Outcome,
+        caller: &Caller<'_>,
+        link: &Link,
+    ) -> Outcome {
+        // First, so that the hooks see the text that `show_errors` publishes.
+        let mut outcome = outcome.map_err(|error| self.report(error, caller));
+        if !link.hooks.is_empty() {
+            let scope = caller.scope();
+            let checked = {
+                let hooks =
+                    pin!(link.hooks.after(call, &self.spec, scope, &mut outcome, link.has_passed_on()));
+                match select(hooks, pin!(scope.cancelled())).await {
+                    Either::Left((stop, _)) => Some(stop),
+                    Either::Right(_) => None,
+                }
+            };
+            match checked {
+                Some(stop) => stop.into_iter().for_each(|stop| link.stop(stop)),
+                // A hook may be there to take something out of what the tool said.
+                None if outcome.as_ref().is_err_and(|error| error.is_about_cancellation()) => {}
+                None => {
+                    outcome =
+                        Err(ToolError::withheld(&outcome, "The run was cancelled before it was checked."))
+                }
+            }
         }
-        tracing::debug!(
-            tool = self.spec.name,
-            reference = error.reference(),
-            cause = error.cause(),
-            "retrying"
-        );
-        let scope = ctx.scope.clone().unwrap_or_default();
-        // It may hold one of the tool's turns, which another call can use meanwhile.
-        drop(ctx);
-        scope.unless_cancelled(tokio::time::sleep(backoff(retried))).await.ok_or(error)
+        self.limit(outcome, caller)
     }
 
-    #[inline]
-    fn start<'a>(&'a self, input: &'a Input<'a>, ctx: &'a ToolContext) -> BoxFuture<'a, Outcome> {
-        if self.spec.gate.is_open() {
-            return self.tool.call(Arguments(input), ctx);
-        }
-        Box::pin(async move {
-            // Arguments that are refused anyway should not use up a turn.
-            let text = input.checked_text()?;
-            self.spec.gate.enter(ctx).await?;
-            self.tool.call(Arguments(&Input::checked(&text)), ctx).await
-        })
-    }
-
-    fn limit(&self, output: ToolOutput, caller: &Caller<'_>) -> Outcome {
+    fn limit(&self, outcome: Outcome, caller: &Caller<'_>) -> Outcome {
+        let output: ToolOutput = outcome.map_err(shortened)?;
         let media_bytes: usize = output.media().iter().map(|media| media.bytes().len()).sum();
         if media_bytes > MOST_MEDIA_BYTES {
             let message = format!(
@@ -244,13 +214,15 @@ impl Entry {
             return Err(ToolError::failed(message));
         }
         let most = self.spec.max_result();
-        Ok(output.limited(most, |whole| caller.interceptor?.keep(whole, most)))
+        Ok(output.limited(most, |whole| caller.keep?(whole, most)))
     }
 
     #[cold]
     fn report(&self, error: ToolError, caller: &Caller<'_>) -> ToolError {
         let error = if self.spec.show_errors { error.revealed() } else { error };
-        let (tool, call_id, reference) = (&self.spec.name, caller.call_id.as_deref(), error.reference());
+        let tool = &self.spec.name;
+        let call_id = caller.call_id.as_deref();
+        let reference = error.reference();
         match (error.kind(), error.cause()) {
             (ToolErrorKind::Internal, cause) => {
                 tracing::error!(target: "agent_core::hidden", tool, call_id, reference, cause, "a tool failed");
@@ -260,16 +232,35 @@ impl Entry {
             }
             (_, None) => {}
         }
-        if error.message().len() <= LONGEST_ERROR {
-            return error;
-        }
-        let message = cut::text(error.message(), LONGEST_ERROR, None);
-        error.with_message(message)
+        error
     }
 }
 
-fn backoff(retried: u32) -> Duration {
-    let longest = FIRST_BACKOFF.saturating_mul(1 << retried.min(16)).min(LONGEST_BACKOFF);
-    // Jitter keeps the runs that failed together from all coming back together.
-    longest.mul_f64(0.5 + fastrand::f64() / 2.0)
+/// Asks the callback, and has the run record its answer.
+async fn decide(
+    call: &PendingCall,
+    earlier: Option<&Decision>,
+    scope: &Scope,
+    link: &Link,
+) -> Result<Decided, ToolError> {
+    let approver = scope.approver.as_ref().ok_or_else(ToolError::nobody_to_ask)?;
+    let decision = scope.unless_cancelled(approver.ask(call.clone())).await;
+    let decision = decision
+        .ok_or_else(|| ToolError::cancelled("The call was cancelled while it waited for approval."))?;
+    if decision.is_deferral() {
+        return Err(ToolError::nobody_to_ask());
+    }
+    let decided = Decided { decision: decision.following(earlier), at: SystemTime::now() };
+    if let Some(run) = &link.run {
+        run.record(call, &decided).await?;
+    }
+    Ok(decided)
+}
+
+fn shortened(error: ToolError) -> ToolError {
+    if error.message().len() <= LONGEST_ERROR {
+        return error;
+    }
+    let message = cut::text(error.message(), LONGEST_ERROR, None);
+    error.with_message(message)
 }

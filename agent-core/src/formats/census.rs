@@ -1,10 +1,12 @@
 //! Reads JSON into a type, and notes which of the type's fields and variants the JSON had.
 
 use std::cell::RefCell;
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 
-use serde::de::value::{MapAccessDeserializer, MapDeserializer, SeqDeserializer};
-use serde::de::{DeserializeOwned, Deserializer, IntoDeserializer, Visitor};
+use serde::de::value::{MapDeserializer, SeqDeserializer};
+use serde::de::{
+    DeserializeOwned, DeserializeSeed, Deserializer, EnumAccess, IntoDeserializer, VariantAccess, Visitor,
+};
 use serde::forward_to_deserialize_any;
 use serde_json::{Error, Result, Value};
 
@@ -17,8 +19,22 @@ impl Census {
         T::deserialize(Counting { value, census: self })
     }
 
+    pub(super) fn seen(&self) -> BTreeSet<String> {
+        self.0.borrow().iter().filter(|(_, is_seen)| **is_seen).map(|(name, _)| name.clone()).collect()
+    }
+
     pub(super) fn unseen(&self) -> Vec<String> {
         self.0.borrow().iter().filter(|(_, is_seen)| !**is_seen).map(|(name, _)| name.clone()).collect()
+    }
+
+    fn note_fields(&self, name: &str, fields: &[&str], object: &Value) {
+        // An empty field does not count, since serde never gets to the type inside it.
+        self.note(name, fields, |field| match &object[field] {
+            Value::Null => false,
+            Value::Array(items) => !items.is_empty(),
+            Value::Object(entries) => !entries.is_empty(),
+            _ => true,
+        });
     }
 
     fn note(&self, name: &str, members: &[&str], is_seen: impl Fn(&str) -> bool) {
@@ -63,22 +79,19 @@ impl<'a> Deserializer<'a> for Counting<'a> {
     }
 
     fn deserialize_struct<V: Visitor<'a>>(self, name: &str, fields: &[&str], visitor: V) -> Result<V::Value> {
-        // An empty field does not count, since serde never gets to the type inside it.
-        self.census.note(name, fields, |field| match &self.value[field] {
-            Value::Null => false,
-            Value::Array(items) => !items.is_empty(),
-            Value::Object(entries) => !entries.is_empty(),
-            _ => true,
-        });
+        self.census.note_fields(name, fields, self.value);
         self.deserialize_any(visitor)
     }
 
     fn deserialize_enum<V: Visitor<'a>>(self, name: &str, variants: &[&str], visitor: V) -> Result<V::Value> {
         self.census
             .note(name, variants, |variant| self.value == variant || self.value.get(variant).is_some());
-        match self.value {
-            Value::String(variant) => visitor.visit_enum(variant.as_str().into_deserializer()),
-            _ => visitor.visit_enum(MapAccessDeserializer::new(self.entries())),
+        match self.value.as_object().and_then(|fields| fields.iter().next()) {
+            Some((variant, value)) => {
+                let path = format!("{name}.{variant}");
+                visitor.visit_enum(Variant { name: variant, path, content: Self { value, ..self } })
+            }
+            None => visitor.visit_enum(self.value.as_str().unwrap_or_default().into_deserializer()),
         }
     }
 
@@ -94,5 +107,42 @@ impl<'a> IntoDeserializer<'a, Error> for Counting<'a> {
 
     fn into_deserializer(self) -> Self {
         self
+    }
+}
+
+/// A variant that has content. Serde's own adapter would not name its fields.
+struct Variant<'a> {
+    name: &'a str,
+    path: String,
+    content: Counting<'a>,
+}
+
+impl<'a> EnumAccess<'a> for Variant<'a> {
+    type Error = Error;
+    type Variant = Self;
+
+    fn variant_seed<S: DeserializeSeed<'a>>(self, seed: S) -> Result<(S::Value, Self)> {
+        Ok((seed.deserialize(IntoDeserializer::<Error>::into_deserializer(self.name))?, self))
+    }
+}
+
+impl<'a> VariantAccess<'a> for Variant<'a> {
+    type Error = Error;
+
+    fn unit_variant(self) -> Result<()> {
+        Ok(())
+    }
+
+    fn newtype_variant_seed<S: DeserializeSeed<'a>>(self, seed: S) -> Result<S::Value> {
+        seed.deserialize(self.content)
+    }
+
+    fn tuple_variant<V: Visitor<'a>>(self, _: usize, visitor: V) -> Result<V::Value> {
+        self.content.deserialize_any(visitor)
+    }
+
+    fn struct_variant<V: Visitor<'a>>(self, fields: &'static [&'static str], visitor: V) -> Result<V::Value> {
+        self.content.census.note_fields(&self.path, fields, self.content.value);
+        self.content.deserialize_any(visitor)
     }
 }

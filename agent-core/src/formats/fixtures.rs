@@ -18,6 +18,7 @@ pub(super) enum Format {
     TemporalCall,
     TemporalFacts,
     TemporalDecision,
+    TemporalResult,
 }
 
 /// Each with the name of its file, which begins with what kind of file it is.
@@ -69,7 +70,8 @@ fn payloads(value: &Value) -> Vec<(Format, Value)> {
         ("state", Format::TemporalRun),
         ("order", Format::TemporalCall),
         ("facts", Format::TemporalFacts),
-        ("call_id", Format::TemporalDecision),
+        ("decision", Format::TemporalDecision),
+        ("outcome", Format::TemporalResult),
     ];
     match value {
         Value::Array(items) => items.iter().flat_map(payloads).collect(),

@@ -12,10 +12,10 @@ use serde_json::{Value, json};
 
 use self::census::Census;
 use self::fixtures::{Format, stored_values};
-use crate::agent::remote::{Facts, Job, Machine, Ruling};
+use crate::agent::remote::{DecisionUpdate, Facts, Job, Machine, ResultUpdate};
 use crate::run::Conversation;
 use crate::snapshot::{Contract, Stored};
-use crate::store::{Record, RunEntry, ThreadEntry};
+use crate::store::{ConversationEntry, Record, RunEntry};
 use crate::testing::Recording;
 
 /// Reads `value` as its format's type, and writes it again.
@@ -26,13 +26,14 @@ fn rewritten(format: Format, value: &Value, census: &Census) -> serde_json::Resu
     match format {
         Format::Conversation => through::<Conversation>(value, census),
         Format::RunRecord => through::<Record<RunEntry<'_>>>(value, census),
-        Format::ConversationRecord => through::<Record<ThreadEntry<'_>>>(value, census),
+        Format::ConversationRecord => through::<Record<ConversationEntry<'_>>>(value, census),
         Format::Recording => through::<Recording>(value, census),
         Format::Snapshot => through::<Stored<Contract>>(value, census),
         Format::TemporalRun => through::<Machine>(value, census),
         Format::TemporalCall => through::<Job>(value, census),
         Format::TemporalFacts => through::<Facts>(value, census),
-        Format::TemporalDecision => through::<Ruling>(value, census),
+        Format::TemporalDecision => through::<DecisionUpdate>(value, census),
+        Format::TemporalResult => through::<ResultUpdate>(value, census),
     }
 }
 
@@ -67,13 +68,29 @@ async fn every_field_and_variant_is_in_a_fixture() {
     for (_, format, value) in stored_values().await {
         let _ = rewritten(format, &value, &census);
     }
-    // That a run is unfinished is told from what its log lacks.
-    let never_stored = ["Stop.unfinished"];
+    // Only Temporal stores an open call, and there a script has nobody to ask. That a run is unfinished is
+    // told from what its log lacks.
+    let never_stored = ["Slot.inner_decisions", "Stop.unfinished"];
     assert_eq!(
         census.unseen(),
         never_stored,
         "the others need a new version and a new fixture: see CONTRIBUTING.md"
     );
+}
+
+#[tokio::test]
+async fn a_value_has_version_1_exactly_if_the_first_release_knew_all_that_is_in_it() {
+    let values = stored_values().await;
+    let first_release = Census::default();
+    for (_, format, value) in values.iter().filter(|(file, ..)| file.contains("-v1")) {
+        rewritten(*format, value, &first_release).unwrap();
+    }
+    for (file, format, value) in &values {
+        let own = Census::default();
+        rewritten(*format, value, &own).unwrap();
+        let new: Vec<_> = own.seen().difference(&first_release.seen()).cloned().collect();
+        assert_eq!(value["version"] == 1, new.is_empty(), "{file} has {new:?} in\n{value}");
+    }
 }
 
 #[tokio::test]

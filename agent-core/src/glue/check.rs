@@ -73,7 +73,8 @@ const fn check_in<const TOOLS: usize, const SLOTS: usize>(kind: Kind, list: &[Li
     // A misspelt entry would otherwise also be reported by every tool that comes after it.
     let reports_missing = report.is_clean() && !matches!(kind, Kind::Toolset);
     let mut tools = [Placed::VACANT; TOOLS];
-    let (mut count, mut listed) = (0, 0);
+    let mut count = 0;
+    let mut listed = 0;
     while listed < list.len() {
         count = list[listed].place(Name::EMPTY, listed, &mut tools, count);
         listed += 1;
@@ -85,7 +86,8 @@ const fn check_in<const TOOLS: usize, const SLOTS: usize>(kind: Kind, list: &[Li
 
 const fn check_each(kind: Kind, list: &[Listed], index: &mut Index<'_>, report: &mut Report) {
     // The state of the last tool that took `&mut self`, and of the last that took `Arc<Self>`.
-    let (mut written, mut owned) = (usize::MAX, usize::MAX);
+    let mut written = usize::MAX;
+    let mut owned = usize::MAX;
     let mut at = 0;
     while at < index.tools.len() {
         let tool = &index.tools[at];

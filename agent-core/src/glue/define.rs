@@ -9,11 +9,10 @@ use crate::BoxFuture;
 use crate::catalog::panicked;
 use crate::schema::derived::{MakeSchema, output_schema};
 use crate::schema::parameters::{ParameterSpec, object_of};
+pub(super) use crate::tool::Outcome;
 use crate::tool::gate::Gate;
 use crate::tool::state::Handle;
-use crate::tool::{Arguments, Role, Tool, ToolContext, ToolError, ToolOutput, ToolSpec};
-
-pub(super) type Outcome = Result<ToolOutput, ToolError>;
+use crate::tool::{Arguments, Provenance, Role, Tool, ToolContext, ToolError, ToolOutput, ToolSpec};
 
 type Body<S> = for<'a> fn(&'a S, Invocation<'a>) -> BoxFuture<'a, Outcome>;
 
@@ -35,10 +34,22 @@ pub struct Invocation<'a> {
     pub ctx: &'a ToolContext,
     /// Stop before the body, and answer with whether the call needs approval.
     pub is_review: bool,
+    /// In a review, leave out `validate`: a hook has yet to supply one of the `#[context]` values.
+    pub lacks_values: bool,
+    /// Answer with the preview alone.
+    pub is_preview: bool,
+}
+
+impl<'a> Invocation<'a> {
+    #[inline]
+    fn new(arguments: Arguments<'a>, ctx: &'a ToolContext) -> Self {
+        Self { arguments, ctx, is_review: false, lacks_values: false, is_preview: false }
+    }
 }
 
 pub struct Definition {
     pub spec: ToolSpec,
+    provenance: Provenance,
     pub doc: &'static str,
     pub description: Option<&'static str>,
     parameters: Vec<ParameterSpec>,
@@ -49,9 +60,9 @@ pub struct Definition {
 
 impl Definition {
     pub fn new(name: &'static str, doc: &'static str, description: Option<&'static str>) -> Self {
-        let mut spec = ToolSpec::new(name, "", Value::Null);
-        spec.role = Role::Generated;
-        Self { spec, doc, description, parameters: Vec::new(), unseen: &[], output: None }
+        let spec = ToolSpec::new(name, "", Value::Null);
+        let provenance = Provenance { role: Role::Generated, ..Provenance::default() };
+        Self { spec, provenance, doc, description, parameters: Vec::new(), unseen: &[], output: None }
     }
 
     pub fn add(&mut self, parameter: ParameterSpec) {
@@ -60,11 +71,16 @@ impl Definition {
 
     /// A function has no instance to hold its limits, so every catalog shares one set.
     pub fn share_gate(&mut self, gate: &OnceLock<Gate>) {
-        self.spec.gate = gate.get_or_init(|| self.spec.gate.clone()).clone();
+        self.provenance.gate = Some(gate.get_or_init(|| Gate::new(&self.spec)).clone());
+    }
+
+    pub fn has_preview(&mut self) {
+        self.provenance.has_preview = true;
     }
 
     pub fn function(self, body: Body<Stateless>) -> Arc<dyn Tool> {
-        Arc::new(Generated { spec: self.into_spec(), state: Stateless, body })
+        let (spec, provenance) = self.finish();
+        Arc::new(Generated { spec, provenance, state: Stateless, body })
     }
 
     pub fn method<S: ToolState>(
@@ -73,13 +89,14 @@ impl Definition {
         writes: bool,
         body: Body<Handle<S>>,
     ) -> Arc<dyn Tool> {
-        self.spec.state = state.used(writes);
-        Arc::new(Generated { spec: self.into_spec(), state: state.clone(), body })
+        self.provenance.state = state.used(writes);
+        let (spec, provenance) = self.finish();
+        Arc::new(Generated { spec, provenance, state: state.clone(), body })
     }
 
-    fn into_spec(mut self) -> ToolSpec {
-        self.spec.fault = self.complete().err();
-        self.spec
+    fn finish(mut self) -> (ToolSpec, Provenance) {
+        self.provenance.fault = self.complete().err();
+        (self.spec, self.provenance)
     }
 
     /// The macro has checked a literal doc comment already. It cannot read `include_str!`.
@@ -108,6 +125,7 @@ impl Definition {
 
 struct Generated<S> {
     spec: ToolSpec,
+    provenance: Provenance,
     state: S,
     body: Body<S>,
 }
@@ -118,7 +136,7 @@ impl<S: Send + Sync + 'static> Tool for Generated<S> {
     }
 
     fn call<'a>(&'a self, arguments: Arguments<'a>, ctx: &'a ToolContext) -> BoxFuture<'a, Outcome> {
-        (self.body)(&self.state, Invocation { arguments, ctx, is_review: false })
+        (self.body)(&self.state, Invocation::new(arguments, ctx))
     }
 
     fn review<'a>(
@@ -126,8 +144,29 @@ impl<S: Send + Sync + 'static> Tool for Generated<S> {
         arguments: Arguments<'a>,
         ctx: &'a ToolContext,
     ) -> BoxFuture<'a, Result<bool, ToolError>> {
-        let answer = (self.body)(&self.state, Invocation { arguments, ctx, is_review: true });
+        let lacks_values = !self.spec.needs.iter().all(|need| ctx.scope().values.meet(*need));
+        let invocation = Invocation { is_review: true, lacks_values, ..Invocation::new(arguments, ctx) };
+        let answer = (self.body)(&self.state, invocation);
         Box::pin(async { answer.await?.decode().map_err(ToolError::hidden) })
+    }
+
+    fn preview<'a>(
+        &'a self,
+        arguments: Arguments<'a>,
+        ctx: &'a ToolContext,
+    ) -> BoxFuture<'a, Result<Option<String>, ToolError>> {
+        Box::pin(async move {
+            // Without a preview of its own, the expansion would take this for a call.
+            if !self.provenance.has_preview {
+                return Ok(None);
+            }
+            let invocation = Invocation { is_preview: true, ..Invocation::new(arguments, ctx) };
+            Ok(Some((self.body)(&self.state, invocation).await?.to_string()))
+        })
+    }
+
+    fn provenance(&self, _: &ToolSpec) -> Provenance {
+        self.provenance.clone()
     }
 }
 
@@ -147,51 +186,13 @@ pub fn waiting(ctx: &ToolContext) {
 /// Runs a sync body on the blocking pool. It is boxed so that tokio's task is compiled once.
 pub async fn blocking(ctx: &ToolContext, body: Box<dyn FnOnce(&ToolContext) -> Outcome + Send>) -> Outcome {
     ctx.wait();
-    let (ctx, span) = (ctx.clone(), tracing::Span::current());
+    let ctx = ctx.clone();
+    let span = tracing::Span::current();
     match tokio::task::spawn_blocking(move || span.in_scope(|| body(&ctx))).await {
         Ok(outcome) => outcome,
         Err(error) => Err(match error.try_into_panic() {
             Ok(panic) => panicked(&*panic),
             Err(_) => ToolError::cancelled("The program is shutting down. The call did not run."),
         }),
-    }
-}
-
-#[diagnostic::on_unimplemented(
-    message = "a `validate` function returns `Result<(), ToolError>`, not `{Self}`",
-    label = "it may be sync or async"
-)]
-pub trait Verdict<Marker> {
-    fn settle(self) -> impl Future<Output = Result<(), ToolError>> + Send;
-}
-
-#[diagnostic::do_not_recommend]
-impl<E: Into<ToolError>> Verdict<()> for Result<(), E> {
-    fn settle(self) -> impl Future<Output = Result<(), ToolError>> + Send {
-        std::future::ready(self.map_err(Into::into))
-    }
-}
-
-#[diagnostic::do_not_recommend]
-impl<E: Into<ToolError>, F: Future<Output = Result<(), E>> + Send> Verdict<bool> for F {
-    async fn settle(self) -> Result<(), ToolError> {
-        self.await.map_err(Into::into)
-    }
-}
-
-pub struct Validated<'a>(BoxFuture<'a, Result<(), ToolError>>);
-
-pub fn validated<'a, Marker: 'a>(verdict: impl Verdict<Marker> + 'a) -> Validated<'a> {
-    Validated(Box::pin(verdict.settle()))
-}
-
-impl Validated<'_> {
-    pub async fn wait(self) -> Result<(), ToolError> {
-        self.0.await
-    }
-
-    /// For a check that runs beside a sync body, on the blocking pool.
-    pub fn block(self) -> Result<(), ToolError> {
-        tokio::runtime::Handle::current().block_on(self.0)
     }
 }

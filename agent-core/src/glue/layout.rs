@@ -144,7 +144,8 @@ impl Listed {
             }
             Node::Set(mut list) => {
                 while let [inner, rest @ ..] = list {
-                    (next, list) = (inner.place(prefix, listed, tools, next), rest);
+                    next = inner.place(prefix, listed, tools, next);
+                    list = rest;
                 }
             }
         }
@@ -186,7 +187,9 @@ impl Index<'_> {
         if beside.is_some() || after.own {
             return beside;
         }
-        let (mut nearest, mut best, mut tool) = (None, 0, 0);
+        let mut nearest = None;
+        let mut best = 0;
+        let mut tool = 0;
         while tool < self.tools.len() {
             let other = &self.tools[tool];
             if equal(other.meta.name.as_bytes(), after.name.as_bytes()) {
@@ -194,7 +197,8 @@ impl Index<'_> {
                 // A prefix that encloses ours beats one that merely starts alike.
                 let score = if shared == other.prefix.length { 2 + shared } else { 1 };
                 if score >= best {
-                    (nearest, best) = (if score > best { Some(tool) } else { None }, score);
+                    nearest = if score > best { Some(tool) } else { None };
+                    best = score;
                 }
             }
             tool += 1;

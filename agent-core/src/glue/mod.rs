@@ -3,6 +3,7 @@
 #![allow(missing_docs, missing_debug_implementations)]
 
 mod assemble;
+mod before_body;
 mod check;
 mod define;
 mod layout;
@@ -23,8 +24,9 @@ pub use std::vec::Vec;
 pub use inventory;
 
 pub use self::assemble::Assembly;
+pub use self::before_body::{previewed, validated};
 pub use self::check::{Kind, Report, check};
-pub use self::define::{Definition, ToolState, begin, blocking, reviewed, validated, waiting};
+pub use self::define::{Definition, Invocation, ToolState, begin, blocking, reviewed, waiting};
 pub use self::layout::{Access, After, Listed, Make, MakeMethod, Meta, Node, Selection};
 pub use self::parameter::{bound, fill, from_text, implied_default, missing, require_parameter, trusted};
 #[cfg(feature = "registry")]

@@ -6,10 +6,11 @@ use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 
 use serde::{Deserialize, Deserializer, Serialize, de};
 
+use crate::catalog::Approvals;
 use crate::id::digest;
 use crate::message::{Content, Message, Part, ToolResult, calls_in};
 use crate::tool::ToolError;
-use crate::version::Version;
+use crate::version::{Version, is_default};
 
 /// Leaves room, within the 128 tools that OpenAI takes, for the ones that are always offered.
 pub(crate) const MOST_LOADED: usize = 96;
@@ -20,14 +21,17 @@ const MOST_KEPT_BYTES: usize = 32 << 20;
 /// It is a cheap clone, and serialises to a versioned form that every later release reads.
 #[derive(Clone, Debug, Default, Serialize)]
 pub struct Conversation {
-    version: Version<1>,
+    version: Version<2>,
     pub(super) messages: Arc<Vec<Message>>,
     /// The tools that have succeeded, which `after` asks about even once their calls are trimmed away.
     pub(crate) succeeded: BTreeSet<String>,
     /// The tools that searches have found, oldest first.
     pub(crate) loaded: Vec<String>,
+    /// The tools that a person has approved with `always`.
+    #[serde(skip_serializing_if = "is_default")]
+    approved: Approvals,
     #[serde(skip)]
-    pub(crate) kept: Kept,
+    pub(crate) full_results: FullResults,
 }
 
 /// Messages that no model could be sent.
@@ -69,6 +73,15 @@ impl Conversation {
         Arc::make_mut(&mut self.messages)
     }
 
+    pub(crate) fn approved(&self) -> &Approvals {
+        &self.approved
+    }
+
+    pub(crate) fn grant(&mut self, approvals: Approvals) {
+        self.approved.extend(approvals);
+        self.version = Version::second_if(!self.approved.is_empty());
+    }
+
     /// New tools go last, so that the declarations before them stay in a provider's prompt cache.
     pub(super) fn load(&mut self, tools: Vec<String>) {
         let new: Vec<String> = tools.iter().filter(|tool| !self.loaded.contains(tool)).cloned().collect();
@@ -84,7 +97,10 @@ impl Conversation {
 
 impl PartialEq for Conversation {
     fn eq(&self, other: &Self) -> bool {
-        (&self.messages, &self.succeeded, &self.loaded) == (&other.messages, &other.succeeded, &other.loaded)
+        self.messages == other.messages
+            && self.succeeded == other.succeeded
+            && self.loaded == other.loaded
+            && self.approved == other.approved
     }
 }
 
@@ -93,18 +109,20 @@ impl<'de> Deserialize<'de> for Conversation {
         #[derive(Deserialize)]
         #[serde(rename = "Conversation")]
         struct Saved {
-            version: Version<1>,
+            version: Version<2>,
             messages: Vec<Message>,
             #[serde(default)]
             succeeded: BTreeSet<String>,
             #[serde(default)]
             loaded: Vec<String>,
+            #[serde(default)]
+            approved: Approvals,
         }
 
-        let Saved { version, messages, succeeded, loaded } = Saved::deserialize(deserializer)?;
+        let Saved { version, messages, succeeded, loaded, approved } = Saved::deserialize(deserializer)?;
         let mut conversation = Self::from_messages(messages).map_err(de::Error::custom)?;
         conversation.succeeded.extend(succeeded);
-        Ok(Self { version, loaded, ..conversation })
+        Ok(Self { version, loaded, approved, ..conversation })
     }
 }
 
@@ -147,15 +165,15 @@ fn answers(parts: &[Part], given: Vec<ToolResult>) -> Result<Vec<ToolResult>, St
 
 /// The whole text of the latest results that were cut, for the model to page through.
 #[derive(Clone, Default)]
-pub(crate) struct Kept(Arc<Mutex<VecDeque<KeptResult>>>);
+pub(crate) struct FullResults(Arc<Mutex<VecDeque<FullResult>>>);
 
-struct KeptResult {
+struct FullResult {
     id: String,
     whole: Arc<str>,
     page_size: usize,
 }
 
-impl Kept {
+impl FullResults {
     /// Returns the result's id, unless it alone is larger than the store.
     pub(crate) fn keep(&self, whole: &Arc<str>, page_size: usize) -> Option<String> {
         let room = MOST_KEPT_BYTES.checked_sub(whole.len())?;
@@ -167,7 +185,7 @@ impl Kept {
         // The letter keeps a model from sending the id back as a number. A digest is the same in a
         // replayed run, and never names another result after a restore, as a count would.
         let id = format!("r{}", digest(whole, 8));
-        results.push_back(KeptResult { id: id.clone(), whole: whole.clone(), page_size });
+        results.push_back(FullResult { id: id.clone(), whole: whole.clone(), page_size });
         Some(id)
     }
 
@@ -181,12 +199,12 @@ impl Kept {
         self.results().is_empty()
     }
 
-    fn results(&self) -> MutexGuard<'_, VecDeque<KeptResult>> {
+    fn results(&self) -> MutexGuard<'_, VecDeque<FullResult>> {
         self.0.lock().unwrap_or_else(PoisonError::into_inner)
     }
 }
 
-impl fmt::Debug for Kept {
+impl fmt::Debug for FullResults {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         f.debug_list().entries(self.results().iter().map(|result| &result.id)).finish()
     }

@@ -2,26 +2,31 @@
 
 use std::mem::take;
 
-use super::turn::{Turn, record_of, result_of};
-use super::{Effect, Finished, Judgement, Phase, Replied, Rule, Slot, State, Stop};
+use super::turn::Turn;
+use super::{CallPolicy, CallRecord, Finished, Phase, Replied, ReplyCheck, Slot, State, Stop};
+use crate::catalog::Effect;
 use crate::message::{Message, Part, ToolCall, ToolResult};
 use crate::model::Finish;
-use crate::tool::ToolError;
+use crate::tool::{Decided, ToolError};
 
 /// How much of the results that were cut a run keeps whole for the host.
 const MOST_WHOLE_BYTES: usize = 64 << 20;
 
 impl State {
-    pub(super) fn open_turn(&mut self, Replied { mut reply, admissions, judgement, time }: Replied) {
+    pub(super) fn open_turn(&mut self, Replied { mut reply, admissions, check, time }: Replied) {
         self.metrics.total_cycles += 1;
         self.metrics.usage += reply.usage;
         self.metrics.model_time = self.metrics.model_time.saturating_add(time);
         if !matches!(self.conversation.messages().last(), Some(Message::Assistant(_))) {
             self.text.clear();
         }
-        let (mut slots, mut admissions, mut is_over_limit) = (Vec::new(), admissions.into_iter(), false);
+        let mut slots = Vec::new();
+        let mut admissions = admissions.into_iter();
+        let mut is_over_limit = false;
         for part in &mut reply.parts {
             match part {
+                // The text can end up in the last event, and a hook may have refused it for what it says.
+                Part::Text(_) if matches!(check, ReplyCheck::Refused(_)) => {}
                 Part::Text(text) => self.text += text,
                 Part::Citation(citation) => self.citations.push(citation.clone()),
                 Part::ToolCall(call) => {
@@ -35,13 +40,13 @@ impl State {
             }
         }
         // Agents that run side by side cannot see each other's use, so each gets an equal part.
-        let agents = slots.iter().filter(|slot| slot.rule.delegates).count().max(1);
+        let agents = slots.iter().filter(|slot| slot.policy.delegates).count().max(1);
         let calls_left = self.limits.tool_calls.saturating_sub(self.calls_used);
         let tokens_left = self.limits.tokens.saturating_sub(self.metrics.usage.total_tokens());
         let share = (calls_left / agents, tokens_left / agents as u64);
         reply.parts.shrink_to_fit();
         self.turn =
-            Some(Turn { parts: reply.parts, finish: reply.finish, judgement, slots, share, is_over_limit });
+            Some(Turn { parts: reply.parts, finish: reply.finish, check, slots, share, is_over_limit });
     }
 
     /// Some servers send no ids and some count from 1 in every reply, and others refuse both.
@@ -63,10 +68,10 @@ impl State {
 
     fn admit(
         &self,
-        admission: Option<Result<Rule, ToolError>>,
+        admission: Option<Result<CallPolicy, ToolError>>,
         finish: Finish,
         is_over_limit: bool,
-    ) -> Result<Rule, ToolError> {
+    ) -> Result<CallPolicy, ToolError> {
         if finish == Finish::Length {
             return Err(ToolError::cancelled(
                 "The reply hit the limit on output tokens, so this call did not run.",
@@ -75,10 +80,10 @@ impl State {
         if is_over_limit {
             return Err(ToolError::over_limit());
         }
-        let rule = admission.ok_or_else(|| ToolError::hidden("the call was not admitted"))??;
-        match rule.after.as_ref().filter(|after| !self.conversation.succeeded.contains(*after)) {
+        let policy = admission.ok_or_else(|| ToolError::hidden("the call was not admitted"))??;
+        match policy.after.as_ref().filter(|after| !self.conversation.succeeded.contains(*after)) {
             Some(after) => Err(ToolError::locked(after)),
-            None => Ok(rule),
+            None => Ok(policy),
         }
     }
 
@@ -90,13 +95,14 @@ impl State {
     /// In a view of a run that can go on, the open calls are neither recorded nor counted.
     pub(super) fn close_turn_counting(&mut self, counts_open: bool) {
         let Some(turn) = self.turn.take() else { return };
-        let (has_calls, mut handoff) = (!turn.slots.is_empty(), None);
+        let has_calls = !turn.slots.is_empty();
+        let mut handoff = None;
         // `collect` would reuse the slots' far larger buffer, and the history would keep it.
         let mut results = Vec::with_capacity(turn.slots.len());
         results.extend(
             turn.slots.into_iter().filter_map(|slot| self.close_call(slot, counts_open, &mut handoff)),
         );
-        self.speaker = handoff.or(take(&mut self.speaker));
+        self.active_agent = handoff.or(take(&mut self.active_agent));
 
         let messages = self.conversation.messages_mut();
         match messages.last_mut() {
@@ -107,12 +113,14 @@ impl State {
         messages.extend(has_calls.then_some(Message::ToolResults(results)));
 
         self.was_corrected = false;
-        let stop = match (turn.finish, turn.judgement) {
+        let stop = match (turn.finish, turn.check) {
             (Finish::Length, _) => Stop::OutputLength,
             _ if self.answer.is_some() => Stop::Finished,
             _ if turn.is_over_limit => Stop::MaxToolCalls,
             _ if has_calls => return,
-            (_, Judgement::Refused(correction)) => {
+            // The run was stopped over this reply, so there is nothing to correct.
+            (_, ReplyCheck::Refused(correction)) if correction.is_empty() => return,
+            (_, ReplyCheck::Refused(correction)) => {
                 messages.push(Message::user(correction));
                 self.text.clear();
                 self.was_corrected = true;
@@ -120,11 +128,11 @@ impl State {
                 return;
             }
             (Finish::Paused, _) => return,
-            (_, Judgement::Answer(answer)) => {
+            (_, ReplyCheck::Answer(answer)) => {
                 self.answer = Some(answer);
                 Stop::Finished
             }
-            (_, Judgement::Accepted) => Stop::Finished,
+            (_, ReplyCheck::Accepted) => Stop::Finished,
         };
         self.halt.get_or_insert(stop.into());
     }
@@ -137,7 +145,8 @@ impl State {
     ) -> Option<ToolResult> {
         let is_counted = counts_open || slot.is_done();
         slot.abandon();
-        let Slot { call, rule, phase: Phase::Done(mut finished), decided, delegated, .. } = slot else {
+        let inner_decisions = slot.decisions_within();
+        let Slot { call, policy, phase: Phase::Done(mut finished), decided, delegated, .. } = slot else {
             return None;
         };
         if let Some(mut delegated) = delegated {
@@ -156,7 +165,7 @@ impl State {
         if is_first_success {
             self.conversation.succeeded.insert(call.name.clone());
         }
-        let unlocked = if is_first_success { rule.unlocks.as_slice() } else { &[] };
+        let unlocked = if is_first_success { policy.unlocks.as_slice() } else { &[] };
         let result = result_of(&call, &finished, decided.as_ref(), unlocked);
         match finished.effect.take().filter(|_| succeeded) {
             Some(Effect::Answer(answer)) => drop(self.answer.get_or_insert(answer)),
@@ -165,7 +174,10 @@ impl State {
             None => {}
         }
         self.bound_whole(&mut finished);
-        self.records.push(record_of(call, finished, decided, self.metrics.total_cycles));
+        self.records.push(CallRecord {
+            inner_decisions,
+            ..CallRecord::new(call, finished, decided, self.metrics.total_cycles)
+        });
         Some(result)
     }
 
@@ -176,4 +188,34 @@ impl State {
             _ => output.forget_whole(),
         }
     }
+}
+
+/// What the model is told about a call. `unlocked` are the tools that it has just made callable.
+fn result_of(
+    call: &ToolCall,
+    finished: &Finished,
+    decided: Option<&Decided>,
+    unlocked: &[String],
+) -> ToolResult {
+    let edit = decided.and_then(|decided| decided.decision.edited_arguments());
+    // No hook has had a say about a call that was given up.
+    let hides_edit =
+        finished.hides_edit || finished.outcome.as_ref().is_err_and(ToolError::is_about_cancellation);
+    let edit = edit.map(|arguments| match hides_edit {
+        true => "A person changed the arguments.".to_owned(),
+        false => format!("A person changed the arguments to {arguments}."),
+    });
+    let mut result = match (&finished.outcome, &edit) {
+        (Ok(output), _) => output.to_result(call),
+        (Err(error), None) => return error.to_result(call),
+        (Err(error), Some(edit)) => {
+            return error.clone().with_message(format!("{edit} {error}")).to_result(call);
+        }
+    };
+    let unlock = (!unlocked.is_empty()).then(|| format!("You can now call {}.", unlocked.join(", ")));
+    for note in [edit, unlock].into_iter().flatten() {
+        result.text = format!("{}\n{note}", result.text);
+        result.is_json = false;
+    }
+    result
 }

@@ -4,11 +4,14 @@ use std::collections::BTreeSet;
 use std::time::Duration;
 
 use serde::{Deserialize, Serialize};
+use serde_json::Value;
 
 use super::metrics::seconds;
-use super::{Compaction, Decided, Limits, State, Stop};
+use super::{Compaction, InnerDecision, Limits, State, Stop};
+use crate::catalog::{Approvals, Effect};
 use crate::model::{ModelError, Reply, Usage};
-use crate::tool::{PendingCall, ToolError, ToolOutput};
+use crate::tool::{Decided, Outcome, PendingCall, ToolError};
+use crate::version::is_default;
 
 /// Something that happened. A `call` is a position among the calls of the open turn.
 #[derive(Clone, Debug, Serialize, Deserialize)]
@@ -27,14 +30,41 @@ pub(crate) enum Fact {
     Started {
         call: usize,
     },
-    /// The call's arguments are valid, and a person has to decide about them.
+    /// The call's turn has not come, and it is being found out whether it needs a person.
+    Screening {
+        call: usize,
+    },
+    /// It needs nobody yet. Any arguments are those that the hooks have passed.
+    Postponed {
+        call: usize,
+        arguments: Option<String>,
+    },
+    /// The call's arguments are valid, and it waits for a decision, or for its result if it is external.
     Asked {
         call: usize,
         request: PendingCall,
+        /// The hooks whose `Ask` the decision will answer.
+        #[serde(default, skip_serializing_if = "is_default")]
+        askers: Vec<String>,
+        /// What an edit has to meet, where the run has no snapshot of its catalog.
+        #[serde(default, skip_serializing_if = "is_default")]
+        schema: Option<Value>,
     },
     Decided {
         call: usize,
         decided: Decided,
+    },
+    /// A person has decided about a call that this one made.
+    InnerDecided {
+        call: usize,
+        decision: InnerDecision,
+    },
+    /// A person has approved these tools for the rest of the conversation.
+    Granted(Approvals),
+    /// The result was given from outside. No model may read it until the hooks have.
+    Completed {
+        call: usize,
+        outcome: Outcome,
     },
     /// The agent that the call asked has come this far.
     Delegated {
@@ -57,7 +87,8 @@ pub(crate) enum Fact {
     /// The host gave the run other limits.
     Limited(Limits),
     /// A driver lets the run go, having driven it for this long.
-    Rested {
+    #[serde(rename = "rested")]
+    Released {
         #[serde(with = "seconds")]
         time: Duration,
         stop: Stop,
@@ -68,8 +99,9 @@ pub(crate) enum Fact {
 pub(crate) struct Replied {
     pub(crate) reply: Reply,
     /// For each call, how its tool is run, or why it is not.
-    pub(crate) admissions: Vec<Result<Rule, ToolError>>,
-    pub(crate) judgement: Judgement,
+    pub(crate) admissions: Vec<Result<CallPolicy, ToolError>>,
+    #[serde(rename = "judgement")]
+    pub(crate) check: ReplyCheck,
     #[serde(with = "seconds")]
     pub(crate) time: Duration,
 }
@@ -77,7 +109,7 @@ pub(crate) struct Replied {
 /// What becomes of a reply that has no calls.
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
-pub(crate) enum Judgement {
+pub(crate) enum ReplyCheck {
     #[default]
     Accepted,
     /// The model is told this, and tries again.
@@ -89,11 +121,12 @@ pub(crate) enum Judgement {
 /// What the machine has to know about a tool.
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]
 #[serde(default)]
-pub(crate) struct Rule {
+pub(crate) struct CallPolicy {
     pub(crate) after: Option<String>,
     /// The tools that are `after` this one.
     pub(crate) unlocks: Vec<String>,
-    /// Tools on one locked state share a lane.
+    /// Calls on one lane keep their order where one of them writes. A concurrent tool has none and every
+    /// other has lane 0, but a stored reply can have one lane for each locked state.
     pub(crate) lane: Option<usize>,
     pub(crate) writes: bool,
     pub(crate) repeatable: bool,
@@ -105,32 +138,29 @@ pub(crate) struct Rule {
     pub(crate) always_asks: bool,
     /// It runs another agent, or calls other tools.
     pub(crate) delegates: bool,
+    /// It may need a person, who can be asked before its turn comes.
+    #[serde(skip_serializing_if = "is_default")]
+    pub(crate) asks_early: bool,
+    /// The tools that the hooks withheld from the request, if this one can lead to others.
+    #[serde(skip_serializing_if = "is_default")]
+    pub(crate) withheld: BTreeSet<String>,
 }
 
 #[derive(Clone, Debug, Serialize, Deserialize)]
 pub(crate) struct Finished {
-    pub(crate) outcome: Result<ToolOutput, ToolError>,
+    pub(crate) outcome: Outcome,
     #[serde(with = "seconds")]
     pub(crate) time: Duration,
     pub(crate) effect: Option<Effect>,
+    /// A person edited the arguments, and a hook may be there to keep their values from the model.
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub(crate) hides_edit: bool,
 }
 
 impl From<ToolError> for Finished {
     fn from(error: ToolError) -> Self {
-        Self { outcome: Err(error), time: Duration::ZERO, effect: None }
+        Self { outcome: Err(error), time: Duration::ZERO, effect: None, hides_edit: false }
     }
-}
-
-/// What one of the loop's own tools does to the run when it succeeds.
-#[derive(Clone, Debug, Serialize, Deserialize)]
-#[serde(rename_all = "snake_case")]
-pub(crate) enum Effect {
-    /// The typed answer, as JSON.
-    Answer(String),
-    /// The agent of this name takes over.
-    Handoff(String),
-    /// These tools are offered from now on.
-    Load(Vec<String>),
 }
 
 #[derive(Clone, Debug, Serialize, Deserialize)]

@@ -97,6 +97,46 @@ impl Limits {
         Self { decision_time: Some(time.min(LONGEST_TIME)), ..self }
     }
 
+    /// The most model requests.
+    pub fn max_cycles(&self) -> usize {
+        self.cycles
+    }
+
+    /// The most calls in all.
+    pub fn max_tool_calls(&self) -> usize {
+        self.tool_calls
+    }
+
+    /// The number of failures in a row that ends the run.
+    pub fn max_failures_in_a_row(&self) -> usize {
+        self.failures_in_a_row
+    }
+
+    /// The tokens after which no further request is made.
+    pub fn max_tokens(&self) -> u64 {
+        self.tokens
+    }
+
+    /// The most wall time.
+    pub fn max_time(&self) -> Duration {
+        self.time
+    }
+
+    /// The most calls that run at once.
+    pub fn max_concurrent_calls(&self) -> usize {
+        self.concurrent_calls
+    }
+
+    /// The most levels of agents used as tools.
+    pub fn max_depth(&self) -> usize {
+        self.depth
+    }
+
+    /// How long a request waits for a person, if not for good.
+    pub fn max_decision_time(&self) -> Option<Duration> {
+        self.decision_time
+    }
+
     /// The stricter of each pair.
     pub(crate) fn within(self, outer: Self) -> Self {
         Self {

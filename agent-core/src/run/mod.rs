@@ -6,28 +6,36 @@
 mod compaction;
 mod conversation;
 mod cycle;
+mod decisions;
 mod fact;
+mod inner_calls;
 mod limits;
 mod metrics;
 mod record;
+mod request;
 mod result;
 #[cfg(test)]
 mod simulation;
+mod slot;
 mod state;
 mod stop;
 #[cfg(feature = "_remote")]
 mod travelling;
 mod turn;
+mod versions;
 mod waiting;
 
 pub(crate) use self::compaction::Compaction;
 pub use self::conversation::{Conversation, ConversationError};
-pub(crate) use self::conversation::{Kept, MOST_LOADED};
-pub(crate) use self::fact::{Effect, Fact, Finished, Halt, Judgement, Replied, Rule};
+pub(crate) use self::conversation::{FullResults, MOST_LOADED};
+pub(crate) use self::decisions::Rejection;
+pub(crate) use self::fact::{CallPolicy, Fact, Finished, Halt, Replied, ReplyCheck};
+pub(crate) use self::inner_calls::InnerCalls;
 pub use self::limits::Limits;
 pub use self::metrics::{Metrics, ToolUsage};
-pub use self::record::{CallRecord, CallStatus, Decided};
+pub use self::record::{CallRecord, CallStatus, InnerDecision};
+pub(crate) use self::request::CallRequest;
 pub use self::result::RunResult;
-pub(crate) use self::state::{Order, State, Step};
+pub(crate) use self::slot::{Phase, Slot};
+pub(crate) use self::state::{State, Step};
 pub use self::stop::Stop;
-pub(crate) use self::turn::{Phase, Slot, record_of};

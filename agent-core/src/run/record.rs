@@ -1,13 +1,16 @@
 //! What the host is told about each call.
 
 use std::fmt;
-use std::time::{Duration, SystemTime};
+use std::time::Duration;
 
 use agent_text::terminal::{json_line, one_line};
 use serde::{Deserialize, Serialize};
 
+use super::Finished;
 use super::metrics::seconds;
-use crate::tool::{Decision, ToolError, ToolOutput};
+use crate::message::ToolCall;
+use crate::tool::{Decided, ToolError, ToolOutput};
+use crate::version::is_default;
 
 /// One call that the model made, and how it ended.
 #[derive(Clone, Debug, Serialize, Deserialize)]
@@ -30,6 +33,9 @@ pub struct CallRecord {
     pub time: Duration,
     /// What a person decided about it, if one was asked.
     pub decided: Option<Decided>,
+    /// What people decided about the calls that it led to, such as a script's or another agent's.
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub inner_decisions: Vec<InnerDecision>,
 }
 
 /// Whether a call succeeded.
@@ -42,14 +48,28 @@ pub enum CallStatus {
     Error,
 }
 
-/// A decision about one call, as recorded.
+/// A decision about a call that a script or another agent made.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
 #[non_exhaustive]
-pub struct Decided {
-    /// What was decided, and by whom.
-    pub decision: Decision,
-    /// When.
-    pub at: SystemTime,
+pub struct InnerDecision {
+    /// The call that was decided about. Its id is `outer/inner`.
+    pub call: ToolCall,
+    /// What was decided, by whom and when.
+    pub decided: Decided,
+}
+
+impl CallRecord {
+    pub(crate) fn new(
+        call: ToolCall,
+        finished: Finished,
+        decided: Option<Decided>,
+        iteration: usize,
+    ) -> Self {
+        let ToolCall { id, name, arguments } = call;
+        let Finished { outcome, time, .. } = finished;
+        let status = if outcome.is_ok() { CallStatus::Success } else { CallStatus::Error };
+        Self { id, name, arguments, iteration, status, outcome, time, decided, inner_decisions: Vec::new() }
+    }
 }
 
 /// One line that is safe to print, such as `add({"a": 1, "b": 2}) -> 3`.

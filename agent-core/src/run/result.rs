@@ -50,7 +50,7 @@ impl RunResult {
             metrics: state.metrics,
             citations: state.citations,
             conversation: state.conversation,
-            handed_to: state.speaker,
+            handed_to: state.active_agent,
             run_id: state.id.to_string(),
         }
     }

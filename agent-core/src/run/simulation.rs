@@ -9,20 +9,24 @@ use super::*;
 use crate::id::Id;
 use crate::message::{Content, Message, Part, ToolCall};
 use crate::model::{Finish, ModelError, Reply, Usage};
-use crate::tool::{Decision, PendingCall, ToolError, ToolOutput, ToolSpec};
+use crate::tool::{Decided, Decision, PendingCall, ToolError, ToolOutput, ToolSpec};
 
 const SCENARIOS: u64 = 10_000;
-const TOOLS: [&str; 7] = ["read", "write", "other", "first", "second", "gated", "unknown"];
+const TOOLS: [&str; 10] =
+    ["read", "write", "other", "first", "second", "gated", "gated", "checked", "external", "unknown"];
 
-fn rule(name: &str) -> Result<Rule, ToolError> {
-    let plain = Rule::default();
+fn policy(name: &str) -> Result<CallPolicy, ToolError> {
+    let plain = CallPolicy::default();
     Ok(match name {
-        "read" => Rule { lane: Some(0), repeatable: true, ..plain },
-        "write" => Rule { lane: Some(0), writes: true, ..plain },
-        "other" => Rule { lane: Some(1), writes: true, ..plain },
-        "first" => Rule { unlocks: vec!["second".into()], repeatable: true, ..plain },
-        "second" => Rule { after: Some("first".into()), ..plain },
-        "gated" => Rule { always_asks: true, lane: Some(0), writes: true, ..plain },
+        "read" => CallPolicy { lane: Some(0), repeatable: true, ..plain },
+        "write" => CallPolicy { lane: Some(0), writes: true, ..plain },
+        "other" => CallPolicy { lane: Some(1), writes: true, ..plain },
+        "first" => CallPolicy { unlocks: vec!["second".into()], repeatable: true, ..plain },
+        "second" => CallPolicy { after: Some("first".into()), ..plain },
+        "gated" => CallPolicy { always_asks: true, asks_early: true, lane: Some(0), writes: true, ..plain },
+        // A hook could ask about it, and never does.
+        "checked" => CallPolicy { asks_early: true, lane: Some(0), writes: true, ..plain },
+        "external" => CallPolicy { lane: Some(0), writes: true, repeatable: true, ..plain },
         _ => return Err(ToolError::not_found("no such tool")),
     })
 }
@@ -40,6 +44,7 @@ struct World {
     started: HashSet<String>,
     first_succeeded_in: Option<usize>,
     is_cancelled: bool,
+    has_said_always: bool,
 }
 
 impl World {
@@ -64,6 +69,7 @@ impl World {
             started,
             first_succeeded_in: None,
             is_cancelled: false,
+            has_said_always: false,
         }
     }
 
@@ -113,67 +119,82 @@ impl World {
         }
         let mut reply = Reply::new(Vec::from_iter(self.random.bool().then(|| Part::Text("hm".into()))));
         for _ in 0..self.random.usize(..5) {
-            let (id, name) =
-                (self.random.choice(["", "a", "b", "c"]).unwrap(), self.random.choice(TOOLS).unwrap());
+            let id = self.random.choice(["", "a", "b", "c"]).unwrap();
+            let name = self.random.choice(TOOLS).unwrap();
             self.asked.push(self.asked.len().to_string());
             reply.parts.push(Part::ToolCall(ToolCall::new(id, name, self.asked.last().unwrap())));
         }
         reply.usage = Usage::new(self.random.u64(..80), self.random.u64(..20));
         reply.finish =
             *[Finish::Length, Finish::Paused].get(self.random.usize(..16)).unwrap_or(&Finish::Complete);
-        let admissions = reply.tool_calls().map(|call| rule(&call.name)).collect();
-        let judgement =
-            if self.random.u8(..4) == 0 { Judgement::Refused("again".into()) } else { Judgement::Accepted };
-        self.tell(Fact::Replied(Replied { reply, admissions, judgement, time: Duration::from_micros(1501) }));
+        let admissions = reply.tool_calls().map(|call| policy(&call.name)).collect();
+        let check =
+            if self.random.u8(..4) == 0 { ReplyCheck::Refused("again".into()) } else { ReplyCheck::Accepted };
+        self.tell(Fact::Replied(Replied { reply, admissions, check, time: Duration::from_micros(1501) }));
     }
 
     fn start(&mut self, call: usize) {
         assert!(!self.is_cancelled && self.running.len() < self.state.limits.concurrent_calls);
-        let (order, slots) = (self.state.order(call).unwrap(), self.state.slots());
-        let own = rule(&order.call.name).expect("a refused call never starts");
+        self.tell(self.state.start(call));
+        let request = self.state.request(call).unwrap();
+        let slots = self.state.slots();
+        let own = policy(&request.call.name).expect("a refused call never starts");
+        if request.is_early {
+            assert!(own.asks_early && slots[..call].iter().any(|earlier| earlier.open_request().is_some()));
+            return self.running.push(call);
+        }
         for (position, other) in slots.iter().enumerate() {
-            let Ok(theirs) = rule(&other.call.name) else { continue };
-            if own.lane.is_some() && theirs.lane == own.lane && (own.writes || theirs.writes) {
-                assert!(position >= call || other.is_done(), "a call passed an earlier one on its state");
-                assert!(!self.running.contains(&position), "a write overlaps another call on its state");
+            let Ok(theirs) = policy(&other.call.name) else { continue };
+            if position != call
+                && own.lane.is_some()
+                && theirs.lane == own.lane
+                && (own.writes || theirs.writes)
+            {
+                assert!(position > call || other.is_done(), "a call passed an earlier one");
+                assert!(!matches!(other.phase, Phase::Running), "a write overlaps another call");
             }
         }
-        assert!(own.after.is_none() || self.first_succeeded_in.is_some_and(|cycle| cycle < order.cycle));
-        self.started.insert(order.call.arguments);
+        assert!(own.after.is_none() || self.first_succeeded_in.is_some_and(|cycle| cycle < request.cycle));
+        self.started.insert(request.call.arguments.clone());
         assert!(self.started.len() <= self.state.limits.tool_calls);
-        if !own.always_asks || order.decision.is_some_and(|decision| decision.is_approval()) {
-            let times = self.bodies.entry(order.key.to_string()).or_default();
+        if runs_body(&request) {
+            let times = self.bodies.entry(request.key.to_string()).or_default();
             *times += 1;
             assert!(*times == 1 || own.repeatable, "a call that is not safe to repeat ran twice");
         }
         self.running.push(call);
-        self.tell(Fact::Started { call });
     }
 
     fn finish(&mut self) {
         let call = self.running.swap_remove(self.random.usize(..self.running.len()));
-        let order = self.state.order(call).unwrap();
-        if order.call.name == "gated" && order.decision.is_none() {
-            return self.tell(Fact::Asked {
-                call,
-                request: PendingCall::new(
-                    order.call.id,
-                    &ToolSpec::new("gated", "", ().into()),
-                    &order.call.arguments,
-                ),
-            });
+        let request = self.state.request(call).unwrap();
+        let is_external = request.call.name == "external" && request.result.is_none();
+        if request.decision.is_none() && (is_external || needs_person(&request)) {
+            let spec = ToolSpec::new(&request.call.name, "", ().into());
+            let shown = PendingCall {
+                is_external,
+                ..PendingCall::new(request.call.id, &spec, &request.call.arguments)
+            };
+            return self.tell(Fact::Asked { call, request: shown, askers: Vec::new(), schema: None });
         }
-        let succeeds =
-            order.decision.is_none_or(|decision| decision.is_approval()) && self.random.u8(..4) > 0;
-        if succeeds && order.call.name == "first" {
-            self.first_succeeded_in.get_or_insert(order.cycle);
+        if request.is_early {
+            return self.tell(Fact::Postponed { call, arguments: Some(request.call.arguments) });
         }
-        let outcome =
-            if succeeds { Ok(ToolOutput::text(order.call.arguments)) } else { Err(ToolError::failed("no")) };
-        self.tell(Fact::Finished {
-            call,
-            finished: Finished { outcome, time: Duration::from_nanos(7), effect: None },
-        });
+        if request.decision.as_ref().is_some_and(Decision::is_always) {
+            self.tell(Fact::Granted([(request.call.name.clone(), String::new())].into()));
+        }
+        let succeeds = runs_body(&request) && self.random.u8(..4) > 0;
+        if succeeds && request.call.name == "first" {
+            self.first_succeeded_in.get_or_insert(request.cycle);
+        }
+        let own = if succeeds {
+            Ok(ToolOutput::text(request.call.arguments))
+        } else {
+            Err(ToolError::failed("no"))
+        };
+        let outcome = request.result.unwrap_or(own);
+        let finished = Finished { outcome, time: Duration::from_nanos(7), effect: None, hides_edit: false };
+        self.tell(Fact::Finished { call, finished });
         // Drivers that retry can deliver a result twice.
         if self.random.u8(..10) == 0 {
             self.tell(Fact::Finished {
@@ -184,15 +205,48 @@ impl World {
     }
 
     fn decide(&mut self) {
-        let call = self.state.slots().iter().position(|slot| matches!(slot.phase, Phase::Waiting)).unwrap();
-        let decided = Decided { decision: Decision::from(self.random.bool()), at: SystemTime::UNIX_EPOCH };
-        self.tell(Fact::Decided { call, decided });
+        let now = SystemTime::UNIX_EPOCH;
+        let slots = self.state.slots();
+        if let Some(due) = (0..slots.len()).find_map(|call| self.state.decision_due(call, now)) {
+            assert!(self.has_said_always, "a call was approved that nobody had approved");
+            return self.tell(due);
+        }
+        let first_waiting = slots.iter().position(|slot| slot.open_request().is_some()).unwrap();
+        let is_left_out =
+            |slot: &Slot| slot.call.name == "gated" && slot.is_to_be_screened() && !slot.is_done();
+        assert!(!slots[first_waiting..].iter().any(is_left_out), "a question was not put with the others");
+
+        let pending = self.state.pending();
+        let PendingCall { id, arguments, is_external, .. } =
+            &pending[self.random.usize(..pending.len())].call;
+        let decision = match self.random.u8(..5) {
+            0 | 1 => Decision::deny(""),
+            2 => Decision::approve().always(),
+            _ => Decision::approve(),
+        };
+        let answered = if *is_external && decision.is_approval() {
+            self.state.completion(id, Ok(ToolOutput::text(arguments)), now)
+        } else {
+            self.has_said_always |= decision.is_always();
+            self.state.decision(id, Decided { decision, at: now }, |_| Vec::new())
+        };
+        self.tell(answered.ok().expect("the answer fits").1);
     }
+}
+
+fn needs_person(request: &CallRequest) -> bool {
+    request.call.name == "gated" && !request.approved.contains_key("gated")
+}
+
+fn runs_body(request: &CallRequest) -> bool {
+    request.call.name != "external"
+        && request.decision.as_ref().map_or(!needs_person(request), Decision::is_approval)
 }
 
 fn assert_valid(messages: &[Message]) {
     assert!(matches!(messages[0], Message::User(_)));
-    let (mut open, mut ids): (Vec<&ToolCall>, _) = (Vec::new(), HashSet::new());
+    let mut open: Vec<&ToolCall> = Vec::new();
+    let mut ids = HashSet::new();
     for message in messages {
         let results = if let Message::ToolResults(results) = message { results.as_slice() } else { &[] };
         assert!(results.iter().map(|result| &result.call_id).eq(open.iter().map(|call| &call.id)));
@@ -243,7 +297,7 @@ fn every_scenario_keeps_the_rules_and_survives_a_restore_at_every_step() {
 }
 
 #[test]
-fn p26_every_window_keeps_calls_with_their_results() {
+fn every_window_keeps_calls_with_their_results() {
     let batch = |first: usize| {
         let calls: Vec<_> =
             (first..first + 3).map(|n| ToolCall::new(format!("c{n}"), "read", n.to_string())).collect();

@@ -1,16 +1,14 @@
 //! The state machine: it is told facts, and says what to do next.
 
-use std::collections::{BTreeSet, HashSet};
-use std::time::{Duration, SystemTime};
+use std::collections::HashSet;
+use std::time::Duration;
 
 use serde::{Deserialize, Serialize};
 
-use super::turn::Turn;
-use super::{CallRecord, Conversation, Decided, Fact, Halt, Limits, Metrics, Phase, Slot, Stop};
+use super::turn::{Start, Turn};
+use super::{CallRecord, Conversation, Fact, Halt, Limits, Metrics, Phase, Slot, Stop};
 use crate::id::Id;
-use crate::message::{Citation, Content, Message, ToolCall};
-use crate::model::Usage;
-use crate::tool::Decision;
+use crate::message::{Citation, Content, Message};
 
 #[derive(Clone, Debug, Serialize, Deserialize)]
 pub(crate) struct State {
@@ -18,7 +16,8 @@ pub(crate) struct State {
     pub(crate) limits: Limits,
     pub(crate) conversation: Conversation,
     /// The agent that the conversation was handed to, if it was.
-    pub(crate) speaker: Option<String>,
+    #[serde(rename = "speaker")]
+    pub(crate) active_agent: Option<String>,
     /// The text of the latest reply.
     pub(crate) text: String,
     pub(crate) answer: Option<String>,
@@ -45,7 +44,7 @@ pub(crate) struct State {
 pub(crate) enum Step {
     /// Ask the model.
     Ask,
-    /// Say that this call has [started](Fact::Started), then carry out its [`Order`].
+    /// Tell the [first fact](State::start) of this call, then carry out its [request](State::request).
     Call(usize),
     /// Wait for a running call.
     Await,
@@ -56,25 +55,6 @@ pub(crate) enum Step {
     Done(Stop),
 }
 
-/// All that is needed to make one call.
-#[derive(Clone, Debug, Serialize, Deserialize)]
-pub(crate) struct Order {
-    pub(crate) position: usize,
-    /// With the arguments that were decided about, if there is a decision.
-    pub(crate) call: ToolCall,
-    pub(crate) key: Id,
-    pub(crate) cycle: usize,
-    pub(crate) usage: Usage,
-    pub(crate) speaker: Option<String>,
-    pub(crate) decision: Option<Decision>,
-    pub(crate) decision_time: Option<Duration>,
-    /// What an agent that this call asks may use, or `None` if it would be too deep.
-    pub(crate) allowance: Option<Limits>,
-    pub(crate) delegated: Option<Box<State>>,
-    /// The tools that have succeeded in the conversation, for a call that makes others.
-    pub(crate) succeeded: BTreeSet<String>,
-}
-
 impl State {
     pub(crate) fn new(id: Id, limits: Limits, mut conversation: Conversation, prompt: Vec<Content>) -> Self {
         conversation.messages_mut().extend((!prompt.is_empty()).then_some(Message::User(prompt)));
@@ -82,7 +62,7 @@ impl State {
             id,
             limits,
             conversation,
-            speaker: None,
+            active_agent: None,
             text: String::new(),
             answer: None,
             citations: Vec::new(),
@@ -114,10 +94,30 @@ impl State {
                 .map_or(Step::Ask, Step::Done);
         };
         match turn.startable(self.limits.concurrent_calls) {
-            Some(call) => Step::Call(call),
+            Some((call, _)) => Step::Call(call),
             None if turn.running() > 0 => Step::Await,
             None if turn.slots.iter().all(Slot::is_done) => Step::EndCycle,
             None => Step::Suspend,
+        }
+    }
+
+    /// What takes the place of `step` in a run that is cancelled or out of time. Running calls are
+    /// awaited and a finished turn is kept, so that no result is lost.
+    pub(crate) fn interruption(step: Step, is_cancelled: bool, is_out_of_time: bool) -> Option<Fact> {
+        let stop = match step {
+            Step::Await | Step::EndCycle | Step::Done(_) => return None,
+            _ if is_cancelled => Stop::Cancelled,
+            _ if is_out_of_time => Stop::MaxTime,
+            _ => return None,
+        };
+        Some(Fact::Halted(stop.into()))
+    }
+
+    /// What has to be recorded before anything is done about [`Step::Call`].
+    pub(crate) fn start(&self, call: usize) -> Fact {
+        match self.turn.as_ref().and_then(|turn| turn.startable(self.limits.concurrent_calls)) {
+            Some((_, Start::Early)) => Fact::Screening { call },
+            _ => Fact::Started { call },
         }
     }
 
@@ -148,41 +148,6 @@ impl State {
         self.id.derive(self.forgotten_records + self.records.len() + position)
     }
 
-    /// The denial of a call that has waited too long by `now`.
-    pub(crate) fn expiry(&self, call: usize, now: SystemTime) -> Option<Fact> {
-        let slot = self.slots().get(call).filter(|slot| matches!(slot.phase, Phase::Waiting))?;
-        let at = slot.request.as_ref().filter(|request| request.has_expired(now))?.expires_at?;
-        Some(Fact::Decided { call, decided: Decided { decision: Decision::expired(), at } })
-    }
-
-    pub(crate) fn order(&self, position: usize) -> Option<Order> {
-        let turn = self.turn.as_ref()?;
-        let slot = turn.slots.get(position)?;
-        let mut call = slot.call.clone();
-        if let Some(request) = &slot.request {
-            call.arguments.clone_from(&request.arguments);
-        }
-        let (tool_calls, tokens) = turn.share;
-        let depth = self.limits.depth.checked_sub(1);
-        Some(Order {
-            position,
-            call,
-            key: self.key_of(position),
-            decision_time: self.limits.decision_time,
-            cycle: self.metrics.total_cycles,
-            usage: self.metrics.usage,
-            speaker: self.speaker.clone(),
-            decision: slot.decided.as_ref().map(|decided| decided.decision.clone()),
-            allowance: depth.map(|depth| Limits { tool_calls, tokens, depth, ..self.limits }),
-            delegated: slot.delegated.clone(),
-            succeeded: if slot.rule.delegates {
-                self.conversation.succeeded.clone()
-            } else {
-                BTreeSet::new()
-            },
-        })
-    }
-
     /// A fact that does not fit the state, such as a second result for one call, changes nothing.
     pub(crate) fn apply(&mut self, fact: Fact) {
         match fact {
@@ -198,24 +163,23 @@ impl State {
             }
             Fact::Replied(replied) if self.turn.is_none() => self.open_turn(replied),
             Fact::Replied(_) => {}
-            Fact::Started { call } => self.advance(call, |slot| {
-                if matches!(slot.phase, Phase::Queued) {
-                    slot.phase = Phase::Running;
-                }
-            }),
-            Fact::Asked { call, request } => self.advance(call, |slot| {
-                if matches!(slot.phase, Phase::Running) && slot.decided.is_none() {
-                    (slot.phase, slot.request) = (Phase::Waiting, Some(request));
-                }
-            }),
-            Fact::Decided { call, mut decided } => self.advance(call, |slot| {
-                if slot.request.as_ref().is_some_and(|request| request.has_expired(decided.at)) {
-                    decided.decision = Decision::expired();
-                }
-                if matches!(slot.phase, Phase::Waiting) {
-                    (slot.phase, slot.decided) = (Phase::Queued, Some(decided));
-                }
-            }),
+            Fact::Started { call } => {
+                let approved = self.conversation.approved();
+                let is_approved =
+                    self.slots().get(call).is_some_and(|slot| approved.contains_key(&slot.call.name));
+                self.advance(call, |slot| slot.begin(is_approved));
+            }
+            Fact::Screening { call } => self.advance(call, Slot::screen),
+            Fact::Postponed { call, arguments } => self.advance(call, |slot| slot.postpone(arguments)),
+            Fact::Asked { call, request, askers, schema } => {
+                self.advance(call, |slot| slot.ask(request, askers, schema));
+            }
+            Fact::Decided { call, decided } => self.advance(call, |slot| slot.decide(decided)),
+            Fact::InnerDecided { call, decision } => {
+                self.advance(call, |slot| slot.inner_decisions.push(decision))
+            }
+            Fact::Granted(approvals) => self.conversation.grant(approvals),
+            Fact::Completed { call, outcome } => self.advance(call, |slot| slot.complete(outcome)),
             Fact::Delegated { call, run } => self.advance(call, |slot| slot.delegated = Some(run)),
             Fact::Parked { call } => self.advance(call, |slot| slot.phase = Phase::Parked),
             Fact::Finished { call, finished } => {
@@ -229,15 +193,12 @@ impl State {
                 self.turn.iter_mut().flat_map(|turn| &mut turn.slots).for_each(Slot::recover);
             }
             Fact::Limited(limits) => self.limits = limits,
-            Fact::Rested { time, .. } => {
+            Fact::Released { time, .. } => {
                 self.metrics.total_time = self.metrics.total_time.saturating_add(time)
             }
         }
         if let (Some(turn), Some(_)) = (&mut self.turn, &self.halt) {
-            turn.slots
-                .iter_mut()
-                .filter(|slot| !matches!(slot.phase, Phase::Running))
-                .for_each(Slot::abandon);
+            turn.slots.iter_mut().filter(|slot| !slot.is_at_work()).for_each(Slot::abandon);
         }
     }
 

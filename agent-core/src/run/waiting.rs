@@ -1,6 +1,6 @@
 //! Finds the calls that need a person, also inside the agents that a run has asked.
 
-use super::{Conversation, Fact, Limits, Phase, Slot, State};
+use super::{Conversation, Fact, Limits, Slot, State};
 use crate::id::Id;
 use crate::message::{Content, ToolCall};
 use crate::tool::PendingCall;
@@ -13,23 +13,19 @@ pub(crate) struct Located<C> {
 }
 
 impl State {
-    /// The calls that wait for a decision.
+    /// The calls that wait for a decision, or for a result from outside.
     pub(crate) fn pending(&self) -> Vec<Located<PendingCall>> {
-        self.find("", &|slot, id| {
-            let request = slot.request.clone().filter(|_| matches!(slot.phase, Phase::Waiting))?;
-            Some(PendingCall { id, ..request })
-        })
+        self.find("", &|slot, id| Some(PendingCall { id, ..slot.open_request()?.clone() }))
     }
 
     /// The calls that have begun and are not safe to repeat.
     pub(crate) fn in_flight(&self) -> Vec<Located<ToolCall>> {
         self.find("", &|slot, id| {
-            let arguments = slot.request.as_ref().map_or(&slot.call.arguments, |request| &request.arguments);
-            slot.would_be_lost().then(|| ToolCall::new(id, &slot.call.name, arguments))
+            slot.would_be_lost().then(|| ToolCall::new(id, &slot.call.name, slot.arguments()))
         })
     }
 
-    fn find<C>(&self, prefix: &str, pick: &dyn Fn(&Slot, String) -> Option<C>) -> Vec<Located<C>> {
+    pub(super) fn find<C>(&self, prefix: &str, pick: &dyn Fn(&Slot, String) -> Option<C>) -> Vec<Located<C>> {
         let mut found = Vec::new();
         for (position, slot) in self.slots().iter().enumerate().filter(|(_, slot)| !slot.is_done()) {
             let id = format!("{prefix}{}", slot.call.id);

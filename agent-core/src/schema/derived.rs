@@ -112,7 +112,8 @@ fn bound_integers(schema: &mut Object) {
 /// Sets a lower or upper bound, unless the schema already has a stricter one.
 pub(super) fn tighten(schema: &mut Object, keyword: &str, bound: Number) {
     let is_lower = keyword.starts_with("min") || keyword == "exclusiveMinimum";
-    let (old, new) = (schema.get(keyword).and_then(Value::as_number).map(Num::from), Num::from(&bound));
+    let old = schema.get(keyword).and_then(Value::as_number).map(Num::from);
+    let new = Num::from(&bound);
     if old.is_none_or(|old| if is_lower { new > old } else { new < old }) {
         schema.insert(keyword.into(), bound.into());
     }

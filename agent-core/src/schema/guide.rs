@@ -65,7 +65,8 @@ impl Guide {
 pub(crate) fn follow(nodes: &[Node], mut id: NodeId) -> (NodeId, bool) {
     let mut takes_null = false;
     while let Streaming::Through { target, or_null } = nodes[id].streaming {
-        (id, takes_null) = (target, takes_null || or_null);
+        id = target;
+        takes_null = takes_null || or_null;
     }
     (id, takes_null)
 }

@@ -62,7 +62,8 @@ fn promises(old: &Contract, new: &Contract) -> Findings {
             Confirmation::Sometimes => "some calls",
             Confirmation::Always => "every call",
         };
-        let (was, is) = (calls(old.confirmation), calls(new.confirmation));
+        let was = calls(old.confirmation);
+        let is = calls(new.confirmation);
         findings.push((Breaking, format!("approval was needed for {was}, and is now needed for {is}")));
     }
     match (&old.after, &new.after) {
@@ -129,10 +130,8 @@ fn schema(role: Role, old: &Value, new: &Value) -> Findings {
         };
         (impact, format!("{subject} {}", gap.what))
     };
-    let (owed, free) = (
-        owed.into_iter().map(|gap| finding(gap, Breaking)),
-        free.into_iter().map(|gap| finding(gap, Compatible)),
-    );
+    let owed = owed.into_iter().map(|gap| finding(gap, Breaking));
+    let free = free.into_iter().map(|gap| finding(gap, Compatible));
     let mut seen = HashSet::new();
     let mut findings: Findings = owed.chain(free).filter(|(_, what)| seen.insert(what.clone())).collect();
     if findings.is_empty() {

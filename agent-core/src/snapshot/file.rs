@@ -43,7 +43,8 @@ pub fn check(catalog: &Catalog, path: impl AsRef<Path>) -> Result<Report, Snapsh
 /// A file that holds anything but a snapshot is an error, and is left as it is.
 pub fn update(catalog: &Catalog, path: impl AsRef<Path>) -> Result<Report, SnapshotError> {
     let path = path.as_ref();
-    let (saved, current) = (read(path)?, catalog.snapshot());
+    let saved = read(path)?;
+    let current = catalog.snapshot();
     let is_new = saved.is_none();
     let report = current.changes_since(&saved.unwrap_or_default());
     if is_new || !report.changes().is_empty() {
@@ -61,8 +62,8 @@ pub fn update(catalog: &Catalog, path: impl AsRef<Path>) -> Result<Report, Snaps
 /// On a breaking change, and when the file is missing or is not a snapshot.
 #[track_caller]
 pub fn assert_compatible(catalog: &Catalog, path: impl AsRef<Path>) {
-    let (path, updates) =
-        (path.as_ref(), std::env::var_os(UPDATE_VARIABLE).is_some_and(|value| value == "1"));
+    let path = path.as_ref();
+    let updates = std::env::var_os(UPDATE_VARIABLE).is_some_and(|value| value == "1");
     match if updates { update(catalog, path) } else { check(catalog, path) } {
         Err(error) => panic!("{error}"),
         Ok(report) if report.is_breaking() && !updates => panic!(

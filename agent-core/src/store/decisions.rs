@@ -2,13 +2,14 @@
 
 use std::time::{Duration, SystemTime};
 
+use serde_json::Value;
+
 use super::format::{self, RunEntry, Setup};
 use super::runs::Loaded;
 use super::{Log, Runs, StoreError, StoreErrorKind};
-use crate::arguments::Input;
 use crate::id::Id;
-use crate::run::{Decided, Fact, Finished, State, Step, Stop};
-use crate::tool::{Decision, PendingCall, RunFolder, ToolError, ToolOutput, Verdict};
+use crate::run::{Fact, Rejection, State, Step, Stop};
+use crate::tool::{Decided, Decision, RunFolder, ToolError, ToolOutput};
 
 impl Runs {
     /// Records a decision about one of a run's pending calls, with the time. It covers that call, once,
@@ -19,23 +20,26 @@ impl Runs {
         call_id: &str,
         decision: impl Into<Decision>,
     ) -> Result<(), StoreError> {
-        let (log, decision) = (self.lock_run(run_id).await?, decision.into());
+        let decision = decision.into();
+        let log = self.lock_run(run_id).await?;
         let Loaded { state, setup, stop, .. } = self.load(run_id).await?;
-        let found = state.pending().into_iter().find(|pending| pending.call.id == call_id);
-        let pending = found.ok_or_else(|| missing(run_id, call_id, "waits for a decision"))?;
-        let at = SystemTime::now();
-        if pending.call.has_expired(at) {
-            return Err(StoreError::refused(format!(
-                "the request for {call_id:?} has expired, which denies it"
-            )));
-        }
-        if let Some(fault) =
-            decision.misfit(&pending.call).or_else(|| edit_fault(&decision, &pending.call, &setup))
-        {
-            return Err(StoreError::refused(fault));
-        }
-        let decided = Fact::Decided { call: pending.position, decided: Decided { decision, at } };
-        write(&*log, [(pending.run, decided), (state.id, rested(stop))]).await
+        let decided = Decided { decision, at: SystemTime::now() };
+        let fact = state.decision(call_id, decided, |tool| schemas_of(tool, &setup)).map_err(rejected)?;
+        write(&*log, [fact, (state.id, released(stop))]).await
+    }
+
+    /// Gives the result of a pending call of an [external](crate::tool::ToolSpec::external) tool. When the
+    /// run is resumed, it passes the hooks and the result limit as a body's would.
+    pub async fn complete(
+        &self,
+        run_id: &str,
+        call_id: &str,
+        outcome: Result<ToolOutput, ToolError>,
+    ) -> Result<(), StoreError> {
+        let log = self.lock_run(run_id).await?;
+        let Loaded { state, stop, .. } = self.load(run_id).await?;
+        let fact = state.completion(call_id, outcome, SystemTime::now()).map_err(rejected)?;
+        write(&*log, [fact, (state.id, released(stop))]).await
     }
 
     /// Gives the result of a call that was in flight when its process died, as an operator found it in
@@ -49,9 +53,10 @@ impl Runs {
         let log = self.lock_run(run_id).await?;
         let found =
             self.load(run_id).await?.state.in_flight().into_iter().find(|lost| lost.call.id == call_id);
-        let lost = found.ok_or_else(|| missing(run_id, call_id, "was in flight"))?;
-        let finished = Finished { outcome, time: Duration::ZERO, effect: None };
-        write(&*log, [(lost.run, Fact::Finished { call: lost.position, finished })]).await
+        let missing =
+            || Rejection::NoSuchCall(format!("run {run_id} has no call {call_id:?} that was in flight"));
+        let lost = found.ok_or_else(missing).map_err(rejected)?;
+        write(&*log, [(lost.run, Fact::Completed { call: lost.position, outcome })]).await
     }
 
     /// Ends a run for good. Its pending calls never run, and its conversation can go on.
@@ -66,18 +71,21 @@ impl Runs {
         facts.iter().for_each(|fact| state.apply(fact.clone()));
         // A run that had already finished stays finished.
         let stop = if let Step::Done(stop) = state.next() { stop } else { Stop::Cancelled };
-        write(&*log, facts.into_iter().chain([rested(stop)]).map(|fact| (state.id, fact))).await?;
+        write(&*log, facts.into_iter().chain([released(stop)]).map(|fact| (state.id, fact))).await?;
         RunFolder::new(state.id, self.store.folder()).keep(false);
         Ok(state)
     }
 }
 
-fn missing(run_id: &str, call_id: &str, what: &str) -> StoreError {
-    StoreError::new(StoreErrorKind::NotFound, format!("run {run_id} has no call {call_id:?} that {what}"))
+fn rejected(rejection: Rejection) -> StoreError {
+    match rejection {
+        Rejection::NoSuchCall(message) => StoreError::new(StoreErrorKind::NotFound, message),
+        Rejection::Refused(message) => StoreError::refused(message),
+    }
 }
 
-fn rested(stop: Stop) -> Fact {
-    Fact::Rested { time: Duration::ZERO, stop }
+fn released(stop: Stop) -> Fact {
+    Fact::Released { time: Duration::ZERO, stop }
 }
 
 async fn write(
@@ -90,14 +98,7 @@ async fn write(
     Ok(())
 }
 
-/// The call path checks an edit again. This spares the person a decision that a typing mistake would use up.
-fn edit_fault(decision: &Decision, call: &PendingCall, setup: &Setup) -> Option<String> {
-    let Verdict::Edit(arguments) = &decision.verdict else { return None };
+fn schemas_of<'a>(name: &str, setup: &'a Setup) -> Vec<&'a Value> {
     let tools = setup.catalogs.values().filter_map(|snapshot| snapshot["tools"].as_array()).flatten();
-    let schemas = tools
-        .filter(|tool| tool["name"] == call.name)
-        .filter_map(|tool| crate::schema::prepare(tool["input_schema"].clone()).ok());
-    let faults: Option<Vec<_>> =
-        schemas.map(|(_, schema)| Input::unchecked(arguments, &schema).checked_text().err()).collect();
-    Some(format!("the edited arguments are not valid: {}", faults?.pop()?.into_faults()))
+    tools.filter(|tool| tool["name"] == name).map(|tool| &tool["input_schema"]).collect()
 }

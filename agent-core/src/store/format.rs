@@ -8,13 +8,14 @@ use serde::de::DeserializeOwned;
 use serde::{Deserialize, Serialize};
 
 use super::{Log, StoreError, StoreErrorKind};
+use crate::catalog::Approvals;
 use crate::id::Id;
 use crate::message::{Content, Message};
 use crate::model::ToolChoice;
 use crate::run::{Conversation, Fact, Limits};
-use crate::version::Version;
+use crate::version::{Grown, Version, is_default};
 
-const NEWEST: u64 = 1;
+const NEWEST: u64 = 2;
 
 /// Each record has the version, because a newer release may add to a log that an older one began.
 #[derive(Serialize, Deserialize)]
@@ -67,7 +68,7 @@ pub(crate) struct Setup {
 
 #[derive(Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
-pub(crate) enum ThreadEntry<'a> {
+pub(crate) enum ConversationEntry<'a> {
     /// The run has the conversation.
     Taken,
     /// The run gave it back: the first `kept` messages as they were, and then these.
@@ -76,11 +77,30 @@ pub(crate) enum ThreadEntry<'a> {
         messages: Cow<'a, [Message]>,
         succeeded: Cow<'a, BTreeSet<String>>,
         loaded: Cow<'a, [String]>,
+        #[serde(default, skip_serializing_if = "is_default")]
+        approved: Approvals,
     },
 }
 
-pub(super) async fn append(log: &dyn Log, run: Id, entry: impl Serialize) -> Result<(), StoreError> {
-    let record = serde_json::to_string(&Record { version: Version::of::<1>(), run, entry });
+impl Grown for RunEntry<'_> {
+    fn needs_second(&self) -> bool {
+        match self {
+            Self::Began { history: Source::Given(history), .. } => history.needs_second(),
+            Self::Began { .. } | Self::Nested { .. } => false,
+            Self::Fact(fact) => fact.needs_second(),
+        }
+    }
+}
+
+impl Grown for ConversationEntry<'_> {
+    fn needs_second(&self) -> bool {
+        matches!(self, Self::Returned { approved, .. } if !approved.is_empty())
+    }
+}
+
+pub(super) async fn append(log: &dyn Log, run: Id, entry: impl Serialize + Grown) -> Result<(), StoreError> {
+    let record =
+        serde_json::to_string(&Record { version: Version::second_if(entry.needs_second()), run, entry });
     log.append(record.map_err(|error| StoreError::new(StoreErrorKind::Io, error.to_string()))?).await
 }
 

@@ -5,9 +5,9 @@ use std::sync::OnceLock;
 
 use tokio::sync::Mutex;
 
-use super::format::{self, RunEntry, Setup, Source, ThreadEntry};
+use super::conversation_log::{ConversationLog, give_back};
+use super::format::{self, ConversationEntry, RunEntry, Setup, Source};
 use super::runs::Loaded;
-use super::thread::{Thread, give_back};
 use super::{Log, Runs, StoreError};
 use crate::id::Id;
 use crate::message::Content;
@@ -48,18 +48,18 @@ impl Runs {
         (history, conversation): (Conversation, Option<String>),
         setup: Setup,
     ) -> Result<Opened, StoreError> {
-        let id = Id::random();
+        let id = Id::unguessable();
         let (source, history, conversation) = match conversation {
             None => (Source::Given(history.clone()), history, None),
             Some(conversation) => {
-                let log = Thread::lock(self, &conversation).await?;
-                let thread = self.free_thread(&conversation, &*log).await?;
-                let history = thread.history();
+                let log = ConversationLog::lock(self, &conversation).await?;
+                let saved = self.free_conversation(&conversation, &*log).await?;
+                let history = saved.history();
                 if !history.can_be_asked(&prompt) {
                     return Err(StoreError::refused("the prompt is empty"));
                 }
-                format::append(&*log, id, ThreadEntry::Taken).await?;
-                (Source::Saved { conversation, records: thread.len() }, history.clone(), Some((log, history)))
+                format::append(&*log, id, ConversationEntry::Taken).await?;
+                (Source::Saved { conversation, records: saved.len() }, history.clone(), Some((log, history)))
             }
         };
         let run = self.lock_run(&id.to_string()).await?;
@@ -74,9 +74,9 @@ impl Runs {
     }
 
     /// The conversation, taken back from a run that died or was dropped while it had it.
-    async fn free_thread(&self, id: &str, log: &dyn Log) -> Result<Thread, StoreError> {
-        let thread = Thread::read(self, id).await?;
-        let Some(Loaded { state, stop, .. }) = self.open_run_of(&thread).await? else { return Ok(thread) };
+    async fn free_conversation(&self, id: &str, log: &dyn Log) -> Result<ConversationLog, StoreError> {
+        let saved = ConversationLog::read(self, id).await?;
+        let Some(Loaded { state, stop, .. }) = self.open_run_of(&saved).await? else { return Ok(saved) };
         if stop == Stop::Suspended {
             let message = format!(
                 "conversation {id:?} waits for a person in run {}: resume or cancel that first",
@@ -87,8 +87,8 @@ impl Runs {
         let mut state =
             if stop == Stop::Unfinished { self.give_up(&state.id.to_string()).await? } else { state };
         state.close_turn();
-        give_back(log, state.id, &thread.history(), &state.conversation).await?;
-        Thread::read(self, id).await
+        give_back(log, state.id, &saved.history(), &state.conversation).await?;
+        ConversationLog::read(self, id).await
     }
 
     /// Takes a saved run over. Nothing is written yet.
@@ -98,10 +98,10 @@ impl Runs {
         let Some(id) = conversation else {
             return Ok(self.opened(state, setup, Logs { run, conversation: None }));
         };
-        let log = Thread::lock(self, &id).await?;
-        let thread = Thread::read(self, &id).await?;
-        let is_overtaken = thread.last_run() != Some(state.id);
-        let conversation = (!is_overtaken).then(|| (log, thread.history()));
+        let log = ConversationLog::lock(self, &id).await?;
+        let saved = ConversationLog::read(self, &id).await?;
+        let is_overtaken = saved.last_run() != Some(state.id);
+        let conversation = (!is_overtaken).then(|| (log, saved.history()));
         Ok(Opened { is_overtaken, ..self.opened(state, setup, Logs { run, conversation }) })
     }
 
@@ -115,11 +115,7 @@ impl Runs {
 
 impl Journal {
     pub(crate) async fn record(&self, run: Id, fact: &Fact) -> Result<(), StoreError> {
-        match fact {
-            // That run has written its own records.
-            Fact::Delegated { .. } => Ok(()),
-            _ => self.write(run, RunEntry::Fact(Cow::Borrowed(fact))).await,
-        }
+        self.write(run, RunEntry::Fact(Cow::Borrowed(fact))).await
     }
 
     pub(crate) async fn nest(&self, run: Id, limits: Limits, prompt: &[Content]) -> Result<(), StoreError> {
@@ -138,7 +134,7 @@ impl Journal {
     /// Says that a run which is resumed has its conversation again.
     pub(crate) async fn retake_conversation(&self, run: Id) {
         if let Some(Logs { conversation: Some((log, _)), .. }) = &*self.logs.lock().await {
-            self.note(format::append(&**log, run, ThreadEntry::Taken).await);
+            self.note(format::append(&**log, run, ConversationEntry::Taken).await);
         }
     }
 

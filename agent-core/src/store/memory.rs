@@ -68,7 +68,8 @@ impl Store for MemoryStore {
 
 impl Log for Locked {
     fn append(&self, record: String) -> BoxFuture<'_, Result<(), StoreError>> {
-        let (mut logs, now) = (self.store.logs(), SystemTime::now());
+        let mut logs = self.store.logs();
+        let now = SystemTime::now();
         let (updated_at, records) = logs.by_key.entry(self.key.clone()).or_insert((now, Vec::new()));
         *updated_at = now;
         records.push(record);

@@ -3,6 +3,7 @@
 //! [`Runs`] is what a program uses. Under it is a [`Store`], which only keeps logs of text: one in
 //! memory, one in SQLite behind the `sqlite` feature, or your own.
 
+mod conversation_log;
 mod decisions;
 mod error;
 mod format;
@@ -11,7 +12,6 @@ mod memory;
 mod runs;
 #[cfg(feature = "sqlite")]
 mod sqlite;
-mod thread;
 
 use std::path::Path;
 use std::time::SystemTime;
@@ -19,7 +19,7 @@ use std::time::SystemTime;
 pub use self::error::{StoreError, StoreErrorKind};
 pub(crate) use self::format::Setup;
 #[cfg(all(test, feature = "sqlite", feature = "_remote"))]
-pub(crate) use self::format::{Record, RunEntry, ThreadEntry};
+pub(crate) use self::format::{ConversationEntry, Record, RunEntry};
 pub(crate) use self::journal::{Journal, Opened};
 pub use self::memory::MemoryStore;
 pub use self::runs::{RunSummary, Runs};
@@ -66,5 +66,20 @@ impl LogSummary {
     /// A log's key, when its last record was added, and that record.
     pub fn new(key: String, updated_at: SystemTime, last_record: String) -> Self {
         Self { key, updated_at, last_record }
+    }
+
+    /// The log's key.
+    pub fn key(&self) -> &str {
+        &self.key
+    }
+
+    /// When its last record was added.
+    pub fn updated_at(&self) -> SystemTime {
+        self.updated_at
+    }
+
+    /// Its last record.
+    pub fn last_record(&self) -> &str {
+        &self.last_record
     }
 }

@@ -6,8 +6,8 @@ use std::time::{Duration, SystemTime};
 
 use serde_json::json;
 
+use super::conversation_log::ConversationLog;
 use super::format::{self, RunEntry, Setup, Source};
-use super::thread::Thread;
 use super::{Log, LogSummary, Store, StoreError, StoreErrorKind};
 use crate::run::{Conversation, Fact, RunResult, State, Stop};
 use crate::tool::RunFolder;
@@ -34,7 +34,7 @@ use crate::tool::RunFolder;
 #[derive(Clone)]
 pub struct Runs {
     pub(super) store: Arc<dyn Store>,
-    owner: Option<String>,
+    pub(crate) owner: Option<String>,
 }
 
 /// One run, as [`Runs::list`] gives it.
@@ -89,10 +89,10 @@ impl Runs {
 
     /// The conversation called `id`, which is empty if nothing has been said in it.
     pub async fn conversation(&self, id: &str) -> Result<Conversation, StoreError> {
-        let thread = Thread::read(self, id).await?;
-        Ok(match self.open_run_of(&thread).await? {
+        let saved = ConversationLog::read(self, id).await?;
+        Ok(match self.open_run_of(&saved).await? {
             Some(Loaded { state, stop, .. }) => RunResult::new(state, stop).conversation,
-            None => thread.history(),
+            None => saved.history(),
         })
     }
 
@@ -105,8 +105,9 @@ impl Runs {
 
     /// Erases a conversation and all its runs.
     pub async fn delete_conversation(&self, id: &str) -> Result<(), StoreError> {
-        let (mut locked, mut keys) = (vec![Thread::lock(self, id).await?], vec![self.conversation_key(id)]);
-        for run in Thread::read(self, id).await?.runs() {
+        let mut locked = vec![ConversationLog::lock(self, id).await?];
+        let mut keys = vec![self.conversation_key(id)];
+        for run in ConversationLog::read(self, id).await?.runs() {
             locked.push(self.lock_run(&run).await?);
             keys.push(self.run_key(&run));
         }
@@ -129,7 +130,8 @@ impl Runs {
             let may_be_suspended = || stop_of(log) == Stop::Suspended || format::is_newer(&log.last_record);
             log.updated_at.elapsed().is_ok_and(|idle| idle >= age) && !may_be_suspended()
         };
-        let (mut locked, mut keys) = (Vec::new(), Vec::new());
+        let mut locked = Vec::new();
+        let mut keys = Vec::new();
         for log in self.store.list(prefix).await?.into_iter().filter(is_stale) {
             match self.store.lock(&log.key).await {
                 Ok(lock) => locked.push(lock),
@@ -185,8 +187,8 @@ impl Runs {
     }
 
     /// The run that has the conversation, unless it was deleted.
-    pub(super) async fn open_run_of(&self, thread: &Thread) -> Result<Option<Loaded>, StoreError> {
-        let Some(run) = thread.taken_by() else { return Ok(None) };
+    pub(super) async fn open_run_of(&self, saved: &ConversationLog) -> Result<Option<Loaded>, StoreError> {
+        let Some(run) = saved.taken_by() else { return Ok(None) };
         match self.load(&run.to_string()).await {
             Err(error) if error.kind() == StoreErrorKind::NotFound => Ok(None),
             loaded => loaded.map(Some),
@@ -205,12 +207,13 @@ impl Runs {
         };
         let (history, conversation) = match history {
             Source::Given(history) => (history, None),
-            Source::Saved { conversation, records } => {
-                (Thread::read(self, &conversation).await?.history_after(records)?, Some(conversation))
-            }
+            Source::Saved { conversation, records } => (
+                ConversationLog::read(self, &conversation).await?.history_after(records)?,
+                Some(conversation),
+            ),
         };
-        let (mut state, mut stop) =
-            (State::new(first.run, limits, history, prompt.into_owned()), Stop::Unfinished);
+        let mut state = State::new(first.run, limits, history, prompt.into_owned());
+        let mut stop = Stop::Unfinished;
         for record in &records[1..] {
             let record = format::parse(record)?;
             stop = stop_after(&record.entry, record.run == first.run);
@@ -234,11 +237,11 @@ fn stop_of(log: &LogSummary) -> Stop {
     last.map_or(Stop::Unfinished, |last| stop_after(&last.entry, last.run.to_string() == id_in(&log.key)))
 }
 
-/// Where a run stands whose last record is `entry`. Whoever lets a run go ends its log with `Rested`.
+/// Where a run stands whose last record is `entry`. Whoever lets a run go ends its log with `Released`.
 fn stop_after(entry: &RunEntry<'_>, is_own: bool) -> Stop {
     match entry {
         RunEntry::Fact(fact) if is_own => match **fact {
-            Fact::Rested { stop, .. } => stop,
+            Fact::Released { stop, .. } => stop,
             _ => Stop::Unfinished,
         },
         _ => Stop::Unfinished,

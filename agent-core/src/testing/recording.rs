@@ -105,7 +105,8 @@ impl Recorder {
         let exchanges = self.exchanges.lock().unwrap_or_else(PoisonError::into_inner).clone();
         let recording =
             Recording { version: Version::of::<1>(), model: self.model.name().to_owned(), exchanges };
-        let (file, text) = (file.as_ref(), serde_json::to_string_pretty(&recording)? + "\n");
+        let file = file.as_ref();
+        let text = serde_json::to_string_pretty(&recording)? + "\n";
         let written = file.parent().map_or(Ok(()), fs::create_dir_all).and_then(|()| fs::write(file, text));
         written.map_err(|error| {
             io::Error::new(error.kind(), format!("{} cannot be written: {error}", file.display()))
@@ -169,8 +170,8 @@ impl Model for Replay {
     }
 
     fn respond<'a>(&'a self, request: Request<'a>) -> BoxFuture<'a, Result<Reply, ModelError>> {
-        let (question, mut unused) =
-            (Question::of(&request), self.unused.lock().unwrap_or_else(PoisonError::into_inner));
+        let question = Question::of(&request);
+        let mut unused = self.unused.lock().unwrap_or_else(PoisonError::into_inner);
         let difference = |exchange: &Exchange| question.difference(&exchange.request, self.checks_results);
         let reply = match unused.iter().position(|exchange| difference(exchange).is_none()) {
             Some(found) => unused.remove(found).reply,

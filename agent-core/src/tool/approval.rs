@@ -5,8 +5,9 @@ use std::time::{Duration, SystemTime};
 
 use serde::{Deserialize, Serialize};
 
-use super::{Role, ToolError, ToolSpec};
+use super::{PersonTool, ToolError, ToolSpec};
 use crate::BoxFuture;
+use crate::version::is_default;
 
 /// A call whose arguments are valid, and whose body has not run.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
@@ -22,12 +23,29 @@ pub struct PendingCall {
     pub is_question: bool,
     /// When the request is denied if nobody has decided.
     pub expires_at: Option<SystemTime>,
+    /// Why a hook asks about the call, if one does. Each hook's reason has its own line.
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub reason: Option<String>,
+    /// What the tool's `preview` says that the call would do.
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub preview: Option<String>,
+    /// Whether the call is [external](ToolSpec::external), and waits for its result rather than a decision.
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub is_external: bool,
 }
 
 impl PendingCall {
     pub(crate) fn new(id: String, spec: &ToolSpec, arguments: &str) -> Self {
-        let (name, arguments) = (spec.name.clone(), arguments.to_owned());
-        Self { id, name, arguments, is_question: spec.role == Role::Question, expires_at: None }
+        Self {
+            id,
+            name: spec.name.clone(),
+            arguments: arguments.to_owned(),
+            is_question: spec.person == Some(PersonTool::AskUser),
+            expires_at: None,
+            reason: None,
+            preview: None,
+            is_external: false,
+        }
     }
 
     /// Expires after `time` from now, unless it does so sooner.
@@ -46,6 +64,18 @@ impl PendingCall {
 pub struct Decision {
     pub(crate) verdict: Verdict,
     by: Option<String>,
+    #[serde(default, skip_serializing_if = "is_default")]
+    always: bool,
+}
+
+/// A decision about one call, as recorded.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[non_exhaustive]
+pub struct Decided {
+    /// What was decided, and by whom.
+    pub decision: Decision,
+    /// When.
+    pub at: SystemTime,
 }
 
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
@@ -55,27 +85,63 @@ pub(crate) enum Verdict {
     Edit(String),
     Deny(String),
     Answer(String),
+    Defer,
 }
 
 impl Decision {
+    fn new(verdict: Verdict) -> Self {
+        Self { verdict, by: None, always: false }
+    }
+
     /// Runs this one call, once.
     pub fn approve() -> Self {
-        Self { verdict: Verdict::Approve, by: None }
+        Self::new(Verdict::Approve)
     }
 
     /// Runs the call with these arguments instead. They are validated like the model's.
     pub fn edit(arguments: impl Into<String>) -> Self {
-        Self { verdict: Verdict::Edit(arguments.into()), by: None }
+        Self::new(Verdict::Edit(arguments.into()))
     }
 
     /// Does not run the call, and tells the model `reason`.
     pub fn deny(reason: impl Into<String>) -> Self {
-        Self { verdict: Verdict::Deny(reason.into()), by: None }
+        Self::new(Verdict::Deny(reason.into()))
     }
 
     /// Answers a question from `ask_user`. For any other call it is a denial.
     pub fn answer(text: impl Into<String>) -> Self {
-        Self { verdict: Verdict::Answer(text.into()), by: None }
+        Self::new(Verdict::Answer(text.into()))
+    }
+
+    /// From a callback, leaves the call undecided, which suspends a saved run. A call that cannot wait,
+    /// such as a script's, is `forbidden`.
+    pub fn defer() -> Self {
+        Self::new(Verdict::Defer)
+    }
+
+    /// Makes an approval cover the later calls of that tool in the conversation too. A hook that answers
+    /// `Flow::Ask` is still put to a person.
+    #[must_use]
+    pub fn always(self) -> Self {
+        Self { always: self.is_approval(), ..self }
+    }
+
+    /// An approval of a call that was asked about again approves the edit that it was shown with.
+    pub(crate) fn following(mut self, earlier: Option<&Self>) -> Self {
+        if let (Verdict::Approve, Some(arguments)) = (&self.verdict, earlier.and_then(Self::edited_arguments))
+        {
+            self.verdict = Verdict::Edit(arguments.to_owned());
+        }
+        self
+    }
+
+    /// What an approval with `always` says about a later call, whose arguments are its own.
+    pub(crate) fn for_later_call(&self) -> Self {
+        Self { verdict: Verdict::Approve, ..self.clone() }
+    }
+
+    pub(crate) fn is_deferral(&self) -> bool {
+        self.verdict == Verdict::Defer
     }
 
     pub(crate) fn expired() -> Self {
@@ -83,8 +149,13 @@ impl Decision {
     }
 
     /// Why this is the wrong kind of decision for `call`, if it is.
-    pub(crate) fn misfit(&self, call: &PendingCall) -> Option<String> {
+    pub(crate) fn kind_mismatch(&self, call: &PendingCall) -> Option<String> {
         match (&self.verdict, call.is_question) {
+            (Verdict::Defer, _) => Some(format!("{:?} already waits, so it cannot be deferred", call.id)),
+            (Verdict::Deny(_), _) => None,
+            _ if call.is_external => {
+                Some(format!("{:?} waits for its result: give that with `complete`, or deny it", call.id))
+            }
             (Verdict::Answer(_), false) => {
                 Some(format!("{:?} is not a question: approve or deny it", call.id))
             }
@@ -112,6 +183,17 @@ impl Decision {
         Some(arguments)
     }
 
+    /// Whether it is an approval that covers later calls too.
+    pub fn is_always(&self) -> bool {
+        self.always
+    }
+
+    /// The reason that the model is told, if the call was denied.
+    pub fn denial_reason(&self) -> Option<&str> {
+        let Verdict::Deny(reason) = &self.verdict else { return None };
+        Some(reason)
+    }
+
     /// Who decided, if that was said.
     pub fn decided_by(&self) -> Option<&str> {
         self.by.as_deref()
@@ -125,6 +207,10 @@ impl From<bool> for Decision {
 }
 
 impl ToolError {
+    pub(crate) fn nobody_to_ask() -> Self {
+        Self::forbidden("This call needs a person's approval, and there is nobody to ask. It did not run.")
+    }
+
     pub(crate) fn denied(reason: &str) -> Self {
         Self::forbidden(format!("The call was denied, and did not run. {reason}").trim_end())
     }

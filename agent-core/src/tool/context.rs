@@ -2,7 +2,8 @@
 
 use std::fmt;
 use std::pin::pin;
-use std::sync::{Arc, LazyLock, Mutex, MutexGuard, OnceLock, PoisonError};
+use std::sync::atomic::{AtomicBool, AtomicUsize, Ordering};
+use std::sync::{Arc, Mutex, MutexGuard, OnceLock, PoisonError};
 use std::time::Duration;
 
 use futures_util::future::select;
@@ -10,10 +11,8 @@ use tokio::sync::OwnedSemaphorePermit;
 use tokio::time::{Instant, sleep_until};
 
 use super::spec::DEFAULT_TIMEOUT;
-use super::{Cancel, Scope, ToolError};
+use super::{Cancel, Opaque, Scope, ToolError, Values};
 use crate::id::Id;
-
-static EMPTY_SCOPE: LazyLock<Scope> = LazyLock::new(Scope::default);
 
 /// The call that a tool is serving. Take it as a `&ToolContext` parameter, which the model never
 /// sees. `ToolContext::default()` suits calling the function yourself.
@@ -21,6 +20,8 @@ pub struct ToolContext {
     pub(crate) scope: Option<Arc<Scope>>,
     pub(crate) call_id: Option<Arc<str>>,
     pub(crate) key: Id,
+    /// The hooks that the call is made under, and its run. A plain call has none.
+    pub(crate) link: Option<Opaque>,
     began: Instant,
     timeout: Duration,
     /// Made on first use, since a call that finishes at once has nothing to share.
@@ -33,6 +34,10 @@ struct Live {
     stage: Mutex<Stage>,
     /// Held here so that a sync body that outlives its timeout still counts as running.
     permit: OnceLock<OwnedSemaphorePermit>,
+    /// The calls that this attempt has made of other tools.
+    inner_calls: AtomicUsize,
+    /// The tool has no review of its own.
+    is_review_open: AtomicBool,
 }
 
 #[derive(Clone, Copy, Default, PartialEq, Eq)]
@@ -41,7 +46,8 @@ pub(crate) enum Stage {
     Waiting,
     #[default]
     Running,
-    Ended,
+    /// Nobody waits for it any more.
+    Ended { had_begun: bool },
 }
 
 /// How far a call has come.
@@ -83,12 +89,17 @@ impl ToolContext {
         key: Id,
         timeout: Duration,
     ) -> Self {
-        Self { scope, call_id, key, began: Instant::now(), timeout, live: OnceLock::new() }
+        Self { scope, call_id, key, link: None, began: Instant::now(), timeout, live: OnceLock::new() }
     }
 
     /// The id of the run. `None` for a direct call.
     pub fn run_id(&self) -> Option<&str> {
         self.scope().run_id.as_deref()
+    }
+
+    /// Whose the run or the call is, if the host said so with `owned_by`.
+    pub fn owner(&self) -> Option<&str> {
+        self.scope().values.owner()
     }
 
     /// The model's id for the call. `None` for a direct call.
@@ -137,6 +148,25 @@ impl ToolContext {
         self.scope().values.get()
     }
 
+    /// The same attempt, with more values.
+    pub(crate) fn with_values(mut self, values: &Values) -> Self {
+        Arc::make_mut(self.scope.get_or_insert_default()).values.extend(values);
+        self
+    }
+
+    /// Counts `calls` more calls of other tools, and gives the count.
+    pub(crate) fn count_inner_calls(&self, calls: usize) -> usize {
+        self.live().inner_calls.fetch_add(calls, Ordering::Relaxed) + calls
+    }
+
+    pub(crate) fn leave_review_open(&self) {
+        self.live().is_review_open.store(true, Ordering::Relaxed);
+    }
+
+    pub(crate) fn is_review_open(&self) -> bool {
+        self.live.get().is_some_and(|live| live.is_review_open.load(Ordering::Relaxed))
+    }
+
     /// Whether the host has cancelled the call, or its run.
     #[inline]
     pub(crate) fn is_called_off(&self) -> bool {
@@ -144,7 +174,7 @@ impl ToolContext {
     }
 
     pub(crate) fn scope(&self) -> &Scope {
-        self.scope.as_deref().unwrap_or_else(|| &EMPTY_SCOPE)
+        Scope::or_empty(self.scope.as_deref())
     }
 
     pub(crate) async fn out_of_time(&self) {
@@ -168,7 +198,7 @@ impl ToolContext {
     pub(crate) fn begin(&self) -> Result<(), ToolError> {
         let Some(live) = self.live.get() else { return Ok(()) };
         let mut stage = live.stage();
-        if *stage == Stage::Ended || self.is_cancelled() {
+        if matches!(*stage, Stage::Ended { .. }) || self.is_cancelled() {
             return Err(ToolError::cancelled("The call was given up before it began."));
         }
         *stage = Stage::Running;
@@ -178,9 +208,14 @@ impl ToolContext {
     /// Gives the call up, and returns how far it had come.
     pub(crate) fn end(&self) -> Stage {
         let Some(live) = self.live.get() else { return Stage::Running };
-        let reached = std::mem::replace(&mut *live.stage(), Stage::Ended);
+        let had_begun = {
+            let mut stage = live.stage();
+            let had_begun = matches!(*stage, Stage::Running | Stage::Ended { had_begun: true });
+            *stage = Stage::Ended { had_begun };
+            had_begun
+        };
         live.ended.cancel();
-        reached
+        if had_begun { Stage::Running } else { Stage::Waiting }
     }
 
     fn live(&self) -> &Arc<Live> {
@@ -199,6 +234,7 @@ impl Clone for ToolContext {
         Self {
             scope: self.scope.clone(),
             call_id: self.call_id.clone(),
+            link: self.link.clone(),
             live: self.live().clone().into(),
             ..*self
         }

@@ -4,12 +4,11 @@ use std::fmt;
 
 use serde::de::DeserializeOwned;
 
-use super::{Arguments, Tool, ToolContext, ToolError, ToolOutput, ToolSpec};
+use super::{Arguments, Outcome, Provenance, Role, Tool, ToolContext, ToolError, ToolOutput, ToolSpec};
 use crate::BoxFuture;
 
 type Body =
     dyn Fn(Arguments<'_>, &ToolContext) -> Result<BoxFuture<'static, Outcome>, ToolError> + Send + Sync;
-type Outcome = Result<ToolOutput, ToolError>;
 
 /// A tool whose name and JSON Schema are only known at run time.
 ///
@@ -29,6 +28,7 @@ type Outcome = Result<ToolOutput, ToolError>;
 pub struct DynamicTool {
     spec: ToolSpec,
     body: Box<Body>,
+    role: Role,
 }
 
 impl DynamicTool {
@@ -42,7 +42,12 @@ impl DynamicTool {
         Self {
             spec,
             body: Box::new(move |arguments, ctx| Ok(Box::pin(body(arguments.decode()?, ctx.clone())))),
+            role: Role::HandWritten,
         }
+    }
+
+    pub(crate) fn with_role(self, role: Role) -> Self {
+        Self { role, ..self }
     }
 }
 
@@ -53,6 +58,10 @@ impl Tool for DynamicTool {
 
     fn call<'a>(&'a self, arguments: Arguments<'a>, ctx: &'a ToolContext) -> BoxFuture<'a, Outcome> {
         (self.body)(arguments, ctx).unwrap_or_else(|error| Box::pin(async { Err(error) }))
+    }
+
+    fn provenance(&self, _: &ToolSpec) -> Provenance {
+        Provenance { role: self.role, ..Provenance::default() }
     }
 }
 

@@ -174,9 +174,19 @@ impl ToolError {
     /// What `show_errors` does.
     pub(crate) fn revealed(mut self) -> Self {
         if let Some(cause) = self.cause().filter(|_| self.0.foreign) {
-            (self.0.kind, self.0.message) = (ToolErrorKind::Failed, cause);
+            self.0.kind = ToolErrorKind::Failed;
+            self.0.message = cause;
         }
         self
+    }
+
+    pub(crate) fn is_about_cancellation(&self) -> bool {
+        matches!(self.0.kind, ToolErrorKind::Cancelled | ToolErrorKind::Interrupted)
+    }
+
+    /// Whether the call lacked a `#[context]` value.
+    pub(crate) fn is_unmet_need(&self) -> bool {
+        self.source().is_some_and(|source| source.is::<Unmet>())
     }
 
     pub(crate) fn with_message(mut self, message: String) -> Self {
@@ -191,6 +201,13 @@ impl ToolError {
 
     pub(crate) fn never_ran() -> Self {
         Self::cancelled("The run stopped, and this call did not run.")
+    }
+
+    /// What the model has to know of an outcome that it may not read.
+    pub(crate) fn withheld<T>(outcome: &Result<T, Self>, reason: &str) -> Self {
+        let what =
+            if outcome.is_ok() { "The call ran, but its result" } else { "The call failed, and its error" };
+        Self::forbidden(format!("{what} was withheld. {reason}").trim_end())
     }
 
     pub(crate) fn over_limit() -> Self {

@@ -8,18 +8,20 @@ mod error;
 mod folder;
 pub(crate) mod gate;
 mod output;
+mod provenance;
 mod scope;
 mod spec;
 pub(crate) mod state;
 mod values;
 
+use std::any::Any;
 use std::borrow::Cow;
 use std::sync::Arc;
 
 use serde::de::DeserializeOwned;
 
 pub(crate) use self::approval::{Approver, Verdict};
-pub use self::approval::{Decision, PendingCall};
+pub use self::approval::{Decided, Decision, PendingCall};
 pub use self::cancel::Cancel;
 pub(crate) use self::context::Stage;
 pub use self::context::{Progress, ToolContext};
@@ -28,16 +30,23 @@ pub use self::error::{ToolError, ToolErrorKind};
 pub(crate) use self::folder::RunFolder;
 #[cfg(feature = "sqlite")]
 pub(crate) use self::folder::private_folder;
+use self::gate::Gate;
 pub use self::output::ToolOutput;
 pub(crate) use self::output::cut;
+pub(crate) use self::provenance::{Provenance, Role, StateUse};
 pub(crate) use self::scope::{ProgressSink, Scope};
 pub use self::spec::{Confirmation, ToolSpec};
-pub(crate) use self::spec::{DEADLINE, LONGEST_BACKOFF, LONGEST_TIME, Role, StateUse};
+pub(crate) use self::spec::{DEADLINE, LONGEST_BACKOFF, LONGEST_TIME, PersonTool};
 pub use self::state::Shared;
-pub(crate) use self::values::Need;
 pub use self::values::Values;
+pub(crate) use self::values::{Need, Unmet};
 use crate::BoxFuture;
 use crate::arguments::Input;
+
+pub(crate) type Outcome = Result<ToolOutput, ToolError>;
+
+/// A value whose type belongs to a layer above this one, which alone looks inside.
+pub(crate) type Opaque = Arc<dyn Any + Send + Sync>;
 
 /// Something that a model can call. `#[tool]` implements this for you.
 ///
@@ -82,35 +91,91 @@ pub trait Tool: Send + Sync + 'static {
     ) -> BoxFuture<'a, Result<ToolOutput, ToolError>>;
 
     /// Looks at a call before a person is asked about it, and says whether they need to be. Only
-    /// called when the spec has a [`Confirmation`]. An error refuses the call.
+    /// called when the spec has a [`Confirmation`] or a hook asks. An error refuses the call.
+    ///
+    /// By default a person is needed, unless the tool is [`calling`](ToolSpec::calling) one with its own
+    /// name and schema. That tool then reviews the call.
     fn review<'a>(
         &'a self,
         _arguments: Arguments<'a>,
-        _ctx: &'a ToolContext,
+        ctx: &'a ToolContext,
     ) -> BoxFuture<'a, Result<bool, ToolError>> {
+        ctx.leave_review_open();
         Box::pin(async { Ok(true) })
+    }
+
+    /// The description for a caller who is not offered all the tools that this one is
+    /// [`calling`](ToolSpec::calling). A tool whose description names them writes it again here, from
+    /// [`ToolContext::offered`]. `None` keeps the spec's.
+    fn describe(&self, _ctx: &ToolContext) -> Option<String> {
+        None
+    }
+
+    #[doc(hidden)]
+    fn preview<'a>(
+        &'a self,
+        _arguments: Arguments<'a>,
+        _ctx: &'a ToolContext,
+    ) -> BoxFuture<'a, Result<Option<String>, ToolError>> {
+        Box::pin(async { Ok(None) })
+    }
+
+    #[doc(hidden)]
+    fn provenance(&self, _spec: &ToolSpec) -> Provenance {
+        Provenance::default()
     }
 }
 
-macro_rules! tool_behind {
-    ($($pointer:ident),*) => {$(
-        impl<T: Tool + ?Sized> Tool for $pointer<T> {
-            fn spec(&self) -> ToolSpec {
-                (**self).spec()
-            }
-
-            fn call<'a>(&'a self, arguments: Arguments<'a>, ctx: &'a ToolContext) -> BoxFuture<'a, Result<ToolOutput, ToolError>> {
-                (**self).call(arguments, ctx)
-            }
-
-            fn review<'a>(&'a self, arguments: Arguments<'a>, ctx: &'a ToolContext) -> BoxFuture<'a, Result<bool, ToolError>> {
-                (**self).review(arguments, ctx)
-            }
+macro_rules! forwarded {
+    () => {
+        fn spec(&self) -> ToolSpec {
+            (**self).spec()
         }
-    )*};
+
+        fn call<'a>(&'a self, arguments: Arguments<'a>, ctx: &'a ToolContext) -> BoxFuture<'a, Outcome> {
+            (**self).call(arguments, ctx)
+        }
+
+        fn review<'a>(
+            &'a self,
+            arguments: Arguments<'a>,
+            ctx: &'a ToolContext,
+        ) -> BoxFuture<'a, Result<bool, ToolError>> {
+            (**self).review(arguments, ctx)
+        }
+
+        fn describe(&self, ctx: &ToolContext) -> Option<String> {
+            (**self).describe(ctx)
+        }
+
+        fn preview<'a>(
+            &'a self,
+            arguments: Arguments<'a>,
+            ctx: &'a ToolContext,
+        ) -> BoxFuture<'a, Result<Option<String>, ToolError>> {
+            (**self).preview(arguments, ctx)
+        }
+    };
 }
 
-tool_behind!(Arc, Box);
+/// Clones are one tool, so their calls count against one `max_concurrent` and one `rate`.
+impl<T: Tool + ?Sized> Tool for Arc<T> {
+    forwarded!();
+
+    fn provenance(&self, spec: &ToolSpec) -> Provenance {
+        let mut provenance = (**self).provenance(spec);
+        provenance.gate.get_or_insert_with(|| Gate::shared_by(self, spec));
+        provenance
+    }
+}
+
+impl<T: Tool + ?Sized> Tool for Box<T> {
+    forwarded!();
+
+    fn provenance(&self, spec: &ToolSpec) -> Provenance {
+        (**self).provenance(spec)
+    }
+}
 
 /// The arguments of one call. Whatever is read from them meets the tool's schema.
 #[derive(Clone, Copy, Debug)]

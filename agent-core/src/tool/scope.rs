@@ -1,7 +1,7 @@
 //! What the host supplies to the calls of one run, or to one direct call.
 
 use std::pin::pin;
-use std::sync::Arc;
+use std::sync::{Arc, LazyLock};
 
 use futures_util::future::{Either, select};
 
@@ -21,6 +21,12 @@ pub(crate) struct Scope {
 }
 
 impl Scope {
+    /// A call that is given nothing has no scope, which spares it an allocation.
+    pub(crate) fn or_empty(scope: Option<&Self>) -> &Self {
+        static EMPTY: LazyLock<Scope> = LazyLock::new(Scope::default);
+        scope.unwrap_or_else(|| &EMPTY)
+    }
+
     pub(crate) fn is_cancelled(&self) -> bool {
         self.cancel.as_ref().is_some_and(Cancel::is_cancelled)
     }

@@ -5,8 +5,7 @@ use std::time::Duration;
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
-use super::Need;
-use super::gate::Gate;
+use super::{Need, Opaque};
 
 pub(super) const DEFAULT_TIMEOUT: Duration = Duration::from_secs(60);
 /// Longer times would overflow a clock.
@@ -19,6 +18,8 @@ const DEFAULT_MAX_INPUT: usize = 1 << 20;
 const DEFAULT_MAX_RESULT: usize = 64 << 10;
 
 /// A tool's name, description, schemas, effect and limits. The catalog enforces all of it.
+///
+/// A spec only declares. A copy shares no counters with the tool that it came from.
 #[derive(Clone, Debug)]
 pub struct ToolSpec {
     pub(crate) name: String,
@@ -35,12 +36,14 @@ pub struct ToolSpec {
     max_input: usize,
     max_result: usize,
     pub(crate) show_errors: bool,
-    pub(crate) gate: Gate,
+    pub(crate) concurrent: bool,
+    external: bool,
+    max_concurrent: Option<usize>,
+    rate: Option<(usize, Duration)>,
     pub(crate) needs: Vec<Need>,
-    pub(crate) state: Option<StateUse>,
-    pub(crate) role: Role,
-    /// What `#[tool]` could only find wrong at run time. The catalog refuses the tool with it.
-    pub(crate) fault: Option<String>,
+    pub(crate) person: Option<PersonTool>,
+    /// The catalogs that `calling` named.
+    pub(crate) callees: Vec<Opaque>,
 }
 
 /// Whether a person has to approve a tool's calls.
@@ -57,29 +60,11 @@ pub enum Confirmation {
     Always,
 }
 
-/// The locked state that a method works on, by which a run orders the calls of one turn.
-#[derive(Clone, Copy, Debug)]
-pub(crate) struct StateUse {
-    pub(crate) address: usize,
-    pub(crate) writes: bool,
-}
-
+/// A tool whose whole work is to wait for a person.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub(crate) enum Role {
-    /// The catalog checks the arguments before the tool sees them.
-    HandWritten,
-    /// Written by `#[tool]`, which checks and decodes in one pass before it does anything else.
-    Generated,
-    /// One of the loop's own tools, which is given a link to its run.
-    BuiltIn,
-    /// A built-in tool that runs another agent.
-    Delegate,
-    /// It calls other tools, and is given its run's way to do so.
-    Caller,
-    /// `ask_user`.
-    Question,
-    /// `request_approval`.
-    Request,
+pub(crate) enum PersonTool {
+    AskUser,
+    RequestApproval,
 }
 
 impl ToolSpec {
@@ -101,11 +86,13 @@ impl ToolSpec {
             max_input: DEFAULT_MAX_INPUT,
             max_result: DEFAULT_MAX_RESULT,
             show_errors: false,
-            gate: Gate::default(),
+            concurrent: false,
+            external: false,
+            max_concurrent: None,
+            rate: None,
             needs: Vec::new(),
-            state: None,
-            role: Role::HandWritten,
-            fault: None,
+            person: None,
+            callees: Vec::new(),
         }
     }
 
@@ -125,6 +112,20 @@ impl ToolSpec {
     #[must_use]
     pub fn destructive(self) -> Self {
         Self { destructive: true, ..self }
+    }
+
+    /// Frees the tool from the order of a reply's calls: it waits for none of them, and none waits for it.
+    #[must_use]
+    pub fn concurrent(self) -> Self {
+        Self { concurrent: true, ..self }
+    }
+
+    /// Has each call answered from outside the process, so that the body never runs. The call suspends
+    /// a saved run until [`Runs::complete`](crate::store::Runs::complete) gives its result. Anywhere
+    /// else it is `not_available`.
+    #[must_use]
+    pub fn external(self) -> Self {
+        Self { external: true, ..self }
     }
 
     /// Shows the model the text of errors made with `ToolError::internal`.
@@ -178,16 +179,14 @@ impl ToolSpec {
 
     /// Lets at most `calls` run at once, over all runs. Others wait.
     #[must_use]
-    pub fn with_max_concurrent(mut self, calls: usize) -> Self {
-        self.gate.limit_concurrency(calls);
-        self
+    pub fn with_max_concurrent(self, calls: usize) -> Self {
+        Self { max_concurrent: Some(calls.max(1)), ..self }
     }
 
     /// Lets at most `calls` begin in any `period`, over all runs. Others wait.
     #[must_use]
-    pub fn with_rate(mut self, calls: usize, period: Duration) -> Self {
-        self.gate.limit_rate(calls, period.min(LONGEST_TIME));
-        self
+    pub fn with_rate(self, calls: usize, period: Duration) -> Self {
+        Self { rate: Some((calls.max(1), period.min(LONGEST_TIME))), ..self }
     }
 
     pub(crate) fn always_asks(&self) -> bool {
@@ -201,8 +200,8 @@ impl ToolSpec {
 
     /// How long a call with these valid arguments wants to wait for a person.
     pub(crate) fn own_deadline(&self, arguments: &str) -> Option<Duration> {
-        let asks = matches!(self.role, Role::Question | Role::Request);
-        asks.then(|| arguments.parse::<Value>().ok()?[DEADLINE].as_u64().map(Duration::from_secs))?
+        self.person?;
+        arguments.parse::<Value>().ok()?[DEADLINE].as_u64().map(Duration::from_secs)
     }
 
     /// The name that the model calls.
@@ -238,6 +237,26 @@ impl ToolSpec {
     /// Whether the tool warns that it may delete or overwrite.
     pub fn is_destructive(&self) -> bool {
         self.destructive
+    }
+
+    /// Whether it is free from the order of a reply's calls.
+    pub fn is_concurrent(&self) -> bool {
+        self.concurrent
+    }
+
+    /// Whether its calls are answered from outside the process.
+    pub fn is_external(&self) -> bool {
+        self.external
+    }
+
+    /// The most calls that run at once, if that is limited.
+    pub fn max_concurrent(&self) -> Option<usize> {
+        self.max_concurrent
+    }
+
+    /// The most calls that begin in a period, and that period, if the rate is limited.
+    pub fn rate(&self) -> Option<(usize, Duration)> {
+        self.rate
     }
 
     /// Which calls a person has to approve.

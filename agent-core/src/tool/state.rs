@@ -54,7 +54,12 @@ impl<T> Shared<T> {
         RwLockWriteGuard::map(self.0.write().await, |guarded| &mut guarded.value)
     }
 
-    /// False after a `&mut self` call panicked or was dropped midway. Its tools are then
+    /// The value, unless a clone of this is still in use.
+    pub fn into_inner(self) -> Option<T> {
+        Arc::into_inner(self.0).map(|lock| lock.into_inner().value)
+    }
+
+    /// False after a `&mut self` call panicked or timed out midway. Its tools are then
     /// `not_available` until [`mark_sound`](Self::mark_sound).
     pub async fn is_sound(&self) -> bool {
         !self.0.read().await.half_written
@@ -97,9 +102,12 @@ impl<T> Clone for Handle<T> {
 }
 
 impl<T> Handle<T> {
-    pub(crate) fn used(&self, writes: bool) -> Option<StateUse> {
+    pub(crate) fn used(&self, writes: bool) -> Option<StateUse>
+    where
+        T: Send + Sync + 'static,
+    {
         let Self::Locked(shared) = self else { return None };
-        Some(StateUse { address: Arc::as_ptr(&shared.0).addr(), writes })
+        Some(StateUse { shared: Arc::new(shared.clone()), writes })
     }
 
     /// For a `&self` method.
@@ -133,7 +141,7 @@ fn sound<T, Guard: Deref<Target = Guarded<T>>>(guard: Guard) -> Result<Guard, To
             ToolError::not_available("An earlier call stopped midway, so this tool is out of service.");
         return Err(error
             .with_retryable(false)
-            .with_source("check the state, then call `Shared::mark_sound`"));
+            .with_source("check the state, which `Catalog::state` gives, then call `Shared::mark_sound`"));
     }
     Ok(guard)
 }

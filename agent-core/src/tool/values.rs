@@ -9,6 +9,9 @@ use std::sync::Arc;
 #[derive(Clone, Default)]
 pub struct Values(Vec<(TypeId, Arc<dyn Any + Send + Sync>)>);
 
+/// Whose the calls are. The type is private, so only `owned_by` can set it.
+struct Owner(String);
+
 /// The type of a `#[context]` parameter.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub struct Need {
@@ -36,7 +39,29 @@ impl Values {
         self
     }
 
+    /// Says whose the calls are that get these values.
+    #[must_use]
+    pub fn owned_by(mut self, owner: impl Into<String>) -> Self {
+        self.set_owner(Some(owner.into()));
+        self
+    }
+
+    pub(crate) fn set_owner(&mut self, owner: Option<String>) {
+        match owner {
+            Some(owner) => self.insert(Owner(owner)),
+            None => self.0.retain(|(id, _)| *id != TypeId::of::<Owner>()),
+        }
+    }
+
+    pub(crate) fn owner(&self) -> Option<&str> {
+        self.get().map(|Owner(owner)| owner.as_str())
+    }
+
     pub(crate) fn insert<T: Send + Sync + 'static>(&mut self, value: T) {
+        // `with` takes any type, so the compiler cannot say that `with_values` was meant.
+        if let Some(more) = (&value as &dyn Any).downcast_ref() {
+            self.extend(more);
+        }
         self.put(TypeId::of::<T>(), Arc::new(value));
     }
 

@@ -40,8 +40,11 @@ impl Head {
 
 /// Adds some tokens to a layer's `heads`, and returns what each finds there. All have a row for each token.
 pub(crate) fn attend(heads: &mut [Head], [queries, keys, values]: [&[f32]; 3], config: &Config) -> Vec<f32> {
-    let (size, width, position) = (config.head_size(), config.hidden_size, heads[0].keys.outputs);
-    let (count, group_width) = (heads.len(), width / heads.len());
+    let size = config.head_size();
+    let width = config.hidden_size;
+    let position = heads[0].keys.outputs;
+    let count = heads.len();
+    let group_width = width / heads.len();
     let by_head = heads.par_iter_mut().enumerate().map(|(index, head)| {
         for (key, value) in keys.chunks(size).zip(values.chunks(size)).skip(index).step_by(count) {
             head.keys.push_output(key);

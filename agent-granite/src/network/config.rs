@@ -77,7 +77,8 @@ impl Config {
     }
 
     fn is_possible(&self) -> bool {
-        let (heads, shared_heads) = (self.num_attention_heads, self.shared_heads());
+        let heads = self.num_attention_heads;
+        let shared_heads = self.shared_heads();
         let sizes = [self.hidden_size, self.inner_size(), self.num_hidden_layers, heads, shared_heads];
         sizes.iter().all(|size| (1..=MAX_SIZE).contains(size))
             && self.vocab_size > 0

@@ -38,7 +38,8 @@ impl Narrow {
 impl Line for Narrow {
     #[inline(always)]
     fn halves<const N: usize>(&self, start: usize) -> [[f32; N]; 2] {
-        let (words, mut halves) = (&self.0[start..][..N], [[0.0; N]; 2]);
+        let words = &self.0[start..][..N];
+        let mut halves = [[0.0; N]; 2];
         for lane in 0..N {
             halves[0][lane] = f32::from_bits(words[lane] << 16);
             halves[1][lane] = f32::from_bits(words[lane] & 0xFFFF_0000);
@@ -195,7 +196,9 @@ mod tests {
     fn agrees_with_plain_sums<L: Line>(line: fn([f32; PANEL]) -> L) {
         let mut random = fastrand::Rng::with_seed(1);
         for _ in 0..100 {
-            let (panels, rows, inputs) = (random.usize(1..=BLOCK), random.usize(1..15), random.usize(1..40));
+            let panels = random.usize(1..=BLOCK);
+            let rows = random.usize(1..15);
+            let inputs = random.usize(1..40);
             let mut numbers = |count| (0..count).map(|_| f32::from(random.i8(..))).collect::<Vec<_>>();
             let weights: Vec<_> = (0..panels * PANEL).map(|_| numbers(inputs)).collect();
             let rows: Vec<_> = (0..rows).map(|_| numbers(inputs)).collect();

@@ -68,7 +68,8 @@ impl Network {
     /// Extends the context by at least one token, and returns the logits of the one that follows.
     pub fn predict(&self, context: &mut Context, tokens: &[u32]) -> Result<Vec<f32>, Fault> {
         self.threads.install(|| {
-            let (rows, config) = (self.pass(context, tokens)?, &self.config);
+            let rows = self.pass(context, tokens)?;
+            let config = &self.config;
             let last =
                 normalised(&rows[rows.len() - config.hidden_size..], &self.last_norm, config.rms_norm_eps);
             Ok(self.embeddings.apply(&last).into_iter().map(|logit| logit / config.logits_scaling).collect())
@@ -119,7 +120,8 @@ struct Layer {
 impl Layer {
     fn load(file: &mut WeightsFile, index: usize, config: &Config) -> Result<Self, Fault> {
         let name = |part| format!("layers.{index}.{part}");
-        let (width, inner) = (config.hidden_size, config.inner_size());
+        let width = config.hidden_size;
+        let inner = config.inner_size();
         let shared = config.shared_heads() * config.head_size();
         Ok(Self {
             attention_norm: file.vector(&name("input_layernorm"), width)?,

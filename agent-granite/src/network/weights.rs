@@ -55,7 +55,8 @@ impl WeightsFile {
     fn read_header(mut file: File) -> Result<Self, Fault> {
         let mut length = [0; 8];
         file.read_exact(&mut length)?;
-        let (length, size) = (u64::from_le_bytes(length), file.metadata()?.len());
+        let length = u64::from_le_bytes(length);
+        let size = file.metadata()?.len();
         if length > size.min(MAX_HEADER_BYTES) {
             return Err("it does not start with a safetensors header".into());
         }
@@ -116,7 +117,8 @@ impl WeightsFile {
         inputs: usize,
         line: impl Fn([[u8; BYTES]; PANEL]) -> L + Sync,
     ) -> Result<Matrix<L>, Fault> {
-        let (mut panels, mut piece) = (Vec::new(), Vec::new());
+        let mut panels = Vec::new();
+        let mut piece = Vec::new();
         for first in (0..outputs).step_by(PANELS_AT_ONCE * PANEL) {
             piece.resize((outputs - first).min(PANELS_AT_ONCE * PANEL) * inputs, [0; BYTES]);
             self.file.read_exact(piece.as_flattened_mut())?;

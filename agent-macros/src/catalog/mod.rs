@@ -20,7 +20,8 @@ pub(crate) fn tools(input: TokenStream) -> TokenStream {
     let parse = |input: ParseStream<'_>| {
         let read_only = input.peek2(Token![;]);
         if read_only {
-            let (mode, _): (Ident, Token![;]) = (input.parse()?, input.parse()?);
+            let mode: Ident = input.parse()?;
+            input.parse::<Token![;]>()?;
             if mode != "read_only" {
                 return Err(syn::Error::new(mode.span(), "only `read_only;` can come before the tools"));
             }
@@ -41,7 +42,8 @@ pub(crate) fn toolset(input: TokenStream) -> TokenStream {
             syn::Error::new(error.span(), "write it like `toolset!(pub Name = [tool_a, tool_b]);`")
         };
         let attributes = input.call(Attribute::parse_outer)?;
-        let (visibility, name): (Visibility, Ident) = (input.parse()?, input.parse().map_err(usage)?);
+        let visibility: Visibility = input.parse()?;
+        let name: Ident = input.parse().map_err(usage)?;
         input.parse::<Token![=]>().map_err(usage)?;
         if !input.peek(syn::token::Bracket) {
             return Err(usage(input.error("")));
@@ -55,10 +57,10 @@ pub(crate) fn toolset(input: TokenStream) -> TokenStream {
         let errors: TokenStream = stateful
             .map(|entry| syn::Error::new_spanned(entry.state, message).into_compile_error())
             .collect();
-        let (toolset, cfg) =
-            (list.toolset(&name), cfg(&crate::tool::parse::attributes::conditions(&attributes)));
-        let (visibility, name) =
-            (as_generated(visibility.to_token_stream()), as_generated(name.to_token_stream()));
+        let toolset = list.toolset(&name);
+        let cfg = cfg(&crate::tool::parse::attributes::conditions(&attributes));
+        let visibility = as_generated(visibility.to_token_stream());
+        let name = as_generated(name.to_token_stream());
         Ok(quote!(#(#attributes)* #visibility struct #name {} #cfg #toolset #errors))
     };
     parse.parse2(tokens.collect()).unwrap_or_else(syn::Error::into_compile_error)
@@ -121,7 +123,8 @@ impl List {
         &self,
         Choice { entry: Entry { ty, conditions, .. }, constant, .. }: &Choice<'_>,
     ) -> TokenStream {
-        let (glue, chosen) = (&self.glue, Ident::new("__chosen", Span::mixed_site()));
+        let glue = &self.glue;
+        let chosen = Ident::new("__chosen", Span::mixed_site());
         let selection = quote_spanned!(generated_at(ty.span())=> <#ty>::#constant);
         let Some(cfg) = cfg(conditions) else { return selection };
         quote!({
@@ -132,7 +135,8 @@ impl List {
     }
 
     fn listed(&self, Choice { entry, owner, .. }: &Choice<'_>, selection: &TokenStream) -> TokenStream {
-        let (glue, prefix) = (&self.glue, &entry.prefix);
+        let glue = &self.glue;
+        let prefix = &entry.prefix;
         let state = if entry.state.is_some() { quote!(Some(#owner)) } else { quote!(None) };
         quote!(#glue::Listed { node: #selection.node, prefix: #prefix, state: ::core::option::Option::#state })
     }
@@ -143,14 +147,16 @@ impl List {
             let spans: Vec<Span> = choice.written.clone().into_iter().map(|token: TokenTree| token.span()).collect();
             let [first, last] = [spans.first(), spans.last()].map(|span| span.copied().unwrap_or_else(Span::call_site));
             let fault = Ident::new("__fault", Span::mixed_site());
-            let (name, arguments) = (quote_spanned!(first=> ::core::panic!), quote_spanned!(last=> ("{}", #fault)));
+            let name = quote_spanned!(first=> ::core::panic!);
+            let arguments = quote_spanned!(last=> ("{}", #fault));
             quote!(if let ::core::option::Option::Some(#fault) = #report.fault(#position) { #name #arguments })
         })
     }
 
     /// Items that define `__LIST` and `__REPORT`, and check them under `cargo check`.
     fn checked_items(&self, kind: &TokenStream) -> TokenStream {
-        let (glue, report) = (&self.glue, Ident::new("__REPORT", Span::call_site()));
+        let glue = &self.glue;
+        let report = Ident::new("__REPORT", Span::call_site());
         let listed = self.choices().map(|choice| self.listed(&choice, &self.selection(&choice)));
         let verdicts = self.verdicts(&report);
         quote! {
@@ -162,8 +168,10 @@ impl List {
     }
 
     fn toolset(&self, name: &Ident) -> TokenStream {
-        let (glue, block) = (&self.glue, names::block(Span::call_site()));
-        let (stand_ins, items) = (self.stand_ins(), self.checked_items(&quote!(Toolset)));
+        let glue = &self.glue;
+        let block = names::block(Span::call_site());
+        let stand_ins = self.stand_ins();
+        let items = self.checked_items(&quote!(Toolset));
         quote! {
             const _: () = {
                 #stand_ins
@@ -213,7 +221,8 @@ impl List {
                 let listed = own.iter().map(|position| &listed[*position]);
                 return quote!(#(#assembly.stateless(#listed);)*);
             };
-            let (cfg, chosen) = (cfg(conditions), own.iter().map(|position| &selections[*position]));
+            let cfg = cfg(conditions);
+            let chosen = own.iter().map(|position| &selections[*position]);
             let chosen = quote!(#glue::Chosen::NOTHING #(.and(#chosen))*);
             let call = quote_spanned!(generated_at(state.span())=> #assembly.bound(#prefix, #chosen, #state));
             quote!(#cfg #call;)

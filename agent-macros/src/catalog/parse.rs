@@ -53,7 +53,9 @@ impl Parse for Entry {
 
 /// syn's own parser would take the `::` of `::{..}` for more of the path.
 fn leading_type(input: ParseStream<'_>) -> syn::Result<Type> {
-    let (mut tokens, mut depth, mut after_hyphen) = (TokenStream::new(), 0_usize, false);
+    let mut tokens = TokenStream::new();
+    let mut depth = 0_usize;
+    let mut after_hyphen = false;
     let ends = |depth| {
         let at_choices = input.peek(Token![::]) && input.peek3(syn::token::Brace);
         input.is_empty()

@@ -73,6 +73,9 @@ pub(super) struct CallOptions {
     /// Approve the call, if it needs approval.
     #[arg(long)]
     pub(super) yes: bool,
+    /// Whose the call is.
+    #[arg(long, value_name = "NAME")]
+    pub(super) owner: Option<String>,
 }
 
 #[derive(Args)]

@@ -4,7 +4,7 @@ use std::io::{Read, stdin};
 
 use agent_core::ToolError;
 use agent_core::message::Media;
-use agent_core::tool::{Cancel, Decision, ToolOutput, ToolSpec};
+use agent_core::tool::{Cancel, Decision, PendingCall, ToolOutput, ToolSpec, Values};
 use serde::Serialize;
 
 use super::Cli;
@@ -46,27 +46,34 @@ impl Cli {
 
     async fn outcome_of(
         &self,
-        CallOptions { name, json, yes }: &CallOptions,
+        CallOptions { name, json, yes, owner }: &CallOptions,
     ) -> Result<ToolOutput, ToolError> {
-        let arguments = match self.catalog.get(name) {
+        let values = owner.iter().fold(self.values.clone(), Values::owned_by);
+        let arguments = match self.catalog.offered_to(&values).get(name) {
             Some(spec) if json == "-" => read_stdin(spec)?,
             _ => json.clone(),
         };
-        let decision =
-            if *yes { Decision::approve() } else { Decision::deny("It needs approval: pass --yes.") };
-        let (cancel, _diversion) = (Cancel::new(), Diversion::begin());
+        let yes = *yes;
+        let decide = move |call: PendingCall| {
+            let reason = call.reason.map(|reason| format!(" {reason}")).unwrap_or_default();
+            let refusal = || Decision::deny(format!("It needs approval: pass --yes.{reason}"));
+            std::future::ready(if yes { Decision::approve() } else { refusal() })
+        };
+        let cancel = Cancel::new();
+        let _diversion = Diversion::begin();
         let call = self.catalog.call(name, arguments.trim_start_matches(BYTE_ORDER_MARK));
         let call = call
-            .with_values(&self.values)
+            .with_values(&values)
             .cancel_on(&cancel)
             .on_progress(|progress| super::terminal::show_progress(&progress));
-        interruptible(&cancel, call.approve(move |_| std::future::ready(decision.clone()))).await
+        interruptible(&cancel, call.approve(decide)).await
     }
 }
 
 /// Stops at the tool's limit, so that input without an end is refused too.
 fn read_stdin(spec: &ToolSpec) -> Result<String, ToolError> {
-    let (most, mut bytes) = (spec.max_input().saturating_add(BYTE_ORDER_MARK.len()), Vec::new());
+    let most = spec.max_input().saturating_add(BYTE_ORDER_MARK.len());
+    let mut bytes = Vec::new();
     let unreadable = |why: &dyn std::fmt::Display| {
         ToolError::invalid_input(format!("The arguments could not be read: {why}."))
     };

@@ -19,7 +19,8 @@ impl Cli {
             (_, Err(error)) => return fail(error),
         };
         let turn = Turn { options, keyboard: Some(keyboard.clone()), streams: true, prints: true };
-        let (mut conversation, mut last_code) = (Conversation::new(), 0);
+        let mut conversation = Conversation::new();
+        let mut last_code = 0;
         loop {
             match keyboard.prompt().await {
                 Ok(line) if !line.trim().is_empty() => {

@@ -41,6 +41,7 @@ fn effect(spec: &ToolSpec) -> String {
         (!spec.is_read_only(), if spec.is_destructive() { "destructive" } else { "may write" }),
         (spec.is_idempotent() && !spec.is_read_only(), "idempotent"),
         (spec.confirmation() != Confirmation::Never, "approval"),
+        (spec.is_external(), "external"),
     ];
     words.iter().filter(|(holds, _)| *holds).map(|(_, word)| *word).collect::<Vec<_>>().join(", ")
 }
@@ -71,6 +72,8 @@ fn neutral(spec: &ToolSpec) -> Value {
         ("read_only", json!(spec.is_read_only())),
         ("idempotent", json!(spec.is_idempotent())),
         ("destructive", json!(spec.is_destructive())),
+        ("concurrent", json!(spec.is_concurrent().then_some(true))),
+        ("external", json!(spec.is_external().then_some(true))),
         ("confirmation", json!(spec.confirmation())),
         ("after", json!(spec.after())),
         ("timeout_seconds", json!(spec.timeout().as_secs_f64())),

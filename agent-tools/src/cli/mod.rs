@@ -64,10 +64,14 @@ impl Cli {
         Self { configure: Box::new(configure), ..self }
     }
 
+    fn offered(&self) -> Catalog {
+        self.catalog.offered_to(&self.values)
+    }
+
     async fn dispatch(self, command: Command) -> u8 {
         match command {
-            Command::List => describe::list(&self.catalog),
-            Command::Schema { dialect } => describe::schema(&self.catalog, dialect),
+            Command::List => describe::list(&self.offered()),
+            Command::Schema { dialect } => describe::schema(&self.offered(), dialect),
             Command::Check { file, update } => check::check(&self.catalog, &file, update),
             Command::Call(call) => self.call(call).await,
             Command::Run { prompt, options } => self.run_once(Task::Prompt(prompt), &options).await,

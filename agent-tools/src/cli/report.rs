@@ -1,10 +1,12 @@
 //! A run as `--json` prints it.
 
+use std::ops::Not;
 use std::time::SystemTime;
 
 use agent_core::ToolError;
-use agent_core::agent::{CallRecord, CallStatus, Metrics, RunError, RunResult, Stop};
-use agent_core::message::Citation;
+use agent_core::agent::{self, CallRecord, CallStatus, Metrics, RunError, RunResult, Stop};
+use agent_core::message::{Citation, ToolCall};
+use agent_core::tool::PendingCall;
 use jiff::Timestamp;
 use serde::Serialize;
 
@@ -39,11 +41,22 @@ struct Call<'a> {
     error: Option<&'a ToolError>,
     #[serde(skip_serializing_if = "Option::is_none")]
     decision: Option<Decided<'a>>,
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    inner_decisions: Vec<InnerDecision<'a>>,
+}
+
+#[derive(Serialize)]
+struct InnerDecision<'a> {
+    #[serde(flatten)]
+    call: Open<'a>,
+    decision: Decided<'a>,
 }
 
 #[derive(Serialize)]
 struct Decided<'a> {
     approved: bool,
+    #[serde(skip_serializing_if = "Not::not")]
+    always: bool,
     #[serde(skip_serializing_if = "Option::is_none")]
     edited_arguments: Option<Embedded<'a>>,
     by: Option<&'a str>,
@@ -58,6 +71,43 @@ struct Open<'a> {
     arguments: Embedded<'a>,
     #[serde(skip_serializing_if = "Option::is_none")]
     expires_at: Option<Timestamp>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    reason: Option<&'a str>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    preview: Option<&'a str>,
+    #[serde(skip_serializing_if = "Not::not")]
+    external: bool,
+}
+
+impl<'a> Decided<'a> {
+    fn of(agent::Decided { decision, at, .. }: &'a agent::Decided) -> Self {
+        Self {
+            approved: decision.is_approval(),
+            always: decision.is_always(),
+            edited_arguments: decision.edited_arguments().map(Embedded::parse),
+            by: decision.decided_by(),
+            at: timestamp(*at),
+        }
+    }
+}
+
+impl<'a> Open<'a> {
+    fn of(ToolCall { id, name, arguments, .. }: &'a ToolCall) -> Self {
+        let arguments = Embedded::parse(arguments);
+        Self { id, name, arguments, expires_at: None, reason: None, preview: None, external: false }
+    }
+
+    fn pending(call: &'a PendingCall) -> Self {
+        Self {
+            id: &call.id,
+            name: &call.name,
+            arguments: Embedded::parse(&call.arguments),
+            expires_at: call.expires_at.map(timestamp),
+            reason: call.reason.as_deref(),
+            preview: call.preview.as_deref(),
+            external: call.is_external,
+        }
+    }
 }
 
 pub(super) fn timestamp(time: SystemTime) -> Timestamp {
@@ -74,34 +124,23 @@ impl<'a> Report<'a> {
             iteration: call.iteration,
             status: call.status,
             error: call.outcome.as_ref().err(),
-            decision: call.decided.as_ref().map(|decided| Decided {
-                approved: decided.decision.is_approval(),
-                edited_arguments: decided.decision.edited_arguments().map(Embedded::parse),
-                by: decided.decision.decided_by(),
-                at: timestamp(decided.at),
-            }),
-        };
-        let open = |id, name, arguments, expires_at: Option<SystemTime>| Open {
-            id,
-            name,
-            arguments: Embedded::parse(arguments),
-            expires_at: expires_at.map(timestamp),
+            decision: call.decided.as_ref().map(Decided::of),
+            inner_decisions: call
+                .inner_decisions
+                .iter()
+                .map(|inner| InnerDecision {
+                    call: Open::of(&inner.call),
+                    decision: Decided::of(&inner.decided),
+                })
+                .collect(),
         };
         Self {
             output: &result.output,
             stop: result.stop,
             error: outcome.as_ref().err().map(ToString::to_string),
             run_id: Some(&result.run_id),
-            pending: result
-                .pending
-                .iter()
-                .map(|call| open(&call.id, &call.name, &call.arguments, call.expires_at))
-                .collect(),
-            in_flight: result
-                .in_flight
-                .iter()
-                .map(|call| open(&call.id, &call.name, &call.arguments, None))
-                .collect(),
+            pending: result.pending.iter().map(Open::pending).collect(),
+            in_flight: result.in_flight.iter().map(Open::of).collect(),
             tool_calls: result.tool_calls.iter().map(call).collect(),
             metrics: result.metrics.clone(),
             citations: &result.citations,
@@ -109,7 +148,8 @@ impl<'a> Report<'a> {
     }
 
     pub(super) fn unstarted(error: &impl ToString) -> Self {
-        let (error, metrics) = (Some(error.to_string()), Metrics::default());
+        let error = Some(error.to_string());
+        let metrics = Metrics::default();
         Self {
             output: "",
             stop: Stop::Failed,

@@ -71,7 +71,8 @@ impl Cli {
 
 impl Turn<'_> {
     pub(super) async fn take(&self, run: Run<'_>) -> Result<RunResult, RunError> {
-        let (cancel, _diversion) = (Cancel::new(), (!self.prints).then(Diversion::begin));
+        let cancel = Cancel::new();
+        let _diversion = (!self.prints).then(Diversion::begin);
         let run = match (self.options.yes, self.keyboard.clone(), cancel.clone()) {
             (true, ..) => run.approve(|_| async { Decision::approve().by(terminal::operator()) }),
             (_, Some(keyboard), cancel) => {
@@ -93,7 +94,8 @@ impl Turn<'_> {
     }
 
     async fn stream(&self, run: Run<'_>) -> Result<RunResult, RunError> {
-        let (mut stream, mut is_mid_line) = (run.stream(), false);
+        let mut stream = run.stream();
+        let mut is_mid_line = false;
         while let Some(event) = stream.next().await {
             match &event {
                 Event::Text(text) if self.prints && !text.is_empty() => {
@@ -122,19 +124,25 @@ pub(super) fn conclude(outcome: &Result<RunResult, RunError>) -> u8 {
         }
         Ok(RunResult { stop: Stop::Suspended, run_id, pending, .. }) => {
             note(format_args!("Run {run_id} waits for a person:"));
-            for PendingCall { id, name, arguments, .. } in pending {
+            for call @ PendingCall { id, name, arguments, .. } in pending {
                 note(format_args!(
                     "  {}  {name}({})",
                     one_line(id, usize::MAX),
                     one_line(arguments, usize::MAX)
                 ));
+                terminal::show_details(call);
             }
-            note("Use `runs approve`, `runs deny` or `runs answer`, and then `runs resume`.");
+            if pending.iter().any(|call| !call.is_external) {
+                note("Use `runs approve`, `runs deny` or `runs answer`, and then `runs resume`.");
+            }
+            if pending.iter().any(|call| call.is_external) {
+                note("Give the result of an external call with `runs complete`, and then use `runs resume`.");
+            }
             3
         }
         Ok(RunResult { stop, reason, .. }) => {
-            let reason = reason.as_ref().map(|reason| format!(": {reason}")).unwrap_or_default();
-            note(format_args!("The run stopped because {stop}{reason}."));
+            let reason = reason.as_ref().map(|reason| format!(": {}", reason.trim_end_matches('.')));
+            note(format_args!("The run stopped because {stop}{}.", reason.unwrap_or_default()));
             1
         }
         Err(error) => fail(error),

@@ -3,9 +3,9 @@
 use std::path::{Path, PathBuf};
 use std::time::Duration;
 
-use agent_core::ToolError;
 use agent_core::store::{Runs, StoreError, StoreErrorKind};
 use agent_core::tool::Decision;
+use agent_core::{ToolError, ToolOutput};
 use clap::{Args, Subcommand};
 use serde_json::json;
 
@@ -48,6 +48,9 @@ pub(super) enum RunsCommand {
         /// Run it with these arguments instead.
         #[arg(long, value_name = "JSON")]
         edit: Option<String>,
+        /// Let the later calls of its tool in this conversation run too.
+        #[arg(long)]
+        always: bool,
     },
     /// Refuse a pending call.
     Deny {
@@ -66,15 +69,20 @@ pub(super) enum RunsCommand {
         text: String,
     },
     /// Give the result of a call that was in flight when its process died.
-    Settle {
-        #[command(flatten)]
-        call: OneCall,
-        /// What the model is told.
-        text: String,
-        /// The call failed.
-        #[arg(long)]
-        failed: bool,
-    },
+    Settle(GivenResult),
+    /// Give the result of a pending call of an external tool.
+    Complete(GivenResult),
+}
+
+#[derive(Args)]
+pub(super) struct GivenResult {
+    #[command(flatten)]
+    call: OneCall,
+    /// What the model is told.
+    text: String,
+    /// The call failed.
+    #[arg(long)]
+    failed: bool,
 }
 
 #[derive(Args)]
@@ -120,14 +128,19 @@ impl Cli {
                     let pruned = saved.open()?.prune(Duration::from_hours(24 * u64::from(days))).await?;
                     note(format_args!("Runs erased: {pruned}"));
                 }
-                RunsCommand::Approve { call, edit } => {
-                    call.decide(edit.map_or_else(Decision::approve, Decision::edit)).await?
+                RunsCommand::Approve { call, edit, always } => {
+                    let decision = edit.map_or_else(Decision::approve, Decision::edit);
+                    call.decide(if always { decision.always() } else { decision }).await?
                 }
                 RunsCommand::Deny { call, reason } => call.decide(Decision::deny(reason)).await?,
                 RunsCommand::Answer { call, text } => call.decide(Decision::answer(text)).await?,
-                RunsCommand::Settle { call: OneCall { of, call }, text, failed } => {
-                    let outcome = if failed { Err(ToolError::failed(text)) } else { Ok(text.into()) };
-                    of.saved.open()?.settle(&of.run, &call, outcome).await?;
+                RunsCommand::Settle(given) => {
+                    let OneCall { of, call } = &given.call;
+                    of.saved.open()?.settle(&of.run, call, given.outcome()).await?;
+                }
+                RunsCommand::Complete(given) => {
+                    let OneCall { of, call } = &given.call;
+                    of.saved.open()?.complete(&of.run, call, given.outcome()).await?;
                 }
             }
             Ok::<_, StoreError>(0)
@@ -154,6 +167,12 @@ async fn list(runs: &Runs) -> Result<(), StoreError> {
 impl Saved {
     fn open(&self) -> Result<Runs, StoreError> {
         open_store(&self.store, self.owner.as_deref(), false)
+    }
+}
+
+impl GivenResult {
+    fn outcome(&self) -> Result<ToolOutput, ToolError> {
+        if self.failed { Err(ToolError::failed(&self.text)) } else { Ok(ToolOutput::text(&self.text)) }
     }
 }
 

@@ -36,7 +36,8 @@ fn show_within(agents: &str, event: &Event) {
         Event::CallFinished(call) => match &call.outcome {
             Ok(output) => note(format_args!("{agents}< {}: {}", call.name, one_line(output.as_str(), WIDTH))),
             Err(error) => {
-                let (name, message) = (one_line(&call.name, WIDTH), one_line(error.message(), WIDTH));
+                let name = one_line(&call.name, WIDTH);
+                let message = one_line(error.message(), WIDTH);
                 note(format_args!("{agents}< {name} failed, {}: {message}", error.kind()));
                 explain(&call.name, error);
             }
@@ -51,6 +52,13 @@ fn show_within(agents: &str, event: &Event) {
 pub(super) fn show_progress(progress: &Progress) {
     let steps = progress.steps.map(|(done, total)| format!(" ({done}/{total})")).unwrap_or_default();
     note(format_args!("  {}{steps}", one_line(&progress.message, WIDTH)));
+}
+
+/// Why a hook asks about `call`, and its preview. Each line is marked, so that none can pass for a question.
+pub(super) fn show_details(call: &PendingCall) {
+    for line in call.reason.iter().chain(&call.preview).flat_map(|text| text.lines()) {
+        note(format_args!("  | {line}"));
+    }
 }
 
 /// Reads lines with editing and history. Clones take turns.
@@ -70,7 +78,8 @@ impl Keyboard {
         &self,
         read: impl FnOnce(&mut DefaultEditor) -> Result<T, ReadlineError> + Send + 'static,
     ) -> Result<T, ReadlineError> {
-        let (editor, (answer, answered)) = (self.0.clone(), tokio::sync::oneshot::channel());
+        let editor = self.0.clone();
+        let (answer, answered) = tokio::sync::oneshot::channel();
         std::thread::spawn(move || {
             let mut editor = editor.lock().unwrap_or_else(PoisonError::into_inner);
             if !answer.is_closed() {
@@ -98,6 +107,7 @@ impl Keyboard {
             }
             let (line, prompt) = question(&call);
             note(line);
+            show_details(&call);
             let answer = editor.readline(prompt);
             if matches!(answer, Err(ReadlineError::Interrupted)) {
                 cancel.cancel();
@@ -108,6 +118,7 @@ impl Keyboard {
         let decision = match answer.trim().to_lowercase().as_str() {
             words if is_question && !words.is_empty() => Decision::answer(answer.trim()),
             "y" | "yes" => Decision::approve(),
+            "a" | "always" => Decision::approve().always(),
             "" | "n" | "no" => Decision::deny(""),
             _ => Decision::deny(answer.trim()),
         };
@@ -129,7 +140,7 @@ fn question(call: &PendingCall) -> (String, &'static str) {
     }
     let line =
         format!("{} needs approval: {}", one_line(&call.name, WIDTH), one_line(&call.arguments, usize::MAX));
-    (line, "Run it? [y/N, or a reason to deny] ")
+    (line, "Run it? [y/N, a for always, or a reason to deny] ")
 }
 
 /// Who is at the keyboard, for the record of a decision.

@@ -23,7 +23,8 @@ const NOTED: [&str; 12] = [
 ];
 
 pub(super) fn of(catalog: &Catalog) -> String {
-    let (mut types, mut tools) = (Types::default(), String::new());
+    let mut types = Types::default();
+    let mut tools = String::new();
     for spec in catalog.specs() {
         let mut about = spec.description().to_owned();
         if let Some(first) = spec.after() {
@@ -138,7 +139,8 @@ impl<'a> Types<'a> {
         {
             stem.insert_str(0, "Type");
         }
-        let (index, is_taken) = (self.named.len(), self.named.iter().any(|named| named.name == stem));
+        let index = self.named.len();
+        let is_taken = self.named.iter().any(|named| named.name == stem);
         let name = if is_taken { format!("{stem}_{index}") } else { stem };
         self.named.push(Named { name: name.clone(), schema, root, body: String::new() });
         self.named[index].body = about(schema) + &self.of(schema, root, depth + 1);

@@ -65,7 +65,8 @@ impl Script {
         let context = Context::full(&runtime).map_err(ToolError::internal)?;
         runtime.set_memory_limit(self.memory.max(1));
         runtime.set_max_stack_size(STACK_BYTES);
-        let (shared, ctx) = (state.clone(), self.ctx.clone());
+        let shared = state.clone();
+        let ctx = self.ctx.clone();
         runtime.set_interrupt_handler(Some(Box::new(move || shared.is_late() || ctx.is_cancelled())));
         let shared = state.clone();
         runtime.set_host_promise_rejection_tracker(Some(Box::new(move |_, _, reason, is_handled| {
@@ -96,9 +97,11 @@ impl Script {
     fn drive<'js>(&self, js: &Ctx<'js>, state: &Rc<State>) -> rquickjs::Result<()> {
         let driver = self.set_up(js, state)?;
         let [start, settle, pump] = ["start", "settle", "pump"].map(|name| driver.get::<_, Function>(name));
-        let (settle, pump) = (settle?, pump?);
+        let settle = settle?;
+        let pump = pump?;
         let mut options = EvalOptions::default();
-        (options.strict, options.filename) = (false, Some("script".into()));
+        options.strict = false;
+        options.filename = Some("script".into());
         // On the script's first line, so that line numbers are its own.
         let script: Value = js.eval_with_options(format!("(async () => {{ {}\n}})", self.code), options)?;
         start?.call::<_, ()>((script,))?;
@@ -127,7 +130,8 @@ impl Script {
     }
 
     fn set_up<'js>(&self, js: &Ctx<'js>, state: &Rc<State>) -> rquickjs::Result<Object<'js>> {
-        let (shared, requests) = (state.clone(), self.requests.clone());
+        let shared = state.clone();
+        let requests = self.requests.clone();
         let send = Function::new(js.clone(), move |id: u32, name: String, arguments: String| {
             if requests.send(Request { id, name, arguments }).is_ok() {
                 shared.in_flight.update(|calls| calls + 1);

@@ -67,11 +67,14 @@ impl CodeMode {
     async fn run(&self, code: String, ctx: &ToolContext) -> Result<ToolOutput, ToolError> {
         let (requests, mut asked) = tokio::sync::mpsc::unbounded_channel();
         let (answer, answers) = std::sync::mpsc::channel();
-        let names = self.catalog.specs().map(|spec| spec.name().to_owned()).collect();
-        let (time, memory) = (self.time, self.memory);
+        let names = ctx.offered(&self.catalog).specs().map(|spec| spec.name().to_owned()).collect();
+        let time = self.time;
+        let memory = self.memory;
         let script = Script { code, names, time, memory, ctx: ctx.clone(), requests, answers };
         let mut script = pin!(deep_stack::run(|| script.run()));
-        let (mut calls, mut made, mut ending) = (FuturesUnordered::new(), 0, None);
+        let mut calls = FuturesUnordered::new();
+        let mut made = 0;
+        let mut ending = None;
         let mut succeeded = BTreeMap::<String, usize>::new();
         // A call that has begun is seen to its end, even if the script has failed meanwhile.
         let Ending { printed, outcome } = loop {
@@ -139,13 +142,17 @@ fn failure(fault: &str, succeeded: &BTreeMap<String, usize>, printed: &str) -> T
     ToolError::failed(message)
 }
 
+fn description(catalog: &Catalog) -> String {
+    format!("{INSTRUCTIONS}\n\n```ts\n{}\n```", declarations::of(catalog))
+}
+
 impl Tool for CodeMode {
     fn spec(&self) -> ToolSpec {
-        let description = format!("{INSTRUCTIONS}\n\n```ts\n{}\n```", declarations::of(&self.catalog));
         let input =
             json!({"type": "object", "properties": {"code": {"type": "string"}}, "required": ["code"]});
-        let spec =
-            ToolSpec::new("run_code", description, input).calling(&self.catalog).with_timeout(WHOLE_TIME);
+        let spec = ToolSpec::new("run_code", description(&self.catalog), input)
+            .calling(&self.catalog)
+            .with_timeout(WHOLE_TIME);
         if self.catalog.specs().all(ToolSpec::is_read_only) {
             spec.read_only()
         } else if self.catalog.specs().any(ToolSpec::is_destructive) {
@@ -153,6 +160,10 @@ impl Tool for CodeMode {
         } else {
             spec
         }
+    }
+
+    fn describe(&self, ctx: &ToolContext) -> Option<String> {
+        Some(description(&ctx.offered(&self.catalog)))
     }
 
     fn call<'a>(

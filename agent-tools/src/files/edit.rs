@@ -46,7 +46,8 @@ impl Edit<'_> {
 
     /// Matches in `shown`, which is what the model read, and replaces in `text`.
     fn replaced(&self, text: &str, shown: &str) -> Result<String, ToolError> {
-        let (old, new) = (with_lf(self.old), with_lf(self.new));
+        let old = with_lf(self.old);
+        let new = with_lf(self.new);
         if old == new {
             return Err(self.refusal("`old` and `new` are the same"));
         }
@@ -55,9 +56,12 @@ impl Edit<'_> {
         let crlfs: Vec<usize> = text.match_indices("\r\n").enumerate().map(|(n, (at, _))| at - n).collect();
         let in_text = |at: usize| at + crlfs.partition_point(|&crlf| crlf < at);
         let mut endings = line_endings(text).peekable();
-        let (mut after, mut copied, mut ending) = (String::new(), 0, "\n");
+        let mut after = String::new();
+        let mut copied = 0;
+        let mut ending = "\n";
         for (at, _) in shown.match_indices(&old) {
-            let (start, end) = (in_text(at), in_text(at + old.len()));
+            let start = in_text(at);
+            let end = in_text(at + old.len());
             // New lines end as the line of the match does, or else as the last one that has an end.
             while let Some(next) = endings.peek() {
                 ending = &text[next.clone()];

@@ -87,7 +87,8 @@ impl Files {
         encoding: Option<&str>,
     ) -> Result<String, ToolError> {
         let _writing = self.writing.lock().unwrap_or_else(PoisonError::into_inner);
-        let (file, failed) = (self.folder.resolve(path)?, cannot("edit", path));
+        let file = self.folder.resolve(path)?;
+        let failed = cannot("edit", path);
         let before = self.folder.bytes(&file).map_err(&failed)?;
         let edit = edit::Edit { path, old, new, replace_all, max_bytes: self.folder.max_file };
         let (after, diff) = edit.apply(&before, encoding_named(encoding)?)?;

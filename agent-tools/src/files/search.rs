@@ -54,7 +54,8 @@ pub(super) fn search(
     let glob = glob.filter(|glob| !glob.is_empty()).map(matcher).transpose()?;
     let start = folder.resolve(path)?;
     let mut walk = Walk::new(folder, &start).map_err(cannot("search", path))?;
-    let (mut ignored, mut found) = (Ignored::new(folder), Matches::default());
+    let mut ignored = Ignored::new(folder);
+    let mut found = Matches::default();
     // A model may spell the glob from the root, or from the folder that it searches.
     let wanted = |file: &Path| {
         let below = file.strip_prefix(&start).unwrap_or(file);

@@ -43,7 +43,9 @@ impl Folder {
             return Err(ToolError::invalid_input(format!("A path has at most {MAX_PATH_BYTES} bytes.")));
         }
         let outside = || ToolError::forbidden(format!("{path:?} leads outside the working folder."));
-        let (mut reached, mut ahead, mut links) = (PathBuf::new(), Vec::new(), 0);
+        let mut reached = PathBuf::new();
+        let mut ahead = Vec::new();
+        let mut links = 0;
         self.follow(Path::new(path), &mut reached, &mut ahead).ok_or_else(outside)?;
         while let Some(step) = ahead.pop() {
             if step == ".." {

@@ -40,7 +40,8 @@ impl Folder {
                 "Lines count from 1, and end_line cannot precede start_line.",
             ));
         }
-        let (file, encoding) = (self.resolve(path)?, encoding_named(encoding)?);
+        let file = self.resolve(path)?;
+        let encoding = encoding_named(encoding)?;
         let show = || match self.bytes(&file) {
             Ok(bytes) => {
                 if let Some(media_type) = image_type(&bytes) {

@@ -65,7 +65,8 @@ impl Mark {
     }
 
     fn kill_bearers(self) {
-        let (mark, mut seen) = (self.0.to_string(), std::collections::HashSet::new());
+        let mark = self.0.to_string();
+        let mut seen = std::collections::HashSet::new();
         for _ in 0..Self::MAX_SWEEPS {
             let processes = std::fs::read_dir("/proc").into_iter().flatten().flatten();
             let ids = processes.filter_map(|process| process.file_name().to_str()?.parse::<i32>().ok());

@@ -64,8 +64,11 @@ impl Run<'_> {
         let (mut child, family) = family::Family::spawn(&mut self.command)?;
         #[cfg(not(unix))]
         let mut child = self.command.spawn()?;
-        let (stdin, stdout, stderr) = (child.stdin.take(), child.stdout.take(), child.stderr.take());
-        let (mut out, mut err) = (Capture::new(self.max_output), Capture::new(self.max_output));
+        let stdin = child.stdin.take();
+        let stdout = child.stdout.take();
+        let stderr = child.stderr.take();
+        let mut out = Capture::new(self.max_output);
+        let mut err = Capture::new(self.max_output);
         let feed = async {
             if let Some(mut stdin) = stdin {
                 // A program need not read its input.
@@ -75,7 +78,9 @@ impl Run<'_> {
         let watch = watch(child.id().unwrap_or_default());
         let ending = {
             let mut pipes = pin!(async { tokio::join!(feed, out.drain(stdout), err.drain(stderr)) });
-            let (mut watch, mut alarm, mut open) = (pin!(watch), pin!(sleep(self.time)), true);
+            let mut watch = pin!(watch);
+            let mut alarm = pin!(sleep(self.time));
+            let mut open = true;
             let ending = loop {
                 tokio::select! {
                     _ = &mut pipes, if open => open = false,
@@ -92,7 +97,8 @@ impl Run<'_> {
             }
             ending
         };
-        let (exit_code, stopped) = (ending.as_ref().ok().copied(), ending.err());
+        let exit_code = ending.as_ref().ok().copied();
+        let stopped = ending.err();
         Ok(Output { stdout: out.into_text(), stderr: err.into_text(), exit_code, stopped })
     }
 }

@@ -55,7 +55,8 @@ impl Bubblewrap {
         let is_root = rustix::process::getuid().is_root() || rustix::process::geteuid().is_root();
         #[cfg(not(unix))]
         let is_root = false;
-        let (backend, workspace) = (Self { program, is_root }, tempfile::tempdir()?);
+        let backend = Self { program, is_root };
+        let workspace = tempfile::tempdir()?;
         backend.prepare(workspace.path())?;
         let tried = backend.command(Language::Bash, workspace.path(), Limits::default()).output()?;
         if !tried.status.success() {
@@ -119,7 +120,8 @@ fn launcher(language: Language, limits: Limits) -> String {
         Language::Javascript => "exec node -",
         Language::Bash => "cat >/tmp/main.sh && exec bash /tmp/main.sh </dev/null",
     };
-    let (memory, file_size) = (limits.memory.div_ceil(1024), limits.file_size.div_ceil(1024));
+    let memory = limits.memory.div_ceil(1024);
+    let file_size = limits.file_size.div_ceil(1024);
     format!(
         "{CLOSE_DESCRIPTORS}; export OMP_NUM_THREADS=1; \
          ulimit -c 0 -d {memory} -f {file_size} -u {} && {start}",

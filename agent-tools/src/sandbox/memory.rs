@@ -22,7 +22,8 @@ pub(super) async fn exceeded(process: u32, limit: u64) -> String {
 }
 
 fn used(process: u32) -> u64 {
-    let (mut ahead, mut total) = (vec![process.to_string()], 0);
+    let mut ahead = vec![process.to_string()];
+    let mut total = 0;
     while let Some(process) = ahead.pop() {
         let mut resident = 0;
         for thread in fs::read_dir(format!("/proc/{process}/task")).into_iter().flatten().flatten() {

@@ -97,7 +97,8 @@ impl Sandbox {
         language: Language,
         code: &str,
     ) -> Result<Output, ToolError> {
-        let (sandbox, call) = (self.clone(), ctx.clone());
+        let sandbox = self.clone();
+        let call = ctx.clone();
         let workspace =
             spawn_blocking(move || sandbox.workspace(&call)).await.map_err(ToolError::internal)??;
         let tidy = Tidy(workspace);

@@ -6,8 +6,7 @@ use reqwest::header::{HeaderMap, HeaderName, HeaderValue};
 #[derive(Clone, Default)]
 pub(super) struct Credentials {
     headers: Vec<(Url, HeaderName, HeaderValue)>,
-    /// The longest first, since one may hold another.
-    spellings: Vec<String>,
+    secrets: Vec<String>,
 }
 
 impl Credentials {
@@ -24,16 +23,7 @@ impl Credentials {
             "cookie" => value.split(';').filter_map(|pair| Some(pair.split_once('=')?.1)).collect(),
             _ => vec![value.split_once(' ').map_or(value, |(_, token)| token.trim())],
         };
-        for secret in secrets.into_iter().filter(|secret| !secret.is_empty()) {
-            let in_json = serde_json::Value::from(secret).to_string();
-            let in_json = &in_json[1..in_json.len() - 1];
-            let mut in_url = origin.clone();
-            in_url.query_pairs_mut().clear().append_key_only(secret);
-            self.spellings
-                .extend([secret, in_json, &in_json.replace('/', "\\/"), in_url.query()?].map(Into::into));
-        }
-        self.spellings.sort_by(|a, b| b.len().cmp(&a.len()).then(a.cmp(b)));
-        self.spellings.dedup();
+        self.secrets.extend(secrets.into_iter().map(Into::into));
         self.headers.push((origin, name, header));
         Some(())
     }
@@ -44,10 +34,8 @@ impl Credentials {
         }
     }
 
-    /// Takes out the secrets that a server has echoed. A URL holds its host in lower case.
+    /// Takes out the secrets that a server has echoed.
     pub(super) fn hidden_in(&self, text: impl Into<String>) -> String {
-        self.spellings.iter().fold(text.into(), |text, secret| {
-            text.replace(secret, "[hidden]").replace(&secret.to_ascii_lowercase(), "[hidden]")
-        })
+        agent_text::secrets::hide(text, &self.secrets)
     }
 }

@@ -46,7 +46,8 @@ impl Web {
             });
         };
         let mut response = response?;
-        let (status, headers) = (response.status().as_u16(), std::mem::take(response.headers_mut()));
+        let status = response.status().as_u16();
+        let headers = std::mem::take(response.headers_mut());
         let mut body = Vec::new();
         let mut cut = loop {
             match timeout_at(deadline, response.chunk()).await {
@@ -103,7 +104,8 @@ impl Web {
             if status == 303 && request.method != Method::HEAD
                 || status < 303 && request.method == Method::POST
             {
-                (request.method, request.body) = (Method::GET, None);
+                request.method = Method::GET;
+                request.body = None;
                 request.headers.remove(CONTENT_TYPE);
             }
             request.url = next;

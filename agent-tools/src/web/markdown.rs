@@ -33,7 +33,8 @@ pub(super) fn convert(html: &str, ctx: &ToolContext) -> Result<String, ToolError
 /// Parsing takes time by the square of the nesting, a few unclosed tags can multiply into millions of
 /// elements, and the conversion recurses. So the page is first parsed in steps, keeping only its measures.
 fn check_shape(mut html: &str, ctx: &ToolContext) -> Result<(), ToolError> {
-    let (measures, began) = (Measures::default(), Instant::now());
+    let measures = Measures::default();
+    let began = Instant::now();
     let mut parser = html5ever::parse_document(&measures, ParseOpts::default());
     while !html.is_empty() {
         let (step, rest) = html.split_at(html.ceil_char_boundary(1024));

@@ -139,7 +139,8 @@ impl Web {
         let (mut response, is_html) =
             self.response(&self.request(Method::Get, url, HeaderMap::new(), None).await?);
         if is_html {
-            let (html, ctx) = (response.body, ctx.clone());
+            let html = response.body;
+            let ctx = ctx.clone();
             let markdown = deep_stack::run(move || markdown::convert(&html, &ctx)).await?;
             response.body = self.credentials.hidden_in(markdown);
         }

@@ -109,7 +109,8 @@ impl Policy {
 // The client connects to the addresses that were judged, so a second answer cannot differ from the first.
 impl Resolve for Policy {
     fn resolve(&self, name: Name) -> Resolving {
-        let (policy, found) = (self.clone(), (self.lookup)(name.as_str().to_owned()));
+        let policy = self.clone();
+        let found = (self.lookup)(name.as_str().to_owned());
         Box::pin(async move {
             let mut addresses = found.await?;
             let is_known = !addresses.is_empty();

@@ -31,7 +31,8 @@ fn main() -> Result<()> {
     let titles: Vec<String> = names.chain(ratios).collect();
     println!("| | {} |\n{}|", titles.join(" | "), "|---".repeat(titles.len() + 1));
     for (row, (title, digits)) in ROWS.into_iter().enumerate() {
-        let (mut cells, mut medians) = (Vec::new(), Vec::new());
+        let mut cells = Vec::new();
+        let mut medians = Vec::new();
         for samples in &mut samples {
             samples.sort_by(|a, b| a[row].total_cmp(&b[row]));
             let [least, median, most] = [0, ROUNDS / 2, ROUNDS - 1].map(|at| samples[at][row]);

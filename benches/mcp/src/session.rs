@@ -61,7 +61,9 @@ impl Session {
 
     /// Keeps `in_flight` calls going for `time`, checks every answer, and gives the calls a second.
     pub fn rate(&mut self, in_flight: usize, time: Duration) -> Result<f64> {
-        let (began, mut waiting, mut answered) = (Instant::now(), HashSet::new(), 0);
+        let began = Instant::now();
+        let mut waiting = HashSet::new();
+        let mut answered = 0;
         loop {
             while waiting.len() < in_flight && began.elapsed() < time {
                 self.last_id += 1;

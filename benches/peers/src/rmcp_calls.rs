@@ -66,7 +66,8 @@ impl ServerHandler for Tools {}
 pub fn caller(call: Call) -> Contender {
     // The router wants a peer, though nothing is sent to it.
     let idle = serve_directly::<RoleServer, _, _, _, _>(Tools, tokio::io::duplex(64).0, None);
-    let (router, peer) = (Tools::tool_router(), idle.peer().clone());
+    let router = Tools::tool_router();
+    let peer = idle.peer().clone();
     let work = async move || {
         let arguments = serde_json::from_str(black_box(call.arguments)).expect("the arguments are an object");
         let request = CallToolRequestParams::new(call.tool).with_arguments(arguments);

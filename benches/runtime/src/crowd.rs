@@ -23,7 +23,8 @@ pub fn table() {
     let rig = Some(peaks_of(RIG_ROLE)[0]);
     #[cfg(not(feature = "peers"))]
     let rig = None::<f64>;
-    let (first, last) = (ours[0], ours[ours.len() - 1]);
+    let first = ours[0];
+    let last = ours[ours.len() - 1];
     heading(&["10,000 runs at once", "agent-core", "after 10 rounds", "rig", "ratio", "A tenth", "Flat"]);
     let figures = [Some(first), Some(last), rig, rig.map(|rig| first / rig)];
     let goals = [rig.map(|rig| last <= rig / 10.0), Some(last <= first * 1.1)];

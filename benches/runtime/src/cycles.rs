@@ -50,7 +50,8 @@ pub async fn scripted_table() {
 }
 
 pub async fn http_table() {
-    let (script, mock) = (Script::USUAL, Mock::start());
+    let script = Script::USUAL;
+    let mock = Mock::start();
     heading(&["µs a cycle, over HTTP", "agent-core", "rig", "ratio", "bare reqwest", "Goal"]);
     for (title, is_streamed) in [("whole replies", false), ("streamed", true)] {
         let contenders = [

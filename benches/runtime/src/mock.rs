@@ -31,7 +31,8 @@ impl Mock {
 
     /// The cost of the transport alone: it posts bodies that were written beforehand, and reads only the last reply.
     pub fn bare_client(&self, name: &'static str, script: Script, is_streamed: bool) -> Contender {
-        let (client, bodies) = (reqwest::Client::new(), bodies(script, is_streamed));
+        let client = reqwest::Client::new();
+        let bodies = bodies(script, is_streamed);
         let url = reqwest::Url::parse(&format!("{}/chat/completions", self.base_url)).expect("it is a URL");
         let work = async move || {
             let mut reply = Bytes::new();
@@ -60,7 +61,8 @@ fn bodies(script: Script, is_streamed: bool) -> Vec<Bytes> {
         json!({"role": "system", "content": SYSTEM}),
         json!({"role": "user", "content": PROMPT})
     );
-    let (tools, model) = (Value::from_iter(tools).to_string(), script.cycles);
+    let tools = Value::from_iter(tools).to_string();
+    let model = script.cycles;
     let body = |count| {
         let body =
             format!(r#"{{"model":"{model}","stream":{is_streamed},"messages":[{history}],"tools":{tools}}}"#);

@@ -36,7 +36,8 @@ impl Race {
             }
             // A different one goes first each time.
             for position in (0..contenders.len()).map(|turn| (turn + round) % contenders.len()) {
-                let (contender, times) = (&contenders[position], repetitions[position]);
+                let contender = &contenders[position];
+                let times = repetitions[position];
                 let lap = contender.repeat(times).await;
                 assert_eq!(lap.output, expected, "{} gave another output", contender.name);
                 spent += lap.time;
@@ -80,7 +81,8 @@ impl Figure {
     fn of(values: impl Iterator<Item = f64>) -> Self {
         let mut values: Vec<f64> = values.collect();
         values.sort_by(f64::total_cmp);
-        let (last, quarter) = (values.len() - 1, values.len() / 4);
+        let last = values.len() - 1;
+        let quarter = values.len() / 4;
         Self { median: values[last / 2], quartiles: [values[quarter], values[last - quarter]] }
     }
 }

@@ -33,7 +33,8 @@ async fn a_bad_case_is_refused_by_line_before_any_is_run() {
         (with("/accepted/0/arguments/nights", json!(2)), "expected a sequence"),
         (with("/tools/0/input_schema", json!({"$ref": "#/nowhere"})), "berth.book"),
     ] {
-        let (folder, model) = (Folder::with(cases(1) + "\n" + &line), booking(&[RIGHT]));
+        let folder = Folder::with(cases(1) + "\n" + &line);
+        let model = booking(&[RIGHT]);
         let error = folder.evaluate(&model, &[]).await.unwrap_err();
         assert!(error.contains("line 3 of") && error.contains(cause), "{error}");
         assert!(model.requests().is_empty());
@@ -73,7 +74,8 @@ async fn a_stopped_run_goes_on_however_much_of_its_last_line_was_written() {
 
 #[tokio::test]
 async fn saved_results_are_read_and_no_other_file_is_written_to() {
-    let (folder, version_1) = (Folder::with(cases(1)), include_str!("results-v1.jsonl"));
+    let folder = Folder::with(cases(1));
+    let version_1 = include_str!("results-v1.jsonl");
     fs::write(folder.path("results"), version_1).unwrap();
     let report = folder.evaluate(&booking(&[]), &[]).await.unwrap().to_string();
     assert!(

@@ -86,7 +86,8 @@ fn intervals_are_wilsons() {
 #[ignore = "needs ../shared/bfcl"]
 async fn every_reference_answer_is_right_at_every_stage() {
     let path = Path::new("../../shared/bfcl/cases.jsonl");
-    let (cases, text) = (cases::read(path).unwrap(), std::fs::read_to_string(path).unwrap());
+    let cases = cases::read(path).unwrap();
+    let text = std::fs::read_to_string(path).unwrap();
     assert_eq!(cases.len(), 604);
     for (case, line) in cases.iter().zip(text.lines()) {
         let calls = serde_json::from_str::<Value>(line).unwrap()["calls"].take();

@@ -56,13 +56,15 @@ async fn a_retry_adds_to_the_calls_that_already_ran() {
 
 #[tokio::test]
 async fn with_saved_first_replies_the_model_is_asked_for_the_same_retry_alone() {
-    let (earlier, first_run) = (Folder::with(case("a", &[2])), booking(&[REFUSED, WRONG]));
+    let earlier = Folder::with(case("a", &[2]));
+    let first_run = booking(&[REFUSED, WRONG]);
     earlier.evaluate(&first_run, &[]).await.unwrap();
     let retry = &first_run.requests()[1];
     assert_eq!(retry.system, "Be brief.");
     assert!(retry.results()[0].text.contains("nights: expected an integer"), "{retry:?}");
 
-    let (model, saved) = (booking(&[RIGHT]), earlier.path("results"));
+    let model = booking(&[RIGHT]);
+    let saved = earlier.path("results");
     let flags = ["--first-replies", saved.to_str().unwrap()];
     assert_eq!(Folder::with(case("a", &[2])).evaluate(&model, &flags).await, Ok(retried(1, 1)));
     assert_eq!(model.requests(), std::slice::from_ref(retry));

@@ -82,7 +82,8 @@ async fn server_everything() {
 #[tokio::test]
 #[ignore = "needs the Python SDK"]
 async fn a_python_server() {
-    let (python, script) = (variable("MCP_PYTHON"), format!("{HERE}/server.py"));
+    let python = variable("MCP_PYTHON");
+    let script = format!("{HERE}/server.py");
     let (_server, http) = on_http(&python, &[&script]).await;
     let stdio = Remote::command(&python).arg(&script);
     let ways =

@@ -36,7 +36,8 @@ impl DeltaSink for Listener {
 
 /// Asks for one turn, streamed if there is a listener.
 pub async fn ask(model: &dyn Model, listener: Option<&Listener>) -> Result<Reply, ModelError> {
-    let (messages, settings) = ([Message::user("Hello")], Settings::new());
+    let messages = [Message::user("Hello")];
+    let settings = Settings::new();
     let mut request = Request::new(&messages, &settings);
     request.deltas = listener.map(|listener| listener as &dyn DeltaSink);
     model.respond(request).await

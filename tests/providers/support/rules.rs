@@ -45,7 +45,8 @@ fn is_name(name: &str, punctuation: &str) -> bool {
 
 pub fn assert_declaration(dialect: Dialect, declaration: &Value) {
     let must = |holds: bool, rule: &str| assert!(holds, "{dialect}: {rule}: {declaration}");
-    let (function, root) = (function(declaration), schema(declaration));
+    let function = function(declaration);
+    let root = schema(declaration);
     let name = function["name"].as_str().unwrap();
     must(
         is_name(name, "_-") && name.starts_with(|c: char| c.is_ascii_alphabetic() || c == '_'),
@@ -61,8 +62,8 @@ pub fn assert_declaration(dialect: Dialect, declaration: &Value) {
         "no union at the root",
     );
 
-    let (is_claude, is_strict) =
-        (matches!(dialect, Dialect::Anthropic | Dialect::Bedrock), function["strict"] == true);
+    let is_claude = matches!(dialect, Dialect::Anthropic | Dialect::Bedrock);
+    let is_strict = function["strict"] == true;
     let is_open_api = dialect == Dialect::Gemini && function.get("parameters").is_some();
     let keywords = match dialect {
         Dialect::Gemini => Some(if is_open_api { GEMINI_OPEN_API } else { GEMINI_JSON_SCHEMA }),

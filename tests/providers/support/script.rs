@@ -156,7 +156,8 @@ impl Api {
     /// A reply that cost 7 tokens of input and 3 of output.
     pub fn whole(self, says: &[Say<'_>], end: End) -> Value {
         let blocks: Vec<_> = says.iter().map(|say| self.block(*say)).collect();
-        let (reason, usage) = (self.reason(end), json!({"input_tokens": 7, "output_tokens": 3}));
+        let reason = self.reason(end);
+        let usage = json!({"input_tokens": 7, "output_tokens": 3});
         match self {
             Self::Responses if end == End::Stop => {
                 json!({"status": "completed", "output": blocks, "usage": usage})
@@ -183,7 +184,8 @@ impl Api {
 
     /// The same reply as a stream. Texts come in halves, and the calls' fragments alternate.
     pub fn events(self, says: &[Say<'_>], end: End) -> Vec<Vec<u8>> {
-        let (mut body, mut later) = (Vec::new(), Vec::new());
+        let mut body = Vec::new();
+        let mut later = Vec::new();
         for (index, say) in says.iter().enumerate() {
             let mut events = self.fragments(index, *say);
             if matches!(say, Say::Call(..)) && self != Self::Gemini {
@@ -192,7 +194,8 @@ impl Api {
             body.extend(events);
         }
         body.extend(later);
-        let (whole, reason) = (self.whole(says, end), self.reason(end));
+        let whole = self.whole(says, end);
+        let reason = self.reason(end);
         let (head, tail) = match self {
             Self::Responses => {
                 let done = |(index, item)| json!({"type": "response.output_item.done", "output_index": index, "item": item});

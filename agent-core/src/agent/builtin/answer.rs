@@ -8,21 +8,20 @@ use serde::de::DeserializeOwned;
 use serde_json::Value;
 use serde_json::value::RawValue;
 
-use super::Link;
 use crate::BoxFuture;
 use crate::arguments::Input;
-use crate::catalog::Entry;
-use crate::run::{Effect, Judgement};
+use crate::catalog::{Effect, Entry};
+use crate::run::ReplyCheck;
 use crate::schema::derived::schema_of;
 use crate::schema::parameters::{ParameterSpec, object_of};
-use crate::tool::{Arguments, Tool, ToolContext, ToolError, ToolOutput, ToolSpec};
+use crate::tool::{Arguments, Provenance, Role, Tool, ToolContext, ToolError, ToolOutput, ToolSpec};
 
 const NAME: &str = "final_answer";
 const DESCRIPTION: &str = "Give your final answer. Call this once, when you have all that the answer needs.";
 
 #[derive(Clone)]
 pub(in crate::agent) struct Answer {
-    pub(in crate::agent) entry: Entry,
+    pub(in crate::agent) entry: Arc<Entry>,
     shape: Shape,
 }
 
@@ -62,8 +61,9 @@ impl Answer {
             schema = own;
         }
         let shape = Shape { is_wrapped, accepts };
-        let tool = FinalAnswer { spec: super::spec(NAME, DESCRIPTION, schema), shape };
-        Ok(Self { entry: Entry::new(Arc::new(tool)).map_err(|error| error.to_string())?, shape })
+        let tool = FinalAnswer { spec: ToolSpec::new(NAME, DESCRIPTION, schema).read_only(), shape };
+        let entry = Entry::new(Arc::new(tool)).map_err(|error| error.to_string())?;
+        Ok(Self { entry: Arc::new(entry), shape })
     }
 
     pub(in crate::agent) fn read<T: DeserializeOwned>(answer: &str) -> Option<T> {
@@ -71,23 +71,23 @@ impl Answer {
     }
 
     /// Some models write the JSON as their reply, where they should have made the call.
-    pub(in crate::agent) fn judge(&self, text: &str) -> Judgement {
+    pub(in crate::agent) fn judge(&self, text: &str) -> ReplyCheck {
         let text = text.trim();
         let fenced = text.strip_prefix("```").and_then(|text| text.strip_suffix("```"));
         let json = fenced.map_or(text, |fenced| fenced.trim_start_matches("json").trim());
         let correction = format!("Give your answer by calling {NAME}.");
         if json.len() > self.entry.spec.max_input() || serde_json::from_str::<&RawValue>(json).is_err() {
-            return Judgement::Refused(correction);
+            return ReplyCheck::Refused(correction);
         }
         let check =
             |json: &str| self.shape.answer_in(&Input::unchecked(json, &self.entry.schema).checked_text()?);
         let checked = match check(json) {
             Err(_) if self.shape.is_wrapped => check(&format!("{{\"answer\":{json}}}")),
             // The check would take `null` for an object with nothing in it.
-            Ok(_) if !json.starts_with('{') => return Judgement::Refused(correction),
+            Ok(_) if !json.starts_with('{') => return ReplyCheck::Refused(correction),
             checked => checked,
         };
-        checked.map_or_else(|error| Judgement::Refused(format!("{correction}\n{error}")), Judgement::Answer)
+        checked.map_or_else(|error| ReplyCheck::Refused(format!("{correction}\n{error}")), ReplyCheck::Answer)
     }
 }
 
@@ -118,8 +118,12 @@ impl Tool for FinalAnswer {
         ctx: &'a ToolContext,
     ) -> BoxFuture<'a, Result<ToolOutput, ToolError>> {
         Box::pin(async move {
-            Link::of(ctx)?.cause(Effect::Answer(self.shape.answer_in(&arguments.json()?)?));
+            ctx.run()?.effect(Effect::Answer(self.shape.answer_in(&arguments.json()?)?));
             Ok(ToolOutput::text("The answer was accepted."))
         })
+    }
+
+    fn provenance(&self, _: &ToolSpec) -> Provenance {
+        Provenance { role: Role::BuiltIn, ..Provenance::default() }
     }
 }

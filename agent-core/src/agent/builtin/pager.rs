@@ -6,9 +6,8 @@ use std::sync::{Arc, LazyLock};
 use serde::Deserialize;
 use serde_json::json;
 
-use super::Link;
 use crate::catalog::Entry;
-use crate::tool::{DynamicTool, ToolContext, ToolError, ToolOutput, cut};
+use crate::tool::{DynamicTool, Role, ToolContext, ToolError, ToolOutput, ToolSpec, cut};
 
 #[derive(Deserialize)]
 struct Page {
@@ -16,8 +15,8 @@ struct Page {
     offset: usize,
 }
 
-pub(in crate::agent) fn entry() -> &'static Entry {
-    static ENTRY: LazyLock<Entry> = LazyLock::new(|| {
+pub(in crate::agent) fn entry() -> &'static Arc<Entry> {
+    static ENTRY: LazyLock<Arc<Entry>> = LazyLock::new(|| {
         let schema = json!({
             "properties": {
                 "id": { "type": "string", "description": "The id that the cut result gave." },
@@ -26,16 +25,17 @@ pub(in crate::agent) fn entry() -> &'static Entry {
             "required": ["id", "offset"],
         });
         // A page is as large as its own tool allows, so this tool needs no limit of its own.
-        let spec = super::spec(cut::PAGER, "Read more of a result that was cut.", schema)
+        let spec = ToolSpec::new(cut::PAGER, "Read more of a result that was cut.", schema)
+            .read_only()
             .with_max_result(usize::MAX);
-        let tool = DynamicTool::new(spec, |page, ctx| ready(read(&page, &ctx)));
-        Entry::new(Arc::new(tool)).expect("the pager's schema is valid")
+        let tool = DynamicTool::new(spec, |page, ctx| ready(read(&page, &ctx))).with_role(Role::BuiltIn);
+        Arc::new(Entry::new(Arc::new(tool)).expect("the pager's schema is valid"))
     });
     &ENTRY
 }
 
 fn read(Page { id, offset }: &Page, ctx: &ToolContext) -> Result<ToolOutput, ToolError> {
-    let (whole, page_size) = Link::of(ctx)?.kept.get(id).ok_or_else(gone)?;
+    let (whole, page_size) = ctx.run()?.full_result(id).ok_or_else(gone)?;
     if *offset >= whole.len() {
         return Err(ToolError::invalid_input(format!("The result has only {} bytes.", whole.len())));
     }

@@ -9,11 +9,9 @@ use rust_stemmers::{Algorithm, Stemmer};
 use serde::Deserialize;
 use serde_json::{Value, json};
 
-use super::Link;
 use crate::arguments::shortened;
-use crate::catalog::Catalog;
-use crate::run::Effect;
-use crate::tool::{DynamicTool, ToolContext, ToolError, ToolOutput, ToolSpec};
+use crate::catalog::{Catalog, Effect};
+use crate::tool::{DynamicTool, Role, ToolContext, ToolError, ToolOutput, ToolSpec};
 
 pub(in crate::agent) const NAME: &str = "search_tools";
 const MOST_FOUND: usize = 5;
@@ -30,10 +28,11 @@ pub(in crate::agent) fn tool(catalog: &Catalog) -> DynamicTool {
     );
     let about = "What the tool should do, in a few words, or its name.";
     let query = json!({ "type": "string", "minLength": 1, "maxLength": 2000, "description": about });
-    let spec =
-        super::spec(NAME, &description, json!({ "properties": { "query": query }, "required": ["query"] }));
+    let schema = json!({ "properties": { "query": query }, "required": ["query"] });
+    let spec = ToolSpec::new(NAME, description, schema).read_only();
     let index = Index::new(catalog.clone());
     DynamicTool::new(spec, move |Search { query }, ctx| ready(index.load(&query, &ctx)))
+        .with_role(Role::BuiltIn)
 }
 
 struct Index {
@@ -55,21 +54,23 @@ impl Index {
         Self { catalog, embedder, scorer }
     }
 
-    fn find(&self, query: &str) -> Vec<&ToolSpec> {
+    fn find(&self, query: &str, ctx: &ToolContext) -> Vec<&ToolSpec> {
         let mut matches = self.scorer.matches(&self.embedder.embed(query));
         // The scorer leaves ties in the order of a hash set, and one query should always load the same tools.
         matches.sort_unstable_by(|a, b| b.score.total_cmp(&a.score).then(a.id.cmp(&b.id)));
-        let named = self.catalog.get(query.trim());
-        let ranked = matches.iter().map(|found| &self.catalog.entries()[found.id].spec);
-        named.into_iter().chain(ranked.filter(|spec| spec.name != query.trim())).take(MOST_FOUND).collect()
+        let named = self.catalog.entry(query.trim());
+        let ranked = matches.iter().map(|found| &self.catalog.entries()[found.id]);
+        let found = named.into_iter().chain(ranked.filter(|entry| entry.spec.name != query.trim()));
+        found.filter(|entry| ctx.is_offered(entry)).map(|entry| &entry.spec).take(MOST_FOUND).collect()
     }
 
     fn load(&self, query: &str, ctx: &ToolContext) -> Result<ToolOutput, ToolError> {
-        let found = self.find(query);
+        let found = self.find(query, ctx);
         if found.is_empty() {
             return Ok(ToolOutput::text("No tool matches. Try other words."));
         }
-        let (mut text, mut loaded) = ("You can now call these tools:".to_owned(), Vec::new());
+        let mut text = "You can now call these tools:".to_owned();
+        let mut loaded = Vec::new();
         for spec in found {
             let summary = spec.description().lines().next().unwrap_or_default();
             let _ = write!(text, "\n- {}: {}", spec.name(), shortened(summary, 160));
@@ -78,7 +79,7 @@ impl Index {
                 loaded.extend(Some(&spec.name).filter(|name| !loaded.contains(*name)).cloned());
             }
         }
-        Link::of(ctx)?.cause(Effect::Load(loaded));
+        ctx.run()?.effect(Effect::Load(loaded));
         Ok(ToolOutput::text(text))
     }
 }

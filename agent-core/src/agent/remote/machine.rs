@@ -7,15 +7,15 @@ use serde::{Deserialize, Serialize};
 use crate::id::Id;
 use crate::message::Content;
 use crate::run::{
-    Compaction, Conversation, Decided, Fact, Halt, Limits, Order, RunResult, State, Step, Stop,
+    CallRequest, Compaction, Conversation, Fact, Halt, Limits, Rejection, RunResult, State, Step, Stop,
 };
-use crate::tool::{Decision, ToolError};
-use crate::version::Version;
+use crate::tool::{Decided, Decision, Outcome, ToolError};
+use crate::version::{Grown, Version};
 
 /// A run, as it travels between processes.
 #[derive(Clone, Serialize, Deserialize)]
 pub struct Machine {
-    version: Version<1>,
+    version: Version<2>,
     pub(super) state: State,
     pub(super) system: String,
     /// Until the agent's own limits are known, which only a worker can tell.
@@ -27,16 +27,17 @@ pub struct Machine {
 /// What a worker found out.
 #[derive(Default, Serialize, Deserialize)]
 pub struct Facts {
-    version: Version<1>,
+    version: Version<2>,
     facts: Vec<Fact>,
 }
 
 /// One call for a worker to make.
 #[derive(Serialize, Deserialize)]
 pub struct Job {
-    version: Version<1>,
+    version: Version<2>,
     pub(super) run: Id,
-    pub(super) order: Order,
+    #[serde(rename = "order")]
+    pub(super) request: CallRequest,
     pub(super) time_left: Duration,
     /// The longest that the call can take, with its own retries.
     pub time_limit: Duration,
@@ -46,10 +47,18 @@ pub struct Job {
 
 /// What a person decided about one call.
 #[derive(Serialize, Deserialize)]
-pub struct Ruling {
-    version: Version<1>,
+pub struct DecisionUpdate {
+    version: Version<2>,
     call_id: String,
     decision: Decision,
+}
+
+/// The result of one external call.
+#[derive(Serialize, Deserialize)]
+pub struct ResultUpdate {
+    version: Version<2>,
+    call_id: String,
+    outcome: Outcome,
 }
 
 /// What the driver has to do.
@@ -76,9 +85,9 @@ impl Machine {
         if !history.can_be_asked(&prompt) {
             return Err("the prompt is empty".into());
         }
-        let state = State::new(Id::random(), limits.unwrap_or_default(), history, prompt);
+        let state = State::new(Id::unguessable(), limits.unwrap_or_default(), history, prompt);
         let mut machine = Self {
-            version: Version::of::<1>(),
+            version: Version::second_if(state.needs_second()),
             state,
             system,
             lacks_limits: limits.is_none(),
@@ -102,29 +111,23 @@ impl Machine {
             .replace(now)
             .and_then(|since| now.duration_since(since).ok())
             .unwrap_or_default();
-        self.state.apply(Fact::Rested { time, stop: Stop::Unfinished });
-        for expired in self.state.pending().into_iter().filter(|pending| pending.call.has_expired(now)) {
-            let decided = Decided { decision: Decision::expired(), at: now };
-            self.state.apply_within(expired.run, Fact::Decided { call: expired.position, decided });
-        }
+        self.state.apply(Fact::Released { time, stop: Stop::Unfinished });
+        self.state.decide_due(now);
         self.state.wake_decided();
-        let interruption = [(is_cancelled, Stop::Cancelled), (self.time_left().is_zero(), Stop::MaxTime)];
-        let interruption = interruption.into_iter().find_map(|(has_come, stop)| has_come.then_some(stop));
         loop {
-            match (self.state.next(), interruption) {
+            let step = self.state.next();
+            match (step, State::interruption(step, is_cancelled, self.time_left().is_zero())) {
+                (_, Some(interruption)) => self.state.apply(interruption),
                 (Step::Done(_), _) => return Next::Done,
                 (Step::EndCycle, _) => self.state.apply(Fact::CycleEnded),
-                (Step::Ask | Step::Call(_) | Step::Suspend, Some(stop)) => {
-                    self.state.apply(Fact::Halted(stop.into()))
-                }
-                (Step::Ask, _) if self.shrink(most_bytes) => return Next::Ask(Box::new(self.clone())),
+                (Step::Ask, _) if self.shrink(most_bytes) => return Next::Ask(Box::new(self.copy())),
                 (Step::Ask, _) => self.fail(format!("its latest exchange is larger than {most_bytes} bytes")),
                 (Step::Call(call), _) => {
                     if let Some(job) = self.start(call) {
                         return Next::Call(Box::new(job));
                     }
                 }
-                (step @ (Step::Await | Step::Suspend), _) => {
+                (Step::Await | Step::Suspend, _) => {
                     self.active_since.take_if(|_| step == Step::Suspend);
                     return Next::Wait(
                         self.state.pending().iter().filter_map(|pending| pending.call.expires_at).min(),
@@ -135,12 +138,17 @@ impl Machine {
     }
 
     fn start(&mut self, call: usize) -> Option<Job> {
-        self.state.apply(Fact::Started { call });
-        let (order, slot) = (self.state.order(call)?, &self.state.slots()[call]);
-        // Until its body may run, any call is safe to repeat.
-        let attempts = if slot.may_have_run() { 1 + slot.rule.retries } else { 3 };
-        let (run, time_left, time_limit) = (self.state.id, self.time_left(), slot.rule.longest);
-        Some(Job { version: Version::of::<1>(), run, order, time_left, time_limit, attempts })
+        self.state.apply(self.state.start(call));
+        let request = self.state.request(call)?;
+        let slot = &self.state.slots()[call];
+        Some(Job {
+            version: Version::second_if(request.needs_second()),
+            run: self.state.id,
+            request,
+            time_left: self.time_left(),
+            time_limit: slot.policy.longest,
+            attempts: slot.attempts(),
+        })
     }
 
     /// What is left of the run's limit on time.
@@ -162,26 +170,31 @@ impl Machine {
     }
 
     /// Records a decision, or says why it does not fit.
-    pub fn decide(&mut self, Ruling { call_id, decision, .. }: Ruling, at: SystemTime) -> Result<(), String> {
-        let found = self
-            .state
-            .pending()
-            .into_iter()
-            .find(|pending| pending.call.id == call_id && !pending.call.has_expired(at));
-        let pending = found.ok_or_else(|| {
-            format!("run {} has no call {call_id:?} that waits for a decision", self.state.id)
-        })?;
-        decision.misfit(&pending.call).map_or(Ok(()), Err)?;
-        self.state.apply_within(
-            pending.run,
-            Fact::Decided { call: pending.position, decided: Decided { decision, at } },
-        );
+    pub fn decide(&mut self, update: DecisionUpdate, at: SystemTime) -> Result<(), String> {
+        let decided = Decided { decision: update.decision, at };
+        self.take(self.state.decision(&update.call_id, decided, |_| Vec::new()))
+    }
+
+    /// Records the result of an external call, or says why it does not fit.
+    pub fn complete(&mut self, update: ResultUpdate, at: SystemTime) -> Result<(), String> {
+        self.take(self.state.completion(&update.call_id, update.outcome, at))
+    }
+
+    fn take(&mut self, answer: Result<(Id, Fact), Rejection>) -> Result<(), String> {
+        let (run, fact) =
+            answer.map_err(|(Rejection::NoSuchCall(fault) | Rejection::Refused(fault))| fault)?;
+        self.state.apply_within(run, fact);
         Ok(())
+    }
+
+    /// What is sent on, under the version that it needs by now.
+    fn copy(&self) -> Self {
+        Self { version: Version::second_if(self.state.needs_second()), ..self.clone() }
     }
 
     /// A copy for the host to look at, of at most `most_bytes` unless its open calls alone are more.
     pub fn view(&self, most_bytes: usize) -> Self {
-        let mut view = self.clone();
+        let mut view = self.copy();
         if !view.shrink(most_bytes) {
             view.state.conversation = Conversation::new();
             view.state.forget_open_results();
@@ -227,25 +240,36 @@ impl Job {
     }
 
     pub(super) fn ended_with(&self, error: ToolError) -> Facts {
-        Facts::of(vec![Fact::Finished { call: self.order.position, finished: error.into() }])
+        Facts::of(vec![Fact::Finished { call: self.request.position, finished: error.into() }])
     }
 
     /// The tool's name.
     pub fn tool(&self) -> &str {
-        &self.order.call.name
+        &self.request.call.name
     }
 }
 
-impl Ruling {
+impl DecisionUpdate {
     /// About the call with this id.
     pub fn new(call_id: &str, decision: Decision) -> Self {
-        Self { version: Version::of::<1>(), call_id: call_id.to_owned(), decision }
+        Self { version: Version::second_if(decision.needs_second()), call_id: call_id.to_owned(), decision }
+    }
+}
+
+impl ResultUpdate {
+    /// Of the call with this id, or why it cannot be sent.
+    pub fn new(call_id: &str, outcome: Outcome, most_bytes: usize) -> Result<Self, String> {
+        let update = Self { version: Version::of::<2>(), call_id: call_id.to_owned(), outcome };
+        if size_of(&update) > most_bytes {
+            return Err(format!("the result is larger than {most_bytes} bytes"));
+        }
+        Ok(update)
     }
 }
 
 impl Facts {
     pub(super) fn of(facts: Vec<Fact>) -> Self {
-        Self { version: Version::of::<1>(), facts }
+        Self { version: Version::second_if(facts.iter().any(Grown::needs_second)), facts }
     }
 
     pub(super) fn failure(reason: String) -> Self {

@@ -6,5 +6,5 @@
 mod machine;
 mod worker;
 
-pub use self::machine::{Facts, Job, Machine, Next, Ruling};
-pub use self::worker::Performer;
+pub use self::machine::{DecisionUpdate, Facts, Job, Machine, Next, ResultUpdate};
+pub use self::worker::StepExecutor;

@@ -7,16 +7,17 @@ use schemars::JsonSchema;
 use serde::de::DeserializeOwned;
 
 use super::machine::{Facts, Job, Machine, size_of};
-use crate::agent::Agent;
 use crate::agent::builtin::Answer;
+use crate::agent::definition::Agent;
+use crate::agent::env::{RunEnv, RunOptions};
 use crate::agent::event::Events;
-use crate::agent::host::{Host, Wishes};
+use crate::hook::CallHooks;
 use crate::id::Id;
-use crate::run::{Fact, Kept};
+use crate::run::Fact;
 use crate::tool::{Cancel, RunFolder, Scope, ToolError, Values};
 
 /// An agent, ready to take single steps of any run.
-pub struct Performer {
+pub struct StepExecutor {
     agent: Agent,
     answer: Result<Option<Answer>, String>,
     /// Where runs keep their files.
@@ -25,7 +26,7 @@ pub struct Performer {
     most_bytes: usize,
 }
 
-impl Performer {
+impl StepExecutor {
     /// For answers in words.
     pub fn new(agent: Agent, most_bytes: usize) -> Self {
         Self { agent, answer: Ok(None), folder: None, most_bytes }
@@ -41,14 +42,18 @@ impl Performer {
         if machine.lacks_limits {
             return Facts::of(vec![Fact::Limited(self.agent.0.options.limits)]);
         }
-        let host = self.host(machine.state.id, machine.system.clone(), values, cancel);
-        if let Some(fault) =
-            self.answer.as_ref().err().cloned().or_else(|| host.wishes.fault(&self.agent, &host.scope))
+        let env = self.env(machine.state.id, machine.system.clone(), values, cancel);
+        if let Some(fault) = self
+            .answer
+            .as_ref()
+            .err()
+            .cloned()
+            .or_else(|| env.options.fault(&self.agent, &CallHooks::default(), &env.scope))
         {
             return Facts::failure(fault);
         }
         let asked =
-            host.within(machine.time_left(), host.scope.unless_cancelled(host.ask(&machine.state))).await;
+            env.within(machine.time_left(), env.scope.unless_cancelled(env.ask(&machine.state))).await;
         let facts = Facts::of(asked.unwrap_or_default());
         if size_of(&facts) > self.most_bytes {
             return Facts::failure(format!("the model's reply is larger than {} bytes", self.most_bytes));
@@ -64,19 +69,17 @@ impl Performer {
         cancel: Cancel,
         is_repeat: bool,
     ) -> Facts {
-        let host = match values {
-            Ok(values) => self.host(job.run, String::new(), values, cancel),
+        let env = match values {
+            Ok(values) => self.env(job.run, String::new(), values, cancel),
             Err(error) => return job.ended_with(error),
         };
         // This worker's catalog may be newer than the one that called the tool safe to repeat.
-        let spec =
-            host.entry(host.speaker(job.order.speaker.as_deref()), job.tool()).map(|entry| &entry.spec);
-        let is_safe = spec
-            .is_some_and(|spec| spec.is_idempotent() || (spec.always_asks() && job.order.decision.is_none()));
+        let entry = env.entry(env.active_agent(job.request.active_agent.as_deref()), job.tool());
+        let is_safe = entry.is_some_and(|entry| job.request.is_safe_to_repeat(&entry.spec));
         if is_repeat && !is_safe {
             return job.lost();
         }
-        let facts = Facts::of(host.within(job.time_left, host.call(job.order.clone())).await);
+        let facts = Facts::of(env.within(job.time_left, env.call(job.run, job.request.clone())).await);
         if size_of(&facts) > self.most_bytes {
             let message = format!(
                 "The tool ran, but its result is larger than {} bytes, and is lost.",
@@ -94,14 +97,14 @@ impl Performer {
         }
     }
 
-    fn host(&self, run: Id, system: String, values: Values, cancel: Cancel) -> Arc<Host> {
+    fn env(&self, run: Id, system: String, values: Values, cancel: Cancel) -> Arc<RunEnv> {
         let folder = RunFolder::new(run, self.folder.as_deref());
         folder.keep(true);
-        let (run_id, folder) = (Some(run.to_string()), Some(Arc::new(folder)));
+        let run_id = Some(run.to_string());
+        let folder = Some(Arc::new(folder));
         let scope = Scope { run_id, folder, cancel: Some(cancel), values, ..Scope::default() };
         let answer = self.answer.clone().unwrap_or_default();
-        let wishes =
-            Wishes { system, answer, suspends: true, forgets_cut_results: true, ..Wishes::default() };
-        Host::new(self.agent.clone(), scope, Events::default(), Kept::default(), wishes, None)
+        let options = RunOptions { system, answer, suspends: true, travels: true, ..RunOptions::default() };
+        Arc::new(RunEnv::new(self.agent.clone(), scope, Events::default(), options))
     }
 }

@@ -25,7 +25,8 @@ impl<'de, A: SeqAccess<'de>> SeqAccess<'de> for Items<'_, '_, A> {
 
     #[inline]
     fn next_element_seed<S: DeserializeSeed<'de>>(&mut self, seed: S) -> Result<Option<S::Value>, A::Error> {
-        let (pass, index) = (self.pass, self.count);
+        let pass = self.pass;
+        let index = self.count;
         let place = pass.place(self.array.map_or(Schema::ANYTHING, |array| array.item(index)));
         let item = self.seq.next_element_seed(place.carry(seed));
         match item {

@@ -67,7 +67,8 @@ impl<'s, 'de> Keys<'s, 'de> {
     #[inline]
     fn declare(&mut self, position: usize) -> bool {
         let before = self.declared;
-        (self.declared, self.expected_next) = (before | (1 << position), position + 1);
+        self.declared = before | (1 << position);
+        self.expected_next = position + 1;
         self.declared != before
     }
 
@@ -100,7 +101,8 @@ impl<'s, 'de> Keys<'s, 'de> {
     fn take_branch(&mut self, pass: &Pass<'s>, tagged: &Tagged) -> Option<&'s Object> {
         let Tag::Chose(branch) = pass.tag.take() else { return None };
         let object = &pass.nodes[branch].object;
-        (self.shape, self.properties) = (Shape::Object(object), &object.properties);
+        self.shape = Shape::Object(object);
+        self.properties = &object.properties;
         self.declare(object.position(&tagged.key)?).then_some(object)
     }
 

@@ -93,7 +93,8 @@ impl<'de, V: Visitor<'de>> Visitor<'de> for Checked<'_, '_, V> {
 
     #[inline]
     fn visit_seq<A: SeqAccess<'de>>(self, seq: A) -> Result<V::Value, A::Error> {
-        let (place, pass) = (self.place, self.place.pass);
+        let place = self.place;
+        let pass = self.place.pass;
         pass.demand(place.enter(Types::ARRAY))?;
         let mut items = Items { pass, array: place.node().map(|node| &node.array), seq, count: 0 };
         let value = self.inner.visit_seq(&mut items);
@@ -103,9 +104,11 @@ impl<'de, V: Visitor<'de>> Visitor<'de> for Checked<'_, '_, V> {
 
     #[inline]
     fn visit_map<A: MapAccess<'de>>(self, map: A) -> Result<V::Value, A::Error> {
-        let (place, pass) = (self.place, self.place.pass);
+        let place = self.place;
+        let pass = self.place.pass;
         pass.demand(place.enter(Types::OBJECT))?;
-        let (keys, key) = (Keys::of(place.node()), Key(Cow::Borrowed("")));
+        let keys = Keys::of(place.node());
+        let key = Key(Cow::Borrowed(""));
         let mut members = Members { map, at: Member { pass, keys, key, value: Schema::NOTHING } };
         let value = self.inner.visit_map(&mut members);
         place.leave(members.at.keys.are_enough(pass));

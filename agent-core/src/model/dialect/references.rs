@@ -91,7 +91,8 @@ impl Resolver<'_> {
     }
 
     fn follow(&mut self, reference: String, depth: usize) -> Result<Object, String> {
-        let (recursion, budget) = (self.recursion, self.budget);
+        let recursion = self.recursion;
+        let budget = self.budget;
         let levels = if recursion == Recursion::Keep { 1 } else { UNROLLED_LEVELS };
         let has_room =
             depth < MAX_DEPTH && self.open.iter().filter(|open| **open == reference).count() < levels;

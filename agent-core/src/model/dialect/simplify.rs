@@ -123,7 +123,8 @@ fn simplify_choices(schema: &mut Object) {
 
 /// An enum with documented variants is a union of constants. A plain `enum` is understood everywhere.
 fn merge_string_choices(schema: &mut Object) {
-    let (mut choices, mut notes) = (Vec::new(), Vec::new());
+    let mut choices = Vec::new();
+    let mut notes = Vec::new();
     for branch in list(schema, "anyOf") {
         let Some(own) = branch["enum"].as_array().filter(|_| branch["type"] == "string") else { return };
         choices.extend(own.iter().cloned());

@@ -45,7 +45,8 @@ impl Wire {
         if !tool.description().trim().is_empty() {
             head["description"] = tool.description().into();
         }
-        let (mut renamed, mut cost) = (Vec::new(), None);
+        let mut renamed = Vec::new();
+        let mut cost = None;
         if matches!(dialect, Dialect::Anthropic | Dialect::Bedrock) {
             renamed = claude::rename_parameters(&mut schema)?;
             cost = strict.then(|| claude::strict_cost(&mut schema)).flatten();

@@ -78,7 +78,8 @@ impl MessageDecoder {
         if message.error.is_some() {
             return Err(Failure::reported(None, json));
         }
-        (self.reply.id, self.reply.model) = (message.id, message.model);
+        self.reply.id = message.id;
+        self.reply.model = message.model;
         self.stop = Stop { stop_reason: message.stop_reason, stop_details: message.stop_details };
         self.counts = message.usage.unwrap_or_default();
         for (index, block) in message.content.iter().flatten().enumerate() {

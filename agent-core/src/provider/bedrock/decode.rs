@@ -114,7 +114,8 @@ impl Block {
         self.redacted.extend(thought["redactedContent"].as_str().map(Into::into));
 
         if let Some(tool) = content.tool_use {
-            let (id, name) = (tool.tool_use_id.unwrap_or_default(), tool.name.unwrap_or_default());
+            let id = tool.tool_use_id.unwrap_or_default();
+            let name = tool.name.unwrap_or_default();
             let call = self.call.get_or_insert_with(|| ToolCall::new(id, name, ""));
             self.is_hosted |= tool.kind.as_deref() == Some("server_tool_use");
             match tool.input.map_or("", RawValue::get) {

@@ -109,8 +109,8 @@ impl Writer<'_> {
                 }
                 Piece::Native(block) => write_text(blocks, &block.to_string()),
                 Piece::Call(call, _) => {
-                    let (name, input) =
-                        (names::tool(&call.name), wire_arguments(call, self.tools, self.wires));
+                    let name = names::tool(&call.name);
+                    let input = wire_arguments(call, self.tools, self.wires);
                     if self.has_tools {
                         write_member(blocks, "toolUse", |fields| {
                             fields

@@ -136,7 +136,8 @@ impl<'a> ChatDecoder<'a> {
     }
 
     fn add_call(&mut self, fragment: CallFragment<'_>, is_whole: bool) -> Result<(), Failure> {
-        let (id, name) = (fragment.id, fragment.function.name);
+        let id = fragment.id;
+        let name = fragment.function.name;
         let arguments = match fragment.function.arguments.map(RawValue::get) {
             Some(quoted) if quoted.starts_with('"') => parse(quoted)?,
             // Some servers send the object itself.

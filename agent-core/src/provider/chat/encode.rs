@@ -94,7 +94,9 @@ impl Chat {
 
     /// A result can only be text, so its media follow in a user's message.
     fn write_user(&self, messages: &mut Json, pieces: &[Piece<'_>]) {
-        let (mut has_results, mut has_text, mut has_media) = (false, false, false);
+        let mut has_results = false;
+        let mut has_text = false;
+        let mut has_media = false;
         for piece in pieces {
             match piece {
                 Piece::Result(result, text, media) => {

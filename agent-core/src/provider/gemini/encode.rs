@@ -45,7 +45,8 @@ impl Gemini {
                 hosted.iter().for_each(|tool| _ = list.value(tool));
             });
         }
-        let (calling, is_mixed) = (calling_config(request.tool_choice), !hosted.is_empty());
+        let calling = calling_config(request.tool_choice);
+        let is_mixed = !hosted.is_empty();
         if !tools.is_empty() && (calling.is_some() || is_mixed) {
             body.key("toolConfig").object(|config| {
                 config.optional("functionCallingConfig", calling);

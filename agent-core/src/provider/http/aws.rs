@@ -61,7 +61,8 @@ impl Aws {
         if !self.signs {
             return Ok(Vec::new());
         }
-        let (region, credentials) = (self.region().await?, self.credentials().await?);
+        let region = self.region().await?;
+        let credentials = self.credentials().await?;
         let secrets = [Some(credentials.secret_access_key()), credentials.session_token()];
         let secrets = secrets.into_iter().flatten().map(Into::into).collect();
         add_signature(request, region, credentials).map_err(|error| {

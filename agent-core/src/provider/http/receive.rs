@@ -124,7 +124,8 @@ struct Clock<'a> {
 
 impl Clock<'_> {
     fn progress(&mut self) {
-        (self.since, self.has_begun) = (Instant::now(), true);
+        self.since = Instant::now();
+        self.has_begun = true;
     }
 
     async fn wait<T>(&mut self, future: impl Future<Output = T>) -> Result<T, Failure> {

@@ -82,16 +82,16 @@ impl HttpModel {
             _ => Ok(()),
         };
         let mut error = ModelError::new(failure.kind, line);
-        (error.status, error.request_id) = (status, request_id);
+        error.status = status;
+        error.request_id = request_id;
         error
     }
 }
 
 /// A server's text, made safe for a terminal and a log.
-fn one_line(mut text: String, secrets: &[&str]) -> String {
-    for secret in secrets.iter().filter(|secret| secret.len() >= SHORTEST_SECRET) {
-        text = text.replace(secret, "[hidden]");
-    }
+fn one_line(text: String, secrets: &[&str]) -> String {
+    let text =
+        agent_text::secrets::hide(text, secrets.iter().filter(|secret| secret.len() >= SHORTEST_SECRET));
     let words = text.split(|c: char| c.is_whitespace() || c.is_control()).filter(|word| !word.is_empty());
     let mut line = words.take(MAX_MESSAGE).collect::<Vec<_>>().join(" ");
     if let Some((end, _)) = line.char_indices().nth(MAX_MESSAGE) {

@@ -110,7 +110,8 @@ impl Cover<'_> {
     }
 
     fn bound(&self, from: &Case, to: &Case, is_lower: bool) -> Option<Gap> {
-        let (own, wanted) = (limit(self.from, from, is_lower), limit(self.to, to, is_lower)?);
+        let own = limit(self.from, from, is_lower);
+        let wanted = limit(self.to, to, is_lower)?;
         let exact = |limit: Limit| if from.kind == Types::INTEGER { limit.whole(is_lower) } else { limit };
         let side = if is_lower { "minimum" } else { "maximum" };
         let keyword = if from.kind.has(Types::NUMBER) { side.to_owned() } else { format!("{side} length") };
@@ -130,8 +131,8 @@ impl Cover<'_> {
     }
 
     fn opaque(&self, keyword: &str, from: &Case, to: &Case) -> Option<Gap> {
-        let (own, mut wanted) =
-            (self.from.written(&from.parts, keyword), self.to.written(&to.parts, keyword));
+        let own = self.from.written(&from.parts, keyword);
+        let mut wanted = self.to.written(&to.parts, keyword);
         wanted.retain(|value| keyword != "uniqueItems" || **value == true);
         // The same reference can lead to another definition.
         let may_differ = |value: &Value| {

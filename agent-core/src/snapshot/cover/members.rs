@@ -63,7 +63,8 @@ impl Cover<'_> {
     }
 
     pub(super) fn items(&mut self, from: &Case, to: &Case) -> Result<Vec<Gap>, String> {
-        let (own, wanted) = (self.from.nodes(&from.parts), self.to.nodes(&to.parts));
+        let own = self.from.nodes(&from.parts);
+        let wanted = self.to.nodes(&to.parts);
         let both = own.clone().chain(wanted.clone()).map(|node| &node.array);
         let fixed = both.clone().map(|array| array.prefix.len()).max().unwrap_or(0);
         // A position that either side cannot have is a matter of length, which is reported as that.
@@ -81,8 +82,10 @@ impl Cover<'_> {
     }
 
     pub(super) fn properties(&mut self, from: &Case, to: &Case) -> Result<Vec<Gap>, String> {
-        let (own, wanted) = (Members::of(self.from, from), Members::of(self.to, to));
-        let (mut gaps, mut seen) = (Vec::new(), HashSet::new());
+        let own = Members::of(self.from, from);
+        let wanted = Members::of(self.to, to);
+        let mut gaps = Vec::new();
+        let mut seen = HashSet::new();
         for key in own.names().chain(wanted.names()).filter(|key| seen.insert(*key)) {
             gaps.extend(self.property(key, &own, &wanted)?.iter().map(|gap| gap.below(&format!(".{key}"))));
         }

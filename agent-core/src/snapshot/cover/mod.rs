@@ -57,7 +57,8 @@ impl Gap {
 
 /// The error says why the two cannot be compared.
 pub(super) fn gaps(old: &Value, new: &Value, direction: Direction) -> Result<Vec<Gap>, String> {
-    let (old, new) = (Side::new(old)?, Side::new(new)?);
+    let old = Side::new(old)?;
+    let new = Side::new(new)?;
     let (from, to) = if direction == Direction::OldInNew { (&old, &new) } else { (&new, &old) };
     let mut cover = Cover { from, to, direction, known: HashMap::new(), open: HashMap::new(), steps: 0 };
     Ok(cover.values(&[Schema::ROOT], &[Schema::ROOT])?.to_vec())
@@ -90,7 +91,8 @@ impl Cover<'_> {
             return Err(format!("it is nested more than {DEEPEST} deep"));
         }
         self.open.insert(pair.clone(), false);
-        let (sources, targets) = (self.from.cases(from)?, self.to.cases(to)?);
+        let sources = self.from.cases(from)?;
+        let targets = self.to.cases(to)?;
         let mut gaps = self.wording(from, to);
         for case in &sources {
             gaps.extend(self.case(case, &sources, &targets, to)?);

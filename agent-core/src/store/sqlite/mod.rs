@@ -53,7 +53,8 @@ impl SqliteStore {
         let path = path.as_ref();
         let (connection, presence, folder) = file::open(path).map_err(|error| error.about(path.display()))?;
         let database = Mutex::new(Database { connection, presence, held: HashSet::new() });
-        let (path, run_folders) = (path.to_owned(), folder.join("runs"));
+        let path = path.to_owned();
+        let run_folders = folder.join("runs");
         Ok(Self(Arc::new(Inner { path, run_folders, database, turn: Semaphore::new(1) })))
     }
 
@@ -66,7 +67,8 @@ impl SqliteStore {
         work: impl FnOnce(&mut Database) -> Result<T, StoreError> + Send + 'static,
     ) -> BoxFuture<'_, Result<T, StoreError>> {
         Box::pin(async move {
-            let (_turn, store) = (self.0.turn.acquire().await, self.clone());
+            let _turn = self.0.turn.acquire().await;
+            let store = self.clone();
             let done = tokio::task::spawn_blocking(move || work(&mut store.database())).await;
             let outcome =
                 done.unwrap_or_else(|error| Err(StoreError::new(StoreErrorKind::Io, error.to_string())));
@@ -80,7 +82,9 @@ impl SqliteStore {
 
 impl Store for SqliteStore {
     fn lock<'a>(&'a self, key: &'a str) -> BoxFuture<'a, Result<Box<dyn Log>, StoreError>> {
-        let (store, key, token) = (self.clone(), key.to_owned(), Id::random().to_string());
+        let store = self.clone();
+        let key = key.to_owned();
+        let token = Id::random().to_string();
         self.with(move |Database { connection, presence, held }| {
             let transaction =
                 connection.transaction_with_behavior(TransactionBehavior::Immediate).map_err(failure)?;
@@ -158,7 +162,8 @@ fn erase(connection: &mut Connection, keys: &[String]) -> rusqlite::Result<bool>
 
 impl Log for Locked {
     fn append(&self, record: String) -> BoxFuture<'_, Result<(), StoreError>> {
-        let (key, token) = (self.key.clone(), self.token.clone());
+        let key = self.key.clone();
+        let token = self.token.clone();
         self.store.with(move |database| {
             match append(&mut database.connection, &key, &token, &record).map_err(failure)? {
                 true => Ok(()),

@@ -111,7 +111,8 @@ impl ToolOutput {
             let id = keep(&whole);
             let cut = if self.0.is_json { cut::json } else { cut::text };
             self.0.shown = cut(&whole, most, id.as_deref());
-            (self.0.whole, self.0.is_cut) = (Some(whole), true);
+            self.0.whole = Some(whole);
+            self.0.is_cut = true;
         }
         self
     }

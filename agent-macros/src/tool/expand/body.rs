@@ -40,10 +40,13 @@ impl Expander<'_> {
         if is_pooled {
             serve = quote!(#glue::blocking(#ctx, #glue::Box::new(move |#ctx| { #serve })).await);
         }
+        let [lacks_values, is_preview] = ["lacks_values", "is_preview"].map(local);
+        let lacks_values = self.takes_values().then(|| quote!(lacks_values: #lacks_values,));
+        let is_preview = tool.options.preview.as_ref().map(|_| quote!(is_preview: #is_preview,));
         let glue = self.glue_at(&tool.ident);
         quote_spanned! {generated_at(tool.ident.span())=>
             |#state, #invocation| #glue::Box::pin(async move {
-                let (#ctx, #is_review) = (#invocation.ctx, #invocation.is_review);
+                let #glue::Invocation { ctx: #ctx, is_review: #is_review, #lacks_values #is_preview .. } = #invocation;
                 #decode
                 #take_state
                 #serve
@@ -54,12 +57,17 @@ impl Expander<'_> {
     fn decode(&self) -> TokenStream {
         let glue = self.glue;
         let [invocation, slots, given] = ["invocation", "slots", "given"].map(local);
-        let (mut values, mut declarations, mut links, mut takes) =
-            (Vec::new(), Vec::new(), Vec::new(), Vec::new());
+        let mut values = Vec::new();
+        let mut declarations = Vec::new();
+        let mut links = Vec::new();
+        let mut takes = Vec::new();
         for (position, parameter) in self.tool.parameters.iter().enumerate() {
             let Source::Model(argument) = &parameter.source else { continue };
-            let (cfg, name, value) = (cfg(&parameter.conditions), &argument.name, value_of(position));
-            let (variable, mut slot) = (local(&format!("slot_{position}")), self.slot(&argument.shape));
+            let cfg = cfg(&parameter.conditions);
+            let name = &argument.name;
+            let value = value_of(position);
+            let variable = local(&format!("slot_{position}"));
+            let mut slot = self.slot(&argument.shape);
             let (taken, otherwise) = match self.default(argument) {
                 Some(default) => {
                     slot.extend(quote!(.or_null()));
@@ -86,13 +94,21 @@ impl Expander<'_> {
     fn serve(&self, is_pooled: bool) -> TokenStream {
         let Self { tool, glue, function, .. } = self;
         let [ctx, guard, returned, outcome] = ["ctx", "guard", "returned", "outcome"].map(local);
-        let trusted = tool.parameters.iter().enumerate().filter_map(|(position, parameter)| {
-            let Source::Host(ty) = &parameter.source else { return None };
-            let (cfg, value, trusted, name) =
-                (cfg(&parameter.conditions), value_of(position), self.trusted(ty), &tool.name);
-            Some(quote!(#cfg let #value = #trusted.from(#ctx, #name)?;))
+        let [is_review, is_preview, lacks_values] = ["is_review", "is_preview", "lacks_values"].map(local);
+        let trusted = (0..tool.parameters.len()).filter_map(|position| self.host_value(position));
+        let review = self.review();
+        let early_review = self.takes_values().then(|| {
+            let trusted = self.confirmation_inputs().filter_map(|(_, position)| self.host_value(position));
+            quote!(if #lacks_values { #(#trusted)* #review })
         });
-        let (validate, review) = (self.validate(is_pooled), self.review());
+        let preview = tool.options.preview.as_ref().map(|preview| {
+            let (waiting, previewed) = self.before_body(preview, "previewed", is_pooled);
+            quote!(if #is_preview { #waiting return #previewed; })
+        });
+        let validate = tool.options.validate.as_ref().map(|check| {
+            let (waiting, validated) = self.before_body(check, "validated", is_pooled);
+            quote_spanned!(generated_at(check.span())=> #waiting #validated?;)
+        });
         let receiver = match tool.receiver {
             Receiver::None => None,
             Receiver::Reads => Some(quote!(#guard.get(),)),
@@ -105,9 +121,11 @@ impl Expander<'_> {
         let begin = or_return(&quote!(#glue::begin(#ctx)));
         let finish = (tool.receiver == Receiver::Writes).then(|| quote!(#guard.finish();));
         quote! {
+            #early_review
             #(#trusted)*
+            #preview
             #validate
-            #review
+            if #is_review { #review }
             #begin
             let #outcome = { let #returned = #function(#receiver #arguments) #wait; #convert };
             #finish
@@ -115,17 +133,35 @@ impl Expander<'_> {
         }
     }
 
+    fn takes_values(&self) -> bool {
+        self.tool.parameters.iter().any(|parameter| matches!(parameter.source, Source::Host(_)))
+    }
+
+    /// Finds the value of a `#[context]` parameter.
+    fn host_value(&self, position: usize) -> Option<TokenStream> {
+        let parameter = &self.tool.parameters[position];
+        let Source::Host(ty) = &parameter.source else { return None };
+        let cfg = cfg(&parameter.conditions);
+        let value = value_of(position);
+        let trusted = self.trusted(ty);
+        let ctx = local("ctx");
+        let name = &self.tool.name;
+        Some(quote!(#cfg let #value = #trusted.from(#ctx, #name)?;))
+    }
+
     fn arguments(&self, by_reference: bool) -> TokenStream {
         let arguments = self.tool.parameters.iter().enumerate().map(|(position, parameter)| {
-            let (cfg, argument) =
-                (cfg(&parameter.conditions), self.argument(position, parameter, by_reference));
+            let cfg = cfg(&parameter.conditions);
+            let argument = self.argument(position, parameter, by_reference);
             quote!(#cfg #argument)
         });
         quote!(#(#arguments),*)
     }
 
     fn argument(&self, position: usize, parameter: &Parameter, by_reference: bool) -> TokenStream {
-        let (glue, value, ctx) = (self.glue, value_of(position), local("ctx"));
+        let glue = self.glue;
+        let value = value_of(position);
+        let ctx = local("ctx");
         match &parameter.source {
             Source::Model(argument) if by_reference || argument.shape.lent.is_some() => {
                 lend(&value, &argument.shape)
@@ -136,41 +172,57 @@ impl Expander<'_> {
         }
     }
 
-    fn validate(&self, is_pooled: bool) -> Option<TokenStream> {
-        let check = self.tool.options.validate.as_ref()?;
-        let (glue, [ctx, guard]) = (self.glue_at(check), ["ctx", "guard"].map(local));
+    /// Calls `validate` or `preview`: the statement that marks the wait, and the expression of the result.
+    fn before_body(
+        &self,
+        function: &syn::Expr,
+        adapter: &str,
+        is_pooled: bool,
+    ) -> (TokenStream, TokenStream) {
+        let glue = self.glue_at(function);
+        let [ctx, guard] = ["ctx", "guard"].map(local);
         let receiver = match self.tool.receiver {
             Receiver::None => None,
             Receiver::Arc => Some(quote!(&#guard,)),
             Receiver::Reads | Receiver::Writes => Some(quote!(#guard.get(),)),
         };
-        let arguments = as_generated(located_at(self.arguments(true), check.span()));
+        let arguments = as_generated(located_at(self.arguments(true), function.span()));
         let wait = if is_pooled { quote!(block()) } else { quote!(wait().await) };
-        Some(quote_spanned! {generated_at(check.span())=>
-            #glue::waiting(#ctx);
-            #glue::validated(#check(#receiver #arguments)).#wait?;
+        let span = generated_at(function.span());
+        let adapter = Ident::new(adapter, span);
+        let waiting = quote_spanned!(span=> #glue::waiting(#ctx););
+        (waiting, quote_spanned!(span=> #glue::#adapter(#function(#receiver #arguments)).#wait))
+    }
+
+    /// The inputs of the `confirmation` closure, each with the position of the parameter that it names.
+    fn confirmation_inputs(&self) -> impl Iterator<Item = (&syn::Pat, usize)> {
+        let closure = match &self.tool.options.confirmation {
+            Some(Confirmation::When(closure)) => Some(closure),
+            _ => None,
+        };
+        closure.into_iter().flat_map(|closure| &closure.inputs).filter_map(|input| {
+            let asked = asked_for(input)?;
+            let mut parameters = self.tool.parameters.iter();
+            Some((input, parameters.position(|parameter| parameter.names().contains(&asked))?))
         })
     }
 
     /// Any tool can be put behind approval at run time, so every tool can answer a review.
     fn review(&self) -> TokenStream {
-        let (glue, is_review) = (self.glue, local("is_review"));
+        let glue = self.glue;
         let Some(Confirmation::When(closure)) = &self.tool.options.confirmation else {
-            return quote!(if #is_review { return #glue::reviewed(true); });
+            return quote!(return #glue::reviewed(true););
         };
-        let parameters = &self.tool.parameters;
-        let bindings = closure.inputs.iter().filter_map(|input| {
-            let asked = asked_for(input)?;
-            let position = parameters.iter().position(|parameter| parameter.names().contains(&asked))?;
-            let argument = self.argument(position, &parameters[position], true);
-            Some(quote!(let #input = #argument;))
+        let bindings = self.confirmation_inputs().map(|(input, position)| {
+            let argument = self.argument(position, &self.tool.parameters[position], true);
+            quote!(let #input = #argument;)
         });
         // Braces around the user's own would be a warning.
         let test = match &*closure.body {
             block @ syn::Expr::Block(_) => quote!(#block),
             other => quote!({ #other }),
         };
-        quote!(if #is_review { #(#bindings)* return #glue::reviewed((|| -> ::core::primitive::bool #test)()); })
+        quote!(#(#bindings)* return #glue::reviewed((|| -> ::core::primitive::bool #test)());)
     }
 
     fn convert(&self, returned: &Ident) -> TokenStream {

@@ -20,8 +20,10 @@ impl Expander<'_> {
         if !tool.callable {
             return quote!(#glue::never());
         }
-        let (definition, state) = (local("definition"), local("state"));
-        let (name, doc) = (&tool.name, &tool.doc);
+        let definition = local("definition");
+        let state = local("state");
+        let name = &tool.name;
+        let doc = &tool.doc;
         let description = tool.options.description.as_ref().map_or(quote!(None), |text| {
             let text = typed(&quote!(&::core::primitive::str), text);
             quote!(Some(#text))
@@ -33,6 +35,7 @@ impl Expander<'_> {
         let unseen = unseen.filter_map(|parameter| Some(parameter.binding.as_ref()?.unraw().to_string()));
         let unseen: Vec<String> = unseen.collect();
         let unseen = (!unseen.is_empty()).then(|| quote!(#definition.unseen = &[#(#unseen),*];));
+        let preview = tool.options.preview.as_ref().map(|_| quote!(#definition.has_preview();));
         let returned = self.return_probe();
         let body = self.body();
         let has_gate = tool.options.rate.is_some() || tool.options.max_concurrent.is_some();
@@ -54,6 +57,7 @@ impl Expander<'_> {
             let mut #definition = #glue::Definition::new(#name, #doc, ::core::option::Option::#description);
             #setters
             #unseen
+            #preview
             #definition.output = (&&(&&#returned).success()).schema();
             #(#parameters)*
             #finish
@@ -67,7 +71,13 @@ impl Expander<'_> {
             let milliseconds = duration.as_millis() as u64;
             quote!(::core::time::Duration::from_millis(#milliseconds))
         };
-        let flags = [&options.read_only, &options.idempotent, &options.destructive, &options.show_errors];
+        let flags = [
+            &options.read_only,
+            &options.idempotent,
+            &options.destructive,
+            &options.concurrent,
+            &options.show_errors,
+        ];
         let flags = flags
             .into_iter()
             .flatten()
@@ -76,9 +86,10 @@ impl Expander<'_> {
             Confirmation::Always => quote!(Always),
             Confirmation::When(_) => quote!(Sometimes),
         });
-        let (timeout, retries) =
-            (options.timeout.map(time).into_iter(), options.retries.iter().map(|(_, count)| count));
-        let (max_input, max_result) = (options.max_input.iter(), options.max_result.iter());
+        let timeout = options.timeout.map(time).into_iter();
+        let retries = options.retries.iter().map(|(_, count)| count);
+        let max_input = options.max_input.iter();
+        let max_result = options.max_result.iter();
         let max_concurrent = options.max_concurrent.iter();
         let (calls, period): (Vec<usize>, Vec<TokenStream>) =
             options.rate.iter().map(|(calls, period)| (*calls, time(*period))).unzip();
@@ -104,7 +115,8 @@ impl Expander<'_> {
     }
 
     fn describe(&self, parameter: &Parameter) -> Option<TokenStream> {
-        let (definition, cfg) = (local("definition"), cfg(&parameter.conditions));
+        let definition = local("definition");
+        let cfg = cfg(&parameter.conditions);
         match &parameter.source {
             Source::Model(argument) => {
                 let binding = parameter
@@ -126,7 +138,8 @@ impl Expander<'_> {
         let glue = self.glue;
         let Argument { name, doc, shape, options } = argument;
         let value = local("value");
-        let (slot, doc) = (self.slot(shape), doc.clone().unwrap_or(quote!("")));
+        let slot = self.slot(shape);
+        let doc = doc.clone().unwrap_or(quote!(""));
         let shown =
             |made: TokenStream| quote!({ let #value = #made; (&&#glue::probe(&#value)).shown(&#value) });
         let default = self.default(argument).map(shown).into_iter();

@@ -37,9 +37,10 @@ fn local(name: &str) -> Ident {
 pub(super) fn function(tool: &Tool, visibility: &Visibility) -> TokenStream {
     let (core, glue) = &crate_paths(&tool.options);
     let expander = Expander { tool, core, glue, function: tool.ident.to_token_stream() };
-    let (ident, visibility) =
-        (as_generated(tool.ident.to_token_stream()), as_generated(visibility.to_token_stream()));
-    let (name, name_const) = (&tool.name, names::wire_name(None, Span::call_site()));
+    let ident = as_generated(tool.ident.to_token_stream());
+    let visibility = as_generated(visibility.to_token_stream());
+    let name = &tool.name;
+    let name_const = names::wire_name(None, Span::call_site());
     let block_const = names::block(Span::call_site());
     let meta = expander.meta(&quote!(#glue::Make::Function(Self::__define)));
     let definition = expander.definition();
@@ -75,14 +76,18 @@ pub(super) fn block(block: &Block, header: &ItemImpl) -> TokenStream {
     let block_const = block.options.group.as_ref().map_or_else(|| names::block(place), names::selection);
     // Named after the first method, so that a second block without a group clashes only once.
     let unique = block.tools.first().map_or(&block_const, |tool| &tool.ident);
-    let (make, dispatch) = (names::derived("make", unique), names::derived("dispatch", unique));
-    let (index, state) = (local("index"), local("state"));
+    let make = names::derived("make", unique);
+    let dispatch = names::derived("dispatch", unique);
+    let index = local("index");
+    let state = local("state");
     // A bound with `for` is assumed inside a function and checked where the function is named,
     // which is once. So a state that is not `Sync` gives one error, not several for each tool.
     let assumption = quote!(where for<'__once> Self: #glue::ToolState);
     let made = quote!(#glue::Arc<dyn #core::tool::Tool>);
 
-    let (mut items, mut arms, mut listed) = (Vec::new(), Vec::new(), Vec::new());
+    let mut items = Vec::new();
+    let mut arms = Vec::new();
+    let mut listed = Vec::new();
     for (position, tool) in block.tools.iter().enumerate() {
         let Tool { ident, name, receiver, .. } = tool;
         let function = match &header.trait_ {
@@ -90,10 +95,13 @@ pub(super) fn block(block: &Block, header: &ItemImpl) -> TokenStream {
             None => quote!(Self::#ident),
         };
         let expander = Expander { tool, core, glue, function };
-        let (cfg, definition) = (cfg(&tool.conditions), expander.definition());
-        let (define, selection) = (names::derived("define", ident), names::selection(ident));
+        let cfg = cfg(&tool.conditions);
+        let definition = expander.definition();
+        let define = names::derived("define", ident);
+        let selection = names::selection(ident);
         let name_const = names::wire_name(Some(ident), ident.span());
-        let (writes, owns) = (*receiver == Receiver::Writes, *receiver == Receiver::Arc);
+        let writes = *receiver == Receiver::Writes;
+        let owns = *receiver == Receiver::Arc;
         let access = if writes {
             quote!(Writes)
         } else if owns {
@@ -142,7 +150,8 @@ pub(super) fn block(block: &Block, header: &ItemImpl) -> TokenStream {
         generics.make_where_clause().predicates.extend(callable.flat_map(|tool| tool.bounds.clone()));
     }
     let (impl_generics, _, where_clause) = generics.split_for_impl();
-    let (writes, owns) = (any_takes(block, Receiver::Writes), any_takes(block, Receiver::Arc));
+    let writes = any_takes(block, Receiver::Writes);
+    let owns = any_takes(block, Receiver::Arc);
     let items = quote! {
         #[doc(hidden)]
         impl #impl_generics #self_ty #where_clause {
@@ -182,7 +191,8 @@ impl Expander<'_> {
             let name = names::wire_name(None, path.span());
             return quote!(#glue::After { name: <#path>::#name, own: false });
         };
-        let (name, own) = (names::wire_name(Some(&method), method.span()), owner.is_ident("Self"));
+        let name = names::wire_name(Some(&method), method.span());
+        let own = owner.is_ident("Self");
         let message = format!("`{method}` is not a tool of this type: name a method that has `#[tool]`");
         let refusal = quote_spanned!(method.span()=> ::core::panic!(#message));
         // An inherent constant beats a trait's, which is evaluated only if it is used.

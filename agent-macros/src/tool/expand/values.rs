@@ -14,7 +14,8 @@ use crate::tool::parse::types::{inside, is_named, peeled};
 impl Expander<'_> {
     /// serde cannot borrow text that has an escape, so a borrowed parameter is decoded as owned.
     fn owned_type(&self, Shape { inner, lent }: &Shape) -> TokenStream {
-        let (glue, span) = (self.glue_at(inner), generated_at(inner.span()));
+        let glue = self.glue_at(inner);
+        let span = generated_at(inner.span());
         let Some(Lent { kind, optional }) = lent else { return quote!(#inner) };
         let owned = match (kind, peeled(inner)) {
             (Borrowed::Str, _) => quote!(#glue::String),
@@ -33,12 +34,14 @@ impl Expander<'_> {
     }
 
     pub(super) fn slot(&self, shape: &Shape) -> TokenStream {
-        let (glue, owned) = (self.glue, self.owned_type(shape));
+        let glue = self.glue;
+        let owned = self.owned_type(shape);
         quote!((&&#glue::probe_type::<#owned>()).slot())
     }
 
     pub(super) fn require_parameter(&self, shape: &Shape) -> TokenStream {
-        let (glue, owned) = (self.glue_at(&shape.inner), self.owned_type(shape));
+        let glue = self.glue_at(&shape.inner);
+        let owned = self.owned_type(shape);
         quote_spanned!(generated_at(shape.inner.span())=> #glue::require_parameter::<#owned>();)
     }
 
@@ -49,7 +52,8 @@ impl Expander<'_> {
 
     pub(super) fn default(&self, Argument { shape, options, .. }: &Argument) -> Option<TokenStream> {
         let (keyword, value) = options.default.as_ref()?;
-        let (glue, owned) = (self.glue_at(keyword), self.owned_type(shape));
+        let glue = self.glue_at(keyword);
+        let owned = self.owned_type(shape);
         let implied =
             || typed(&owned, &quote_spanned!(generated_at(keyword.span())=> #glue::implied_default()));
         Some(value.as_ref().map_or_else(implied, |value| self.owned_value(value, shape)))
@@ -57,8 +61,11 @@ impl Expander<'_> {
 
     /// `expression`, written for the parameter's own type, as a value of the owned one.
     pub(super) fn owned_value(&self, expression: &Expr, shape: &Shape) -> TokenStream {
-        let (glue, span) = (self.glue_at(expression), generated_at(expression.span()));
-        let (inner, owned, value) = (&shape.inner, self.owned_type(shape), local("value"));
+        let glue = self.glue_at(expression);
+        let span = generated_at(expression.span());
+        let inner = &shape.inner;
+        let owned = self.owned_type(shape);
+        let value = local("value");
         let is_literal = literal(expression).is_some() || Number::of(expression).is_some();
         // A literal for an `Option` can only mean `Some` of it.
         let unwrapped = match shape.lent {

@@ -18,7 +18,7 @@ pub(super) fn parse(tokens: TokenStream, errors: &mut Errors) -> ArgOptions {
                 "`{name}` goes inside `range(..)` for a number, or `length(..)` for text and lists"
             ));
         }
-        super::options::OF_ANY_TOOL.contains(&name).then(|| format!("`{name}` belongs in `#[tool(..)]`"))
+        super::options::is_of_any_tool(name).then(|| format!("`{name}` belongs in `#[tool(..)]`"))
     };
     let mut options = ArgOptions::default();
     list::read(tokens, &Known { names: &NAMES, misplaced: &misplaced }, errors, |name, entry, errors| {

@@ -66,7 +66,8 @@ impl Parse for Item {
             ahead.parse::<Visibility>(),
             ahead.parse::<Option<Token![unsafe]>>(),
         );
-        let (is_impl, keyword) = (ahead.peek(Token![impl]), ahead.span());
+        let is_impl = ahead.peek(Token![impl]);
+        let keyword = ahead.span();
         let mut tokens: Vec<TokenTree> = input.parse::<TokenStream>()?.into_iter().collect();
         let (true, Some(TokenTree::Group(body))) = (is_impl, tokens.pop()) else {
             return Err(syn::Error::new(

@@ -78,7 +78,8 @@ pub(super) fn read(
         let key = input
             .call(Ident::parse_any)
             .map_err(|_| syn::Error::new(place, format!("expected one of `{}`", known.names.join("`, `"))))?;
-        let (name, entry) = (key.to_string(), Entry { key, input });
+        let name = key.to_string();
+        let entry = Entry { key, input };
         if !known.names.contains(&name.as_str()) {
             if let Some(advice) = (known.misplaced)(&name) {
                 return Err(entry.error(advice));

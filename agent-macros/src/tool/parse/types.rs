@@ -145,7 +145,8 @@ impl VisitMut for Rewriter<'_> {
             }
             // The generated code is in an inherent `impl`, where `Self::Item` would be ambiguous.
             (Type::Path(own), Some(implemented)) if own.qself.is_none() && own.path.segments.len() == 2 => {
-                let (first, item) = (&own.path.segments[0].ident, &own.path.segments[1]);
+                let first = &own.path.segments[0].ident;
+                let item = &own.path.segments[1];
                 if first == "Self" {
                     *ty = parse_quote!(<#first as #implemented>::#item);
                 }

@@ -18,7 +18,8 @@ const SIZE_UNITS: [(&str, f64); 7] = [
 
 /// The sum of terms such as `1m 30s`, if it is above zero.
 fn quantity(text: &str, units: &[(&str, f64)]) -> Option<f64> {
-    let (mut rest, mut sum) = (text.trim(), 0.0);
+    let mut rest = text.trim();
+    let mut sum = 0.0;
     while !rest.is_empty() {
         let (number, tail) = rest.split_at(rest.find(char::is_alphabetic)?);
         let (unit, tail) = tail.split_at(tail.find(|c: char| !c.is_alphabetic()).unwrap_or(tail.len()));

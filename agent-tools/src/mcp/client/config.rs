@@ -52,7 +52,7 @@ impl Config {
     /// Connects to all servers at once, and gives their tools, named `server_tool`. It fails if any
     /// server does.
     pub async fn catalog(self) -> Result<Catalog, Error> {
-        let prefixed = async |remote: Remote| {
+        let prefixed = |remote: Remote| async {
             let prefix = prefix(&remote.name);
             Ok::<_, Error>(remote.catalog().await?.prefixed(&prefix)?)
         };
@@ -101,7 +101,8 @@ fn not_json(text: &str, error: &ParseError) -> String {
     if text.as_bytes().get(error.range().start) != Some(&b',') {
         return format!("it is not JSON: {error}");
     }
-    let (line, column) = (error.line_display(), error.column_display());
+    let line = error.line_display();
+    let column = error.column_display();
     format!(
         "it is not JSON: a trailing comma, or one with no value before it, on line {line} column {column}"
     )

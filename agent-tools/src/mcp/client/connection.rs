@@ -44,7 +44,8 @@ impl Connection {
     pub(super) async fn open(remote: Remote, deadline: Instant) -> Result<Self, Error> {
         let mut is_legacy = remote.is_legacy;
         loop {
-            let (signals, mut process) = (Signals::default(), None);
+            let signals = Signals::default();
+            let mut process = None;
             let attempt = timeout_at(deadline, handshake(&remote, is_legacy, signals.clone(), &mut process));
             let reason = match attempt.await {
                 Ok(Ok(service)) => {
@@ -71,7 +72,8 @@ impl Connection {
         if info.capabilities.tools.as_ref().and_then(|tools| tools.list_changed) != Some(true) {
             return;
         }
-        let (peer, Signals { list_changed, closed }) = (self.peer.clone(), self.signals.clone());
+        let peer = self.peer.clone();
+        let Signals { list_changed, closed } = self.signals.clone();
         let listen = async move || {
             let filter = SubscriptionFilter::builder().tools_list_changed().build();
             timeout(SUBSCRIPTION_PAUSE, peer.listen(filter)).await.ok()?.ok()
@@ -203,7 +205,8 @@ fn http_config(
         config.custom_headers.insert(name, value);
     }
     let mut resumption = ExponentialBackoff::default();
-    (resumption.max_times, resumption.base_duration) = (Some(RESUMPTIONS), FIRST_RESUMPTION);
+    resumption.max_times = Some(RESUMPTIONS);
+    resumption.base_duration = FIRST_RESUMPTION;
     config.retry_config = Arc::new(resumption);
     Ok(config)
 }

@@ -30,7 +30,9 @@ pub(super) struct Listing {
 pub(super) async fn list(connection: &Arc<Connection>, deadline: Instant) -> Result<Listing, String> {
     let remote = &connection.remote;
     let late = |_| format!("it did not list its tools within {:?}", remote.start_timeout);
-    let (mut tools, mut skipped, mut names) = (Vec::new(), Vec::new(), HashSet::new());
+    let mut tools = Vec::new();
+    let mut skipped = Vec::new();
+    let mut names = HashSet::new();
     let all = timeout_at(deadline, pages(connection)).await.map_err(late)??;
     let lacks = lacking(remote.included.as_deref().unwrap_or_default(), &all);
     if let Some(unknown) = lacking(&remote.excluded, &all) {
@@ -74,7 +76,9 @@ fn lacking(named: &[String], all: &[Value]) -> Option<String> {
 /// As plain JSON, because the SDK's own types refuse a whole page for one odd tool.
 async fn pages(connection: &Connection) -> Result<Vec<Value>, String> {
     let offers_tools = connection.peer.peer_info().is_some_and(|info| info.capabilities.tools.is_some());
-    let (mut tools, mut cursor, mut cursors) = (Vec::new(), None, HashSet::new());
+    let mut tools = Vec::new();
+    let mut cursor = None;
+    let mut cursors = HashSet::new();
     while cursors.len() < MOST_PAGES && tools.len() <= MOST_TOOLS {
         let request = ListToolsRequest::with_param(PaginatedRequestParams::default().with_cursor(cursor));
         let mut page = match connection.peer.send_request(ClientRequest::ListToolsRequest(request)).await {

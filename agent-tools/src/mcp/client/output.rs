@@ -23,7 +23,8 @@ pub(super) fn read(mut result: Value, is_wrapped: bool) -> Result<ToolOutput, To
         }
         _ => return Err(malformed()),
     };
-    let (mut texts, mut media) = (Vec::new(), Vec::new());
+    let mut texts = Vec::new();
+    let mut media = Vec::new();
     for block in &blocks {
         match part(block) {
             Some(Part::Text(text)) => texts.push(text),

@@ -161,7 +161,7 @@ impl Remote {
     }
 
     /// An error that is fit for a log, though `reason` may quote the server or an HTTP library.
-    pub(super) fn error(&self, mut reason: String) -> Error {
+    pub(super) fn error(&self, reason: String) -> Error {
         let mut secrets: Vec<String> =
             self.env.iter().map(|(_, value)| value.to_string_lossy().into()).collect();
         secrets.extend(
@@ -174,9 +174,8 @@ impl Remote {
                 [url.query(), url.password(), Some(url.path())].into_iter().flatten().map(Into::into),
             );
         }
-        for secret in secrets.iter().filter(|secret| secret.len() >= SHORTEST_SECRET) {
-            reason = reason.replace(secret, "[hidden]");
-        }
+        secrets.retain(|secret| secret.len() >= SHORTEST_SECRET);
+        let reason = agent_text::secrets::hide(reason, secrets);
         Error::Server { server: self.name.clone(), reason: printable(&reason).to_string() }
     }
 }

@@ -1,68 +1,24 @@
 //! Asks the client's user to approve a call or answer a question, through elicitation.
 
-use std::collections::VecDeque;
-use std::hash::{BuildHasher, RandomState};
-use std::sync::{Mutex, MutexGuard, OnceLock, PoisonError};
+use std::sync::OnceLock;
+use std::sync::atomic::{AtomicUsize, Ordering};
 use std::time::{Duration, Instant, SystemTime};
 
 use agent_core::tool::{Cancel, Decision, PendingCall};
 use agent_text::terminal::printable;
+use rmcp::RoleServer;
 use rmcp::model::{CallToolRequestParams, ElicitRequest, InputRequest, InputRequiredResult, ServerRequest};
 use rmcp::service::RequestContext;
-use rmcp::{ErrorData, RoleServer};
 use serde_json::{Value, json};
-use uuid::Uuid;
+use tokio::sync::{mpsc, oneshot};
 
+use super::running::InnerQuestion;
+use super::tickets::{Answered, Ticket, Tickets};
 use crate::mcp::request::Requester;
 
 const LONGEST_WAIT: Duration = Duration::from_secs(600);
-const MOST_TICKETS: usize = 10_000;
 const KEY: &str = "decision";
 const NO_ANSWER: &str = "The user was asked, and gave no answer.";
-
-/// What has been asked of clients that have no session, and so bring the answer in a second call.
-/// A ticket is kept here, rather than signed and sent, so that it can be used only once.
-#[derive(Default)]
-pub(super) struct Tickets {
-    open: Mutex<VecDeque<Ticket>>,
-    secret: RandomState,
-}
-
-struct Ticket {
-    id: Uuid,
-    /// A keyed hash of the tool's name and the arguments that the user saw.
-    call: u64,
-    expires: Instant,
-}
-
-impl Tickets {
-    fn issue(&self, call: &PendingCall) -> String {
-        let mut open = self.open();
-        if open.len() == MOST_TICKETS {
-            open.pop_front();
-        }
-        let id = Uuid::new_v4();
-        open.push_back(Ticket { id, call: self.hash(call), expires: Instant::now() + patience(call) });
-        id.to_string()
-    }
-
-    fn take(&self, id: &str) -> Option<Ticket> {
-        let (id, mut open) = (Uuid::try_parse(id).ok()?, self.open());
-        let position = open.iter().rposition(|ticket| ticket.id == id)?;
-        open.remove(position).filter(|ticket| Instant::now() < ticket.expires)
-    }
-
-    fn hash(&self, call: &PendingCall) -> u64 {
-        // A client may write the same arguments in another order the second time.
-        let mut arguments = serde_json::from_str(&call.arguments).unwrap_or_else(|_| json!(call.arguments));
-        Value::sort_all_objects(&mut arguments);
-        self.secret.hash_one((&call.name, arguments.to_string()))
-    }
-
-    fn open(&self) -> MutexGuard<'_, VecDeque<Ticket>> {
-        self.open.lock().unwrap_or_else(PoisonError::into_inner)
-    }
-}
 
 /// How the client of one call can be asked.
 pub(super) enum Asker {
@@ -70,47 +26,48 @@ pub(super) enum Asker {
     /// Up to revision 2025-11-25: by a request of the server's own, while the call waits.
     InSession(Requester<RoleServer>),
     /// From 2026-07-28: by a result that says what is needed.
-    ByResult {
-        answered: Option<(u64, Value)>,
-        needed: OnceLock<InputRequiredResult>,
-    },
+    ByResult(ByResult),
+}
+
+pub(super) struct ByResult {
+    /// What earlier requests brought for the call itself, in the order in which it was asked.
+    answered: Vec<Answered>,
+    asked: AtomicUsize,
+    needed: OnceLock<InputRequiredResult>,
+    inner_questions: mpsc::UnboundedSender<InnerQuestion>,
+    cancel: Cancel,
 }
 
 impl Asker {
+    /// Also gives the questions about inner calls, if they have to be put by a result. `cancel` stops the call.
     pub(super) fn new(
-        request: &CallToolRequestParams,
         context: &RequestContext<RoleServer>,
-        tickets: &Tickets,
-    ) -> Result<Self, ErrorData> {
+        answered: Vec<Answered>,
+        cancel: &Cancel,
+    ) -> (Self, Option<mpsc::UnboundedReceiver<InnerQuestion>>) {
         let elicitation = context.client_capabilities().and_then(|capabilities| capabilities.elicitation);
         // A capability that names no mode means forms.
         if !elicitation.is_some_and(|modes| modes.form.is_some() || modes.url.is_none()) {
-            return Ok(Self::Unable);
+            return (Self::Unable, None);
         }
         if context.protocol_version().is_none_or(|version| version.has_initialize()) {
-            return Ok(Self::InSession(Requester::new(context.peer.clone())));
+            return (Self::InSession(Requester::new(context.peer.clone())), None);
         }
-        let unknown =
-            || ErrorData::invalid_params("This requestState is unknown, used or expired. Call again.", None);
-        let ticket =
-            request.request_state.as_ref().map(|id| tickets.take(id).ok_or_else(unknown)).transpose()?;
-        let reply = request.input_responses.as_ref().and_then(|replies| replies.get(KEY));
-        let answered = ticket.map(|ticket| ticket.call).zip(reply.cloned());
-        Ok(Self::ByResult { answered, needed: OnceLock::new() })
+        let (inner_questions, receiver) = mpsc::unbounded_channel();
+        let asked = AtomicUsize::new(0);
+        let asker =
+            ByResult { answered, asked, needed: OnceLock::new(), inner_questions, cancel: cancel.clone() };
+        (Self::ByResult(asker), Some(receiver))
     }
 
     /// `closing` is thrown when no answer can arrive any more.
     pub(super) async fn ask(&self, call: &PendingCall, tickets: &Tickets, closing: &Cancel) -> Decision {
-        match (self, form(call)) {
-            (Self::ByResult { answered: Some((asked, reply)), .. }, _) if *asked == tickets.hash(call) => {
-                decide(call, reply)
-            }
-            (Self::ByResult { needed, .. }, Some(form)) => {
-                let requests = [(KEY.to_owned(), InputRequest::Elicitation(form))].into();
-                let _ = needed.set(InputRequiredResult::new(Some(requests), Some(tickets.issue(call))));
-                Decision::deny(NO_ANSWER)
-            }
-            (Self::InSession(client), Some(form)) => {
+        match self {
+            // Only an inner call has an id.
+            Self::ByResult(asker) if call.id.is_empty() => asker.ask_about_itself(call, tickets),
+            Self::ByResult(asker) => asker.ask_about_inner(call, closing).await,
+            Self::InSession(client) => {
+                let Some(form) = form(call) else { return Decision::deny(NO_ANSWER) };
                 let reply = tokio::select! {
                     biased;
                     reply = client.answer_to(ServerRequest::ElicitRequest(form)) => reply.ok(),
@@ -119,7 +76,7 @@ impl Asker {
                 };
                 decide(call, &json!(reply))
             }
-            _ => {
+            Self::Unable => {
                 Decision::deny("It needs a person, and this MCP client cannot ask one: it lacks elicitation.")
             }
         }
@@ -135,10 +92,52 @@ impl Asker {
     /// What to send in place of the call's outcome, if the client has yet to ask its user.
     pub(super) fn input_required(&self) -> Option<InputRequiredResult> {
         match self {
-            Self::ByResult { needed, .. } => needed.get().cloned(),
+            Self::ByResult(asker) => asker.needed.get().cloned(),
             _ => None,
         }
     }
+}
+
+impl ByResult {
+    fn ask_about_itself(&self, call: &PendingCall, tickets: &Tickets) -> Decision {
+        let number = self.asked.fetch_add(1, Ordering::Relaxed);
+        // The words of a reason or a preview may hold the time, and would then never match.
+        let question = tickets.hash((&call.name, call.reason.is_some()), &call.arguments);
+        if let Some((_, reply)) = self.answered.get(number).filter(|(asked, _)| *asked == question) {
+            return decide(call, reply);
+        }
+        let answered = self.answered.iter().take(number).cloned().collect();
+        let ticket = Ticket::Unstarted { answered, question, expires: Instant::now() + patience(call) };
+        self.needed.get_or_init(|| input_required(call, tickets.issue(ticket)));
+        Decision::deny(NO_ANSWER)
+    }
+
+    async fn ask_about_inner(&self, call: &PendingCall, closing: &Cancel) -> Decision {
+        let (answer, answered) = oneshot::channel();
+        let _ = self.inner_questions.send(InnerQuestion { call: call.clone(), answer });
+        let decision = tokio::select! {
+            biased;
+            decision = answered => decision.ok(),
+            () = tokio::time::sleep(LONGEST_WAIT) => None,
+            () = closing.cancelled() => None,
+        };
+        decision.unwrap_or_else(|| {
+            // The client is gone, and nothing more should be done in its name.
+            self.cancel.cancel();
+            Decision::deny(NO_ANSWER)
+        })
+    }
+}
+
+/// The result that has the client ask its user about `call`, and come back with `ticket`.
+pub(super) fn input_required(call: &PendingCall, ticket: String) -> InputRequiredResult {
+    let requests = form(call).map(|form| [(KEY.to_owned(), InputRequest::Elicitation(form))].into());
+    InputRequiredResult::new(requests, Some(ticket))
+}
+
+/// What the client's user said to the question that `request` follows.
+pub(super) fn reply_in(request: &CallToolRequestParams) -> Option<&Value> {
+    request.input_responses.as_ref()?.get(KEY)
 }
 
 fn patience(call: &PendingCall) -> Duration {
@@ -153,7 +152,9 @@ fn form(call: &PendingCall) -> Option<ElicitRequest> {
         let schema = json!({ "type": "object", "properties": answer, "required": ["answer"] });
         (arguments["question"].as_str()?.to_owned(), schema)
     } else {
-        let message = format!("Run {} with these arguments?\n{}", call.name, call.arguments);
+        let question = format!("Run {} with these arguments?\n{}", call.name, call.arguments);
+        let parts = [call.reason.as_deref(), Some(&question), call.preview.as_deref()];
+        let message = parts.into_iter().flatten().collect::<Vec<_>>().join("\n\n");
         (message, json!({ "type": "object", "properties": {} }))
     };
     let params =
@@ -161,7 +162,7 @@ fn form(call: &PendingCall) -> Option<ElicitRequest> {
     serde_json::from_value(params).ok().map(ElicitRequest::new)
 }
 
-fn decide(call: &PendingCall, reply: &Value) -> Decision {
+pub(super) fn decide(call: &PendingCall, reply: &Value) -> Decision {
     match (reply["action"].as_str(), call.is_question, reply["content"]["answer"].as_str()) {
         (Some("accept"), false, _) => Decision::approve(),
         (Some("accept"), true, Some(answer)) => Decision::answer(answer),

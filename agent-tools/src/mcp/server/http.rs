@@ -29,7 +29,8 @@ type Service = StreamableHttpService<Handler, LocalSessionManager>;
 impl Server {
     /// Serves `/mcp` on `listener`, until it is [stopped](Self::stop_on).
     pub async fn http(self, listener: TcpListener) -> io::Result<()> {
-        let (stop, sessions) = (self.stop.clone(), CancellationToken::new());
+        let stop = self.stop.clone();
+        let sessions = CancellationToken::new();
         let _end_sessions = sessions.clone().drop_guard();
         let handler = Handler::new(self.allow_host(listener.local_addr()?.to_string()));
         let app = Router::new().route("/mcp", route(handler.clone(), sessions));

@@ -100,7 +100,8 @@ mod tests {
         let pipe = io::pipe().map(|(reader, writer)| (OwnedFd::from(reader), OwnedFd::from(writer)));
         let socket = UnixStream::pair().map(|(reader, writer)| (reader.into(), writer.into()));
         for (reader, writer) in [pipe.unwrap(), socket.unwrap()] {
-            let (mut input, mut writer) = (sealed_lines(reader.into()).unwrap(), File::from(writer));
+            let mut input = sealed_lines(reader.into()).unwrap();
+            let mut writer = File::from(writer);
             writer.write_all(b"\nthe ").unwrap();
             assert_eq!(input.read_u8().await.unwrap(), b'\n');
             assert!(input.read_u8().now_or_never().is_none());

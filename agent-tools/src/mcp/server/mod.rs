@@ -9,7 +9,9 @@ mod output;
 #[cfg(unix)]
 mod polling;
 mod result;
+mod running;
 mod stdio;
+mod tickets;
 
 use std::fmt;
 use std::sync::Arc;

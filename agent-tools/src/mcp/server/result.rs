@@ -81,7 +81,8 @@ async fn meets(value: &Value, schema: &Value) -> bool {
 }
 
 fn block(media: &Media) -> ContentBlock {
-    let (media_type, data) = (media.media_type(), BASE64_STANDARD.encode(media.bytes()));
+    let media_type = media.media_type();
+    let data = BASE64_STANDARD.encode(media.bytes());
     match media_type.split('/').next() {
         Some("image") => ContentBlock::image(data, media_type),
         Some("audio") => ContentBlock::audio(data, media_type),

@@ -4,12 +4,14 @@ use std::mem::take;
 use std::ops::DerefMut;
 use std::sync::Arc;
 
+use super::definition::Agent;
 use super::driver::drive;
-use super::event::Events;
-use super::host::{Host, Wishes};
+use super::env::{RunEnv, RunOptions};
+use super::error::{RunError, RunErrorKind};
+use super::event::{Event, Events};
 use super::saving::{Refusal, refusal};
-use super::{Agent, Event, RunError, RunErrorKind};
 use crate::BoxFuture;
+use crate::hook::CallHooks;
 use crate::id::Id;
 use crate::message::Content;
 use crate::run::{Conversation, Fact, Limits, RunResult, State, Stop};
@@ -21,7 +23,7 @@ pub(super) type Lent<'c> = Box<dyn DerefMut<Target = Conversation> + Send + 'c>;
 type Ending = Result<(RunResult, Option<String>), RunError>;
 
 /// All of a run that does not depend on the type of its output.
-pub(super) struct Plan<'c> {
+pub(super) struct RunConfig<'c> {
     pub(super) agent: Agent,
     pub(super) prompt: Vec<Content>,
     pub(super) lent: Option<Lent<'c>>,
@@ -29,7 +31,7 @@ pub(super) struct Plan<'c> {
     pub(super) limits: Option<Limits>,
     pub(super) scope: Scope,
     pub(super) events: Events,
-    pub(super) wishes: Wishes,
+    pub(super) options: RunOptions,
     /// A mistake in setting the run up, which awaiting it reports.
     pub(super) fault: Option<String>,
 }
@@ -49,7 +51,7 @@ struct Start {
     facts: Vec<Fact>,
 }
 
-impl<'c> Plan<'c> {
+impl<'c> RunConfig<'c> {
     pub(super) fn new(agent: Agent, prompt: String) -> Self {
         Self {
             agent,
@@ -59,7 +61,7 @@ impl<'c> Plan<'c> {
             limits: None,
             scope: Scope::default(),
             events: Events::default(),
-            wishes: Wishes::default(),
+            options: RunOptions::default(),
             fault: None,
         }
     }
@@ -74,20 +76,24 @@ impl<'c> Plan<'c> {
                     return Err(RunError::unstarted(kind, message, self.history()));
                 }
             };
-            let (Self { agent, lent, mut scope, events, wishes, .. }, folder) = (self, Arc::new(folder));
-            (scope.run_id, scope.folder) = (Some(state.id.to_string()), Some(folder.clone()));
-            let host = Host::new(agent, scope, events, state.conversation.kept.clone(), wishes, journal);
+            let Self { agent, lent, mut scope, events, options, .. } = self;
+            let folder = Arc::new(folder);
+            scope.run_id = Some(state.id.to_string());
+            scope.folder = Some(folder.clone());
+            let full_results = state.conversation.full_results.clone();
+            let env =
+                Arc::new(RunEnv { full_results, journal, ..RunEnv::new(agent, scope, events, options) });
             let mut running = Running { state, lent };
-            let mut stop = drive(&host, &mut running.state, facts).await;
+            let mut stop = drive(&env, &mut running.state, facts).await;
 
             let mut failure = None;
-            if let Some(journal) = &host.journal {
+            if let Some(journal) = &env.journal {
                 failure = Box::pin(journal.close(&running.state, stop)).await.err().map(refusal);
                 stop = if failure.is_some() { Stop::Failed } else { stop };
                 folder.keep(matches!(stop, Stop::Suspended | Stop::Failed));
             }
             // Only now, so that whoever hears it can already decide about the run, or resume it.
-            host.events.send(|| Event::finished(&running.state, stop)).await;
+            env.events.finish(&running.state, stop).await;
             running.conclude(stop, failure)
         })
     }
@@ -97,14 +103,15 @@ impl<'c> Plan<'c> {
     }
 
     async fn start(&mut self) -> Result<Start, Refusal> {
-        if let Some(fault) = self.fault() {
+        if let Some(fault) = self.take_owner_of_runs().or_else(|| self.fault()) {
             return Err((RunErrorKind::Setup, fault));
         }
-        let (limits, prompt) = (self.limits.unwrap_or(self.agent.0.options.limits), take(&mut self.prompt));
+        let limits = self.limits.unwrap_or(self.agent.0.options.limits);
+        let prompt = take(&mut self.prompt);
         let (Opened { state, journal, folder, .. }, facts) = match take(&mut self.saving) {
             Saving { runs: None, .. } => {
                 let history = self.lent.as_mut().map(|lent| take(&mut ***lent)).unwrap_or_default();
-                let state = State::new(Id::random(), limits, history, prompt);
+                let state = State::new(Id::unguessable(), limits, history, prompt);
                 return Ok(Start {
                     folder: RunFolder::new(state.id, None),
                     state,
@@ -113,18 +120,30 @@ impl<'c> Plan<'c> {
                 });
             }
             Saving { runs: Some(runs), resumed: Some(run_id), .. } => {
-                Box::pin(self.agent.reopen(&runs, &run_id, self.limits, &mut self.wishes)).await?
+                Box::pin(self.agent.reopen(&runs, &run_id, self.limits, &mut self.options)).await?
             }
             Saving { runs: Some(runs), conversation, .. } => {
                 let history = (self.history(), conversation);
                 (
-                    Box::pin(self.agent.begin_saved(&runs, limits, prompt, history, &self.wishes)).await?,
+                    Box::pin(self.agent.begin_saved(&runs, limits, prompt, history, &self.options)).await?,
                     Vec::new(),
                 )
             }
         };
-        self.wishes.suspends = true;
+        self.options.suspends = true;
         Ok(Start { state, folder, journal: Some(Arc::new(journal)), facts })
+    }
+
+    /// Gives the fault if the run was said to be someone else's.
+    fn take_owner_of_runs(&mut self) -> Option<String> {
+        let owner = &self.saving.runs.as_ref()?.owner;
+        if self.scope.values.owner().is_some_and(|named| Some(named) != owner.as_deref()) {
+            let fault =
+                "the run has an owner that its `Runs` does not have: save it in `runs.owned_by(owner)`";
+            return Some(fault.into());
+        }
+        self.scope.values.set_owner(owner.clone());
+        None
     }
 
     fn fault(&self) -> Option<String> {
@@ -138,7 +157,12 @@ impl<'c> Plan<'c> {
                 "a run takes `in_conversation` or `continuing`, and not both"
             }
             (None, None) if is_blank => "the prompt is empty",
-            _ => return self.fault.clone().or_else(|| self.wishes.fault(&self.agent, &self.scope)),
+            _ => {
+                return self
+                    .fault
+                    .clone()
+                    .or_else(|| self.options.fault(&self.agent, &CallHooks::default(), &self.scope));
+            }
         };
         Some(fault.to_owned())
     }

@@ -2,14 +2,14 @@
 
 use std::borrow::Cow;
 
-use super::format::{self, Record, ThreadEntry};
+use super::format::{self, ConversationEntry, Record};
 use super::{Log, Runs, StoreError};
 use crate::id::Id;
 use crate::run::Conversation;
 
-pub(super) struct Thread(Vec<Record<ThreadEntry<'static>>>);
+pub(super) struct ConversationLog(Vec<Record<ConversationEntry<'static>>>);
 
-impl Thread {
+impl ConversationLog {
     pub(super) async fn lock(runs: &Runs, id: &str) -> Result<Box<dyn Log>, StoreError> {
         runs.store
             .lock(&runs.conversation_key(id))
@@ -33,7 +33,10 @@ impl Thread {
 
     /// The run that has not given the conversation back.
     pub(super) fn taken_by(&self) -> Option<Id> {
-        self.0.last().filter(|record| matches!(record.entry, ThreadEntry::Taken)).map(|record| record.run)
+        self.0
+            .last()
+            .filter(|record| matches!(record.entry, ConversationEntry::Taken))
+            .map(|record| record.run)
     }
 
     pub(super) fn runs(&self) -> Vec<String> {
@@ -54,13 +57,15 @@ impl Thread {
     }
 }
 
-fn fold(records: &[Record<ThreadEntry<'_>>]) -> Conversation {
+fn fold(records: &[Record<ConversationEntry<'_>>]) -> Conversation {
     let mut history = Conversation::new();
     for record in records {
-        if let ThreadEntry::Returned { kept, messages, succeeded, loaded } = &record.entry {
+        if let ConversationEntry::Returned { kept, messages, succeeded, loaded, approved } = &record.entry {
             history.messages_mut().truncate(*kept);
             history.messages_mut().extend_from_slice(messages);
-            (history.succeeded, history.loaded) = (succeeded.clone().into_owned(), loaded.to_vec());
+            history.succeeded = succeeded.clone().into_owned();
+            history.loaded = loaded.to_vec();
+            history.grant(approved.clone());
         }
     }
     history
@@ -74,11 +79,12 @@ pub(super) async fn give_back(
     now: &Conversation,
 ) -> Result<(), StoreError> {
     let kept = before.messages().iter().zip(now.messages()).take_while(|(old, new)| old == new).count();
-    let (messages, loaded) = (now.messages()[kept..].into(), now.loaded.as_slice().into());
-    format::append(
-        log,
-        run,
-        ThreadEntry::Returned { kept, messages, succeeded: Cow::Borrowed(&now.succeeded), loaded },
-    )
-    .await
+    let returned = ConversationEntry::Returned {
+        kept,
+        messages: now.messages()[kept..].into(),
+        succeeded: Cow::Borrowed(&now.succeeded),
+        loaded: now.loaded.as_slice().into(),
+        approved: now.approved().clone(),
+    };
+    format::append(log, run, returned).await
 }

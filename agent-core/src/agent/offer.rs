@@ -1,0 +1,158 @@
+//! The tools that one request offers, and so the calls that its reply may make.
+
+use std::borrow::Cow;
+use std::sync::Arc;
+
+use super::builtin::{pager, search};
+use super::definition::Agent;
+use super::env::RunEnv;
+use crate::catalog::{Entry, unknown_tool};
+use crate::hook::{CallHooks, RequestDraft};
+use crate::message::ToolCall;
+use crate::model::{Declaration, ToolChoice};
+use crate::run::{CallPolicy, State};
+use crate::tool::{Confirmation, Role, ToolError, cut};
+
+pub(super) struct Offer<'a> {
+    env: &'a RunEnv,
+    agent: &'a Agent,
+    state: &'a State,
+    /// `None` where no tool is under a hook. Boxed, so that such a run carries no room for them.
+    hooks: Option<Box<CallHooks>>,
+}
+
+impl<'a> Offer<'a> {
+    pub(super) fn new(env: &'a RunEnv, agent: &'a Agent, state: &'a State) -> Self {
+        let has_hooks = env.has_call_hooks(agent) || !agent.0.toolbox.hooks.is_empty();
+        let cycle = state.metrics.total_cycles + 1;
+        let hooks = has_hooks.then(|| Box::new(env.call_hooks(agent, cycle, state.metrics.usage)));
+        Self { env, agent, state, hooks }
+    }
+
+    /// Gives `draft` its tools and its choice among them.
+    pub(super) fn declare(&self, draft: &mut RequestDraft<'a>) {
+        let Self { env, agent, state, .. } = *self;
+        let toolbox = &agent.0.toolbox;
+        // A choice that forces a call would never let the model answer if it held after that call.
+        draft.tool_choice = match &env.options.tool_choice {
+            choice if state.records.is_empty() || *choice == ToolChoice::None => choice.clone(),
+            _ => ToolChoice::Auto,
+        };
+        let answer = env.options.answer.as_ref().map(|answer| &answer.entry.declaration);
+        let chosen = match &draft.tool_choice {
+            ToolChoice::Tool(name) => toolbox.catalog.entry(name).map(|entry| &entry.declaration),
+            _ => None,
+        };
+        let pager = (!env.full_results.is_empty()).then(|| &pager::entry().declaration);
+        let extra: Vec<_> = [answer, pager, chosen].into_iter().flatten().collect();
+        draft.tools = toolbox.offer(&state.conversation, &extra);
+        self.keep_offered(&mut draft.tools);
+        let has_nothing_else = draft.tools.len() == 1 && agent.0.options.settings.hosted_tools.is_empty();
+        if let Some(answer) = answer
+            && (state.was_corrected || has_nothing_else || draft.tool_choice == ToolChoice::None)
+        {
+            draft.tool_choice = ToolChoice::Tool(answer.name().to_owned());
+        }
+    }
+
+    /// Takes in what the hooks withheld from `draft`, which a description may still name.
+    pub(super) fn withhold(&mut self, draft: &mut RequestDraft<'_>) {
+        if let Some(hooks) = self.hooks.as_mut().filter(|_| !draft.withheld.is_empty()) {
+            hooks.withheld.extend(draft.withheld.iter().cloned());
+            self.keep_offered(&mut draft.tools);
+        }
+    }
+
+    fn keep_offered(&self, tools: &mut Cow<'_, [Declaration]>) {
+        let Some(hooks) = &self.hooks else { return };
+        let shown = tools.iter().filter_map(|tool| {
+            let entry = self.offered(tool.name())?;
+            Some(
+                entry
+                    .redescribed(hooks, &self.env.scope)
+                    .map_or_else(|| tool.clone(), |entry| entry.declaration),
+            )
+        });
+        *tools = Cow::Owned(shown.collect());
+    }
+
+    fn offered(&self, name: &str) -> Option<&'a Arc<Entry>> {
+        let is_offered = |entry: &&Arc<Entry>| {
+            self.hooks.as_ref().is_none_or(|hooks| entry.is_offered(hooks, &self.env.scope))
+        };
+        self.env.entry(self.agent, name).filter(is_offered)
+    }
+
+    /// A model can call only what it was offered.
+    pub(super) fn admit(
+        &self,
+        draft: &RequestDraft<'_>,
+        call: &ToolCall,
+        position: usize,
+    ) -> Result<CallPolicy, ToolError> {
+        let toolbox = &self.agent.0.toolbox;
+        match &draft.tool_choice {
+            ToolChoice::None => {
+                return Err(ToolError::forbidden("No tool may be called now. Answer in words."));
+            }
+            ToolChoice::Tool(chosen) if *chosen != call.name => {
+                return Err(ToolError::forbidden(format!("Only {chosen} may be called now.")));
+            }
+            _ => {}
+        }
+        let entry = match &draft.tools {
+            Cow::Borrowed(_) => toolbox.catalog.entry(&call.name),
+            Cow::Owned(_) if draft.tools().any(|name| name == call.name) => {
+                self.env.entry(self.agent, &call.name)
+            }
+            // The machine refuses a locked tool, and says what unlocks it.
+            Cow::Owned(_) if toolbox.hides(&call.name, &self.state.conversation) => self.offered(&call.name),
+            Cow::Owned(_) => None,
+        };
+        if let Some(entry) = entry {
+            return Ok(self.policy(entry, position));
+        }
+        // The marker of a cut result outlives the rest of that result, which is never saved.
+        if call.name == cut::PAGER && toolbox.catalog.get(cut::PAGER).is_none() {
+            return Err(pager::gone());
+        }
+        let error = unknown_tool(&call.name, draft.tools());
+        if draft.tools().any(|name| name == search::NAME) && toolbox.is_searched() {
+            return Err(ToolError::not_found(format!(
+                "{error} Other tools are found with {}.",
+                search::NAME
+            )));
+        }
+        Err(error)
+    }
+
+    fn policy(&self, entry: &Entry, position: usize) -> CallPolicy {
+        let spec = &entry.spec;
+        let followers = self.agent.0.toolbox.catalog.followers(&spec.name).iter();
+        let delegates = entry.role == Role::SubAgent || !entry.callees.is_empty();
+        let hooks = self.hooks.as_ref().filter(|_| delegates || spec.name == search::NAME);
+        CallPolicy {
+            after: spec.after.clone(),
+            unlocks: followers.filter(|follower| self.offered(follower).is_some()).cloned().collect(),
+            lane: (!spec.is_concurrent()).then_some(0),
+            writes: !spec.is_read_only(),
+            // No body runs in this process for an external call.
+            repeatable: spec.is_idempotent() || spec.is_external(),
+            always_asks: spec.always_asks(),
+            retries: spec.retries(),
+            longest: spec.longest_call(),
+            delegates,
+            asks_early: position > 0 && !spec.is_concurrent() && self.may_ask_early(entry),
+            withheld: hooks.map(|hooks| hooks.withheld.clone()).unwrap_or_default(),
+        }
+    }
+
+    fn may_ask_early(&self, entry: &Entry) -> bool {
+        let hook_may_ask = entry.hooks.iter().any(|attached| attached.may_ask)
+            || self.hooks.as_ref().is_some_and(|hooks| hooks.any(|attached| attached.may_ask));
+        // An earlier write can change what a preview shows.
+        (hook_may_ask || entry.spec.confirmation != Confirmation::Never)
+            && self.env.can_ask()
+            && entry.previewer().is_none()
+    }
+}

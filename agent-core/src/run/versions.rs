@@ -1,0 +1,112 @@
+//! Which values of a run need version 2 of their format. The others stay readable by older releases.
+
+use super::{CallPolicy, CallRecord, CallRequest, Conversation, Fact, Phase, Slot, State};
+use crate::tool::{Decided, Decision, PendingCall};
+use crate::version::Grown;
+
+impl Grown for Decision {
+    fn needs_second(&self) -> bool {
+        self.is_always() || self.is_deferral()
+    }
+}
+
+impl Grown for Decided {
+    fn needs_second(&self) -> bool {
+        self.decision.needs_second()
+    }
+}
+
+impl Grown for PendingCall {
+    fn needs_second(&self) -> bool {
+        self.reason.is_some() || self.preview.is_some() || self.is_external
+    }
+}
+
+impl Grown for Conversation {
+    fn needs_second(&self) -> bool {
+        !self.approved().is_empty()
+    }
+}
+
+impl Grown for CallPolicy {
+    fn needs_second(&self) -> bool {
+        self.asks_early || !self.withheld.is_empty()
+    }
+}
+
+impl Grown for CallRecord {
+    fn needs_second(&self) -> bool {
+        !self.inner_decisions.is_empty() || self.decided.iter().any(Grown::needs_second)
+    }
+}
+
+impl Grown for Fact {
+    fn needs_second(&self) -> bool {
+        match self {
+            Self::Screening { .. }
+            | Self::Postponed { .. }
+            | Self::InnerDecided { .. }
+            | Self::Granted(_)
+            | Self::Completed { .. } => true,
+            Self::Replied(replied) => replied.admissions.iter().flatten().any(Grown::needs_second),
+            Self::Asked { request, askers, schema, .. } => {
+                request.needs_second() || !askers.is_empty() || schema.is_some()
+            }
+            Self::Decided { decided, .. } => decided.needs_second(),
+            Self::Delegated { run, .. } => run.needs_second(),
+            Self::Finished { finished, .. } => finished.hides_edit,
+            Self::Compacted(_)
+            | Self::Spent(_)
+            | Self::Relayed { .. }
+            | Self::Started { .. }
+            | Self::Parked { .. }
+            | Self::CycleEnded
+            | Self::Halted(_)
+            | Self::Resumed
+            | Self::Limited(_)
+            | Self::Released { .. } => false,
+        }
+    }
+}
+
+impl Grown for Slot {
+    fn needs_second(&self) -> bool {
+        let by_phase = match &self.phase {
+            Phase::Screening => true,
+            Phase::Done(finished) => finished.hides_edit,
+            Phase::Queued | Phase::Running | Phase::Waiting | Phase::Parked => false,
+        };
+        by_phase
+            || self.policy.needs_second()
+            || self.request.iter().any(Grown::needs_second)
+            || self.decided.iter().any(Grown::needs_second)
+            || self.delegated.iter().any(|run| run.needs_second())
+            || !self.askers.is_empty()
+            || self.schema.is_some()
+            || self.cleared.is_some()
+            || self.result.is_some()
+            || !self.inner_decisions.is_empty()
+    }
+}
+
+impl Grown for State {
+    fn needs_second(&self) -> bool {
+        self.conversation.needs_second()
+            || self.records.iter().any(Grown::needs_second)
+            || self.slots().iter().any(Grown::needs_second)
+    }
+}
+
+impl Grown for CallRequest {
+    fn needs_second(&self) -> bool {
+        self.decision.iter().any(Grown::needs_second)
+            || self.delegated.iter().any(|run| run.needs_second())
+            || self.is_at_depth_limit
+            || self.is_early
+            || self.was_cleared
+            || !self.askers.is_empty()
+            || self.result.is_some()
+            || !self.approved.is_empty()
+            || !self.withheld.is_empty()
+    }
+}

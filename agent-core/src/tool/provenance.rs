@@ -1,0 +1,40 @@
+//! What a catalog knows of a tool beyond its spec. It comes from the tool itself, so a copy of the
+//! spec carries none of it.
+
+use super::Opaque;
+use super::gate::Gate;
+
+/// Only this crate can fill one in.
+#[derive(Clone, Debug, Default)]
+pub struct Provenance {
+    pub(crate) role: Role,
+    /// The counters that the tool has in every catalog. Without them, each catalog entry gets its own.
+    pub(crate) gate: Option<Gate>,
+    pub(crate) state: Option<StateUse>,
+    pub(crate) has_preview: bool,
+    /// What `#[tool]` could only find wrong at run time. The catalog refuses the tool with it.
+    pub(crate) fault: Option<String>,
+}
+
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub(crate) enum Role {
+    /// The catalog checks the arguments before the tool sees them.
+    #[default]
+    HandWritten,
+    /// Written by `#[tool]`, which checks and decodes in one pass before it does anything else.
+    Generated,
+    /// One of the loop's own tools. It leads only to what is offered, so it is always offered itself.
+    BuiltIn,
+    /// It hands the conversation to another agent.
+    Handoff,
+    /// It runs another agent.
+    SubAgent,
+}
+
+/// The locked state that a method works on.
+#[derive(Clone, Debug)]
+pub(crate) struct StateUse {
+    /// The `Shared<T>`.
+    pub(crate) shared: Opaque,
+    pub(crate) writes: bool,
+}

@@ -1,0 +1,11 @@
+//! What hooks, order, owners and approvals promise, on every path that a call can take.
+
+mod approvals;
+mod external;
+mod hooks;
+mod order;
+mod paths;
+mod simulation;
+mod support;
+mod table;
+mod wrappers;
