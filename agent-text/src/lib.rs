@@ -25,6 +25,11 @@ macro_rules! debug_as_display {
     };
 }
 
+/// The JSON pointer in a `$ref` such as `#/$defs/a%20b`, if it has one into its own document.
+pub fn json_pointer(reference: &str) -> Option<std::borrow::Cow<'_, str>> {
+    percent_encoding::percent_decode_str(reference.strip_prefix('#')?).decode_utf8().ok()
+}
+
 /// Why some provider would refuse `name` for a tool, if one would.
 pub fn name_fault(name: &str) -> Option<String> {
     if name.is_empty() {

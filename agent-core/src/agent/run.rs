@@ -27,7 +27,7 @@ use crate::{BoxFuture, blocking};
 pub struct Run<'c, T = String> {
     config: RunConfig<'c>,
     /// Makes the output of the result's text and the JSON of its typed answer.
-    read: fn(&mut String, Option<&str>) -> Option<T>,
+    read: fn(&mut String, Option<(&Answer, &str)>) -> Option<T>,
 }
 
 impl Agent {
@@ -148,7 +148,7 @@ impl<'c, T: Send + 'c> Run<'c, T> {
                 self.config.fault = Some(format!("the type of the answer cannot be described: {fault}"))
             }
         }
-        Run { config: self.config, read: |_, answer| Answer::read(answer?) }
+        Run { config: self.config, read: |_, answer| answer.and_then(|(form, json)| form.read(json)) }
     }
 
     /// Starts the run as a stream of events, with the model's text as it is generated.
@@ -175,10 +175,11 @@ impl<'c, T: Send + 'c> IntoFuture for Run<'c, T> {
 
     fn into_future(self) -> Self::IntoFuture {
         let read = self.read;
+        let form = self.config.options.answer.clone();
         let ending = self.config.carry_out();
         Box::pin(async move {
             let (mut result, answer) = ending.await?;
-            match read(&mut result.output, answer.as_deref()) {
+            match read(&mut result.output, form.as_ref().zip(answer.as_deref())) {
                 Some(output) => Ok(result.with_output(output)),
                 None => {
                     let message = format!("the run stopped without an answer, because {}", result.stop);

@@ -5,6 +5,7 @@ use std::ops::RangeInclusive;
 
 use super::faults::shortened;
 use crate::schema::Schema;
+use crate::schema::format::Format;
 use crate::schema::node::{Node, NodeId, Numbers, Types};
 
 const MOST_NAMED: usize = 24;
@@ -78,9 +79,15 @@ pub(super) fn counted(count: &RangeInclusive<usize>, noun: &str) -> String {
     format!(" of {phrase} {noun}{}", if last == 1 { "" } else { "s" })
 }
 
+pub(super) fn like(format: Format) -> String {
+    let (name, example) = format.example();
+    format!("{name} such as \"{example}\"")
+}
+
 fn string(node: &Node) -> String {
     let pattern = node.pattern.as_ref().map(|pattern| format!(" matching {}", pattern.source));
-    format!("a string{}{}", counted(&node.length, "character"), pattern.unwrap_or_default())
+    let kind = node.format.map_or("a string".into(), like);
+    format!("{kind}{}{}", counted(&node.length, "character"), pattern.unwrap_or_default())
 }
 
 fn object(schema: &Schema, node: &Node) -> String {

@@ -12,6 +12,8 @@ pub(crate) const REFUSED: &str =
 pub(crate) const NO_SUCH_TOOL: &str = "There is no tool named";
 /// More than a model can fix in one try. The rest are counted.
 const MOST_LISTED: usize = 32;
+/// Wording a fault can take a look at the whole schema.
+const MOST_REPEATED: usize = 128;
 /// How many characters of the model's own text one fault repeats.
 const LONGEST_ECHO: usize = 80;
 
@@ -42,6 +44,12 @@ pub(super) enum Path<'a> {
 }
 
 impl Path<'_> {
+    pub(super) fn steps(&self) -> String {
+        let mut steps = String::new();
+        self.write(&mut steps);
+        steps
+    }
+
     fn write(&self, out: &mut String) {
         match self {
             Self::Root => {}
@@ -58,7 +66,7 @@ impl Path<'_> {
 }
 
 pub(super) fn key_step(key: &str) -> String {
-    let key = shortened(key, LONGEST_ECHO / 2);
+    let key = shortened(super::key::without_mark(key), LONGEST_ECHO / 2);
     let is_plain = !key.is_empty() && key.chars().all(|c| c.is_alphanumeric() || matches!(c, '_' | '-'));
     if is_plain { format!(".{key}") } else { format!("[{}]", quoted(&key)) }
 }
@@ -75,11 +83,38 @@ fn line(steps: &str, problem: &str) -> String {
 pub(crate) struct Refusal {
     listed: Vec<String>,
     unlisted: usize,
+    /// The faults that were worded, and turned out to be listed already.
+    repeated: usize,
+    /// What the tool's author has to change, if the fault is not the caller's.
+    pub(crate) advice: Option<&'static str>,
 }
 
 impl Refusal {
     pub(super) fn only(problem: String) -> Self {
-        Self { listed: vec![problem], unlisted: 0 }
+        Self { listed: vec![problem], ..Self::default() }
+    }
+
+    pub(super) fn at(steps: &str, problem: &str) -> Self {
+        Self::only(line(steps, &shortened(problem, 10 * LONGEST_ECHO)))
+    }
+
+    pub(super) fn advising(self, advice: &'static str) -> Self {
+        Self { advice: Some(advice), ..self }
+    }
+
+    /// Adds the faults of `more`, if it has any.
+    pub(super) fn explained_by(mut self, more: Result<(), Self>) -> Self {
+        self.listed.extend(more.err().into_iter().flat_map(|more| more.listed));
+        self
+    }
+
+    /// It has no faults, since nothing has been judged.
+    pub(super) fn put_off() -> Self {
+        Self::default()
+    }
+
+    pub(crate) fn is_put_off(&self) -> bool {
+        self.is_empty()
     }
 
     pub(super) fn unreadable(why: &Unreadable) -> Self {
@@ -100,14 +135,14 @@ impl Refusal {
     }
 
     pub(super) fn add(&mut self, path: &Path<'_>, problem: impl FnOnce() -> String) {
-        if self.listed.len() == MOST_LISTED {
+        if self.listed.len() == MOST_LISTED || self.repeated == MOST_REPEATED {
             self.unlisted += 1;
             return;
         }
-        let mut steps = String::new();
-        path.write(&mut steps);
-        let line = line(&steps, &problem());
-        if !self.listed.contains(&line) {
+        let line = line(&path.steps(), &problem());
+        if self.listed.contains(&line) {
+            self.repeated += 1;
+        } else {
             self.listed.push(line);
         }
     }

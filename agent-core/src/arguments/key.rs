@@ -3,8 +3,26 @@
 use std::borrow::Cow;
 use std::fmt;
 use std::marker::PhantomData;
+use std::sync::LazyLock;
 
 use serde::de::{self, Deserialize, Deserializer, IntoDeserializer, Visitor};
+
+use crate::id::Id;
+
+/// Begins a key that is to be offered as an integer even to a type that asks for anything, as serde's buffer
+/// does. No caller can know it, and its first character is always escaped, so only a key that is owned has it.
+static INTEGER_MARK: LazyLock<String> = LazyLock::new(|| format!("\0{}", Id::unguessable()));
+
+/// The marked form of `key`, if it spells an integer that serde can buffer.
+pub(super) fn as_integer_key(key: &str) -> Option<String> {
+    let is_canonical = key.parse::<i128>().is_ok_and(|n| n.to_string() == key);
+    let fits = key.parse::<i64>().is_ok() || key.parse::<u64>().is_ok();
+    (is_canonical && fits).then(|| format!("{}{key}", *INTEGER_MARK))
+}
+
+pub(super) fn without_mark(key: &str) -> &str {
+    key.strip_prefix(INTEGER_MARK.as_str()).unwrap_or(key)
+}
 
 /// Borrows from the text unless it has an escape, which `Cow`'s own `Deserialize` never does.
 pub(super) struct Key<'de>(pub(super) Cow<'de, str>);
@@ -50,6 +68,12 @@ macro_rules! parse_key {
     )*};
 }
 
+#[cold]
+fn marked_integer(key: &str) -> Option<Result<u64, i64>> {
+    let digits = key.strip_prefix(INTEGER_MARK.as_str())?;
+    digits.parse().map(Ok).or_else(|_| digits.parse().map(Err)).ok()
+}
+
 impl<'de, E: de::Error> Deserializer<'de> for KeyDeserializer<'_, 'de, E> {
     type Error = E;
 
@@ -57,7 +81,11 @@ impl<'de, E: de::Error> Deserializer<'de> for KeyDeserializer<'_, 'de, E> {
     fn deserialize_any<V: Visitor<'de>>(self, visitor: V) -> Result<V::Value, E> {
         match &self.0.0 {
             Cow::Borrowed(key) => visitor.visit_borrowed_str(key),
-            Cow::Owned(key) => visitor.visit_str(key),
+            Cow::Owned(key) => match marked_integer(key) {
+                Some(Ok(n)) => visitor.visit_u64(n),
+                Some(Err(negative)) => visitor.visit_i64(negative),
+                None => visitor.visit_str(key),
+            },
         }
     }
 

@@ -2,8 +2,10 @@
 //!
 //! Correct arguments are checked while serde decodes them, in one pass ([`stream`]). That pass
 //! cannot look back, so at a coercion, a fault or a union whose tag does not come first it gives up,
-//! and [`check`] judges the whole text. What that accepts is then decoded as trusted.
+//! and [`check`] judges the whole text. What that accepts is then decoded as trusted, and where serde
+//! may have dropped a value on the way, [`audit`] finds out whether it did.
 
+mod audit;
 mod check;
 mod expected;
 mod faults;
@@ -11,59 +13,71 @@ mod key;
 mod rewrite;
 pub(crate) mod slots;
 mod stream;
+pub(crate) mod trials;
+mod watched;
 
 use std::borrow::Cow;
 use std::marker::PhantomData;
 
-use serde::de::{DeserializeOwned, DeserializeSeed};
+use serde::de::{DeserializeOwned, DeserializeSeed, IgnoredAny};
 
-#[cfg(feature = "local")]
-pub(crate) use self::faults::REFUSED;
-pub(crate) use self::faults::{NO_SUCH_TOOL, Refusal, shortened};
+pub(crate) use self::faults::{NO_SUCH_TOOL, REFUSED, Refusal, shortened};
 use self::slots::{Fill, Slots};
 use self::stream::Pass;
+use self::watched::Watched;
 use crate::schema::Schema;
 use crate::schema::node::NodeId;
 
 /// JSON text, and the schema that it has to meet.
 #[derive(Clone, Copy, Debug)]
 pub(crate) struct Input<'a> {
-    text: &'a str,
-    /// `None` once the text is known to meet it.
-    schema: Option<&'a Schema>,
+    pub(crate) text: &'a str,
+    pub(crate) schema: &'a Schema,
+    pub(crate) stage: Checking,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(crate) enum Checking {
+    Due,
+    /// Only the one pass may be made here. If that gives up, the refusal says that the check [was put
+    /// off](Refusal::is_put_off).
+    InPassing,
+    /// The text is known to meet the schema.
+    Done,
 }
 
 impl<'a> Input<'a> {
+    #[inline]
+    pub(crate) fn new(text: &'a str, schema: &'a Schema, stage: Checking) -> Self {
+        Self { text, schema, stage }
+    }
+
+    #[inline]
     pub(crate) fn unchecked(text: &'a str, schema: &'a Schema) -> Self {
-        Self { text, schema: Some(schema) }
+        Self::new(text, schema, Checking::Due)
     }
 
     /// For text that [`Input::checked_text`] returned.
-    pub(crate) fn checked(text: &'a str) -> Self {
-        Self { text, schema: None }
-    }
-
-    /// The text as it was given, and whether it is known to meet the schema.
-    pub(crate) fn into_parts(self) -> (String, bool) {
-        (self.text.to_owned(), self.schema.is_none())
+    pub(crate) fn checked(text: &'a str, schema: &'a Schema) -> Self {
+        Self::new(text, schema, Checking::Done)
     }
 
     /// The text after coercion, which meets the schema.
     pub(crate) fn checked_text(&self) -> Result<Cow<'a, str>, Refusal> {
-        match self.schema {
-            Some(schema)
-                if Pass::checking(schema)
-                    .decode(self.text, PhantomData::<serde::de::IgnoredAny>)
-                    .is_err() =>
-            {
-                check::arguments(schema, self.text)
-            }
-            _ => Ok(Cow::Borrowed(self.text)),
+        if self.stage == Checking::Done
+            || Pass::checking(self.schema).decode(self.text, PhantomData::<IgnoredAny>).is_ok()
+        {
+            return Ok(Cow::Borrowed(self.text));
         }
+        self.check()
     }
 
     pub(crate) fn decode<T: DeserializeOwned>(&self) -> Result<T, Refusal> {
-        self.decode_with(&mut |pass, text| pass.decode(text, PhantomData))
+        let mut decoded = None;
+        self.decode_with(&mut |pass, text| {
+            pass.decode(text, PhantomData).map(|value| decoded = Some(value))
+        })?;
+        Ok(decoded.expect("a decoding that succeeds leaves its value"))
     }
 
     pub(crate) fn fill(&self, slots: &mut impl Slots) -> Result<(), Refusal> {
@@ -74,20 +88,29 @@ impl<'a> Input<'a> {
     }
 
     #[inline]
-    fn decode_with<T>(
-        &self,
-        decode: &mut dyn FnMut(&Pass<'_>, &str) -> serde_json::Result<T>,
-    ) -> Result<T, Refusal> {
-        let text = match self.schema {
-            Some(schema) => match decode(&Pass::checking(schema), self.text) {
-                Ok(value) => return Ok(value),
-                Err(_) => check::arguments(schema, self.text)?,
-            },
-            None => Cow::Borrowed(self.text),
-        };
-        let pass = Pass::trusting();
-        decode(&pass, &text).map_err(|error| Refusal::by_type(&pass.failed_path(), &error))
+    fn decode_with(&self, decode: &mut audit::Decode<'_>) -> Result<(), Refusal> {
+        if self.stage == Checking::Done {
+            return audit::decode(self.schema, self.text, decode);
+        }
+        let errors = watched::errors_made();
+        match decode(&Pass::checking(self.schema), self.text) {
+            Ok(()) if watched::errors_made() == errors => Ok(()),
+            Ok(()) => audit::decode(self.schema, self.text, decode),
+            Err(_) => audit::decode(self.schema, &self.check()?, decode),
+        }
     }
+
+    fn check(&self) -> Result<Cow<'a, str>, Refusal> {
+        match self.stage {
+            Checking::InPassing => Err(Refusal::put_off()),
+            _ => check::arguments(self.schema, self.text),
+        }
+    }
+}
+
+/// Whether `text` decodes as a `T`, with no schema. See [`trials`].
+pub(crate) fn decodes<T: DeserializeOwned>(text: &str) -> bool {
+    Pass::trusting(text).decode(text, PhantomData::<T>).map_err(|error| watched::ended_with(&error)).is_ok()
 }
 
 /// Why `value` does not meet `node` as it stands, if it does not.
@@ -96,10 +119,10 @@ pub(crate) fn fault_in(schema: &Schema, node: NodeId, value: &serde_json::Value)
 }
 
 impl Pass<'_> {
-    fn decode<'de, S: DeserializeSeed<'de>>(&self, text: &'de str, seed: S) -> serde_json::Result<S::Value> {
+    fn decode<'de, S: DeserializeSeed<'de>>(&self, text: &'de str, seed: S) -> Result<S::Value, Watched> {
         let mut json = serde_json::Deserializer::from_str(text);
         let value = seed.deserialize(self.wrap(&mut json))?;
-        json.end()?;
+        json.end().map_err(Watched)?;
         self.verdict().map(|()| value)
     }
 }

@@ -71,6 +71,45 @@ impl<T: DeserializeOwned + Send> Slot for Option<T> {
     }
 }
 
+/// The variable of an `Option<Option<T>>`, which is `None` if it is left out and `Some(None)` for `null`.
+#[derive(Debug)]
+pub struct Twice<T>(pub(crate) Option<Option<T>>);
+
+impl<T: DeserializeOwned + Send> Slot for Twice<T> {
+    type Value = Option<Option<T>>;
+
+    fn decode<'de, M: MapAccess<'de>>(&mut self, map: &mut M) -> Result<(), M::Error> {
+        self.0.decode(map)
+    }
+
+    fn given(&mut self) -> Option<Self::Value> {
+        self.0.take().map(Some)
+    }
+
+    fn given_or_absent(&mut self) -> Option<Self::Value> {
+        Some(self.0.take())
+    }
+}
+
+/// For a parameter with a default, where `null` does not ask for that.
+pub(crate) struct Given<S>(pub(crate) S);
+
+impl<S: Slot> Slot for Given<S> {
+    type Value = Option<S::Value>;
+
+    fn decode<'de, M: MapAccess<'de>>(&mut self, map: &mut M) -> Result<(), M::Error> {
+        self.0.decode(map)
+    }
+
+    fn given(&mut self) -> Option<Self::Value> {
+        self.0.given().map(Some)
+    }
+
+    fn given_or_absent(&mut self) -> Option<Self::Value> {
+        Some(self.0.given())
+    }
+}
+
 struct Absent;
 
 impl<'de> Deserializer<'de> for Absent {

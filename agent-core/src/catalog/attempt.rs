@@ -71,7 +71,7 @@ impl<T> Attempt<'_, T> {
         self.alarm = None;
         match error {
             // A body that gives up because it was told to may still have written something.
-            Some(error) if !self.ctx.is_cancelled() => Failure::Returned(error),
+            Some(error) if !self.ctx.is_cancelled() || error.is_about_arguments() => Failure::Returned(error),
             error => Failure::Stopped(self.ctx.end(), error),
         }
     }

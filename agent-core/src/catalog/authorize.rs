@@ -2,13 +2,14 @@
 
 use std::sync::Arc;
 
+use futures_util::FutureExt;
+
 use super::attempt::guarded;
 use super::link::Cleared;
 use super::{Caller, Entry, Link, Question, Standing, unknown_tool};
 use crate::BoxFuture;
 use crate::arguments::Input;
 use crate::hook::{Ask, Objection, Pass};
-use crate::schema::json::{Item, Kind, MAX_DEPTH, quoted};
 use crate::tool::{
     Arguments, Confirmation, Outcome, PendingCall, Role, ToolContext, ToolError, ToolOutput, Verdict,
 };
@@ -27,7 +28,7 @@ pub(super) enum Clearance {
 impl Entry {
     /// Leaves `call` with the arguments that the body is to have, or says why it may not run.
     pub(super) async fn authorize(
-        &self,
+        self: &Arc<Self>,
         call: &mut PendingCall,
         caller: &Caller<'_>,
         link: &Arc<Link>,
@@ -54,13 +55,13 @@ impl Entry {
         {
             return Err(unknown_tool(&call.name, std::iter::empty()).into());
         }
-        call.arguments = self.normalize_arguments(arguments)?;
+        call.arguments = self.normalize_arguments(arguments.clone(), caller).await?;
         // Only the call of a wrapper can have left one here.
-        let cleared = link.cleared().take();
+        let cleared = link.cleared().take().filter(|cleared| cleared.arguments == call.arguments);
         let mut asks = Vec::new();
         if !(link.is_passed_on && cleared.is_some()) {
             let pass = if link.is_passed_on { Pass::Recheck } else { standing.pass };
-            let normalize = |arguments: &str| self.normalize_arguments(arguments);
+            let normalize = |arguments| self.normalize_arguments(arguments, caller).boxed();
             let judged = scope.unless_cancelled(link.hooks.before(call, &self.spec, scope, pass, &normalize));
             asks = judged.await.ok_or_else(ToolError::never_ran)??;
         }
@@ -150,7 +151,7 @@ impl Entry {
         }
         let ctx = caller.context(self, Some(link));
         ctx.count_inner_calls(CALLS_BEFORE_A_REVIEW);
-        let input = Input::checked(&call.arguments);
+        let input = Input::checked(&call.arguments, &self.schema);
         let is_wanted = match self.before_body(&ctx, || self.tool.review(Arguments(&input), &ctx)).await {
             // The value comes with the body, so it cannot be told that a person is not needed.
             Err(error) if error.is_unmet_need() => true,
@@ -171,7 +172,7 @@ impl Entry {
         let Some(entry) = self.previewer() else { return Ok(None) };
         let ctx = caller.context(entry, Some(link));
         ctx.count_inner_calls(CALLS_BEFORE_A_REVIEW + CALLS_BEFORE_A_REVIEW / 2);
-        let input = Input::checked(&call.arguments);
+        let input = Input::checked(&call.arguments, &entry.schema);
         match entry.before_body(&ctx, || entry.tool.preview(Arguments(&input), &ctx)).await {
             Err(error) if error.is_unmet_need() => Ok(None),
             previewed => previewed,
@@ -184,7 +185,7 @@ impl Entry {
             .find(|entry| entry.has_preview)
     }
 
-    async fn before_body<'a, T: Send + 'a>(
+    pub(super) async fn before_body<'a, T: Send + 'a>(
         &self,
         ctx: &'a ToolContext,
         start: impl FnOnce() -> BoxFuture<'a, Result<T, ToolError>>,
@@ -208,38 +209,5 @@ impl Entry {
         }
         let call = PendingCall { is_external: true, ..call.clone() }.within(link.decision_time);
         Ok(Clearance::Ask(Box::new(Question { call, askers: standing.askers.to_vec() })))
-    }
-
-    #[inline]
-    pub(super) fn admit<'a>(&'a self, arguments: &'a str) -> Result<Input<'a>, ToolError> {
-        let size = arguments.len();
-        let most = self.spec.max_input();
-        if size > most {
-            let message =
-                format!("The arguments have {size} bytes, and this tool takes at most {most}. Send less.");
-            return Err(ToolError::invalid_input(message));
-        }
-        Ok(Input::unchecked(arguments, &self.schema))
-    }
-
-    /// The arguments as the body will have them: valid, coerced and with their defaults. They are spelt
-    /// plainly, so that escapes can hide nothing from a hook or a person.
-    pub(super) fn normalize_arguments(&self, arguments: &str) -> Result<String, ToolError> {
-        let text = self.admit(arguments)?.checked_text()?;
-        let Ok(Item { kind: Kind::Object(given), .. }) = Item::parse(&text, MAX_DEPTH) else {
-            return Err(ToolError::invalid_input("The arguments are nested too deeply."));
-        };
-        let mut members: Vec<(&str, String)> =
-            given.iter().map(|(key, value)| (key.as_ref(), value.plain())).collect();
-        for (name, default) in self.defaults() {
-            match members.iter_mut().find(|(key, _)| *key == name) {
-                Some((_, value)) if value != "null" => {}
-                Some((_, value)) => *value = default.to_string(),
-                None => members.push((name, default.to_string())),
-            }
-        }
-        let members: Vec<String> =
-            members.iter().map(|(key, value)| format!("{}:{value}", quoted(key))).collect();
-        Ok(format!("{{{}}}", members.join(",")))
     }
 }

@@ -7,10 +7,11 @@ use std::time::Duration;
 use futures_util::FutureExt;
 
 use super::attempt::{Failure, RunToEnd, guarded, panicked};
+use super::checking::is_small;
 use super::{Caller, Entry, Link};
 use crate::BoxFuture;
-use crate::arguments::Input;
-use crate::tool::{Arguments, LONGEST_BACKOFF, Outcome, PendingCall, ToolContext, ToolError};
+use crate::arguments::{Checking, Input};
+use crate::tool::{Arguments, LONGEST_BACKOFF, Outcome, PendingCall, Role, ToolContext, ToolError};
 
 const FIRST_BACKOFF: Duration = Duration::from_millis(100);
 
@@ -36,27 +37,29 @@ impl Entry {
     #[inline]
     fn start<'a>(self: &'a Arc<Self>, input: &'a Input<'a>, ctx: &'a ToolContext) -> BoxFuture<'a, Outcome> {
         if ctx.link.is_none() && self.gate.is_open() && !self.writes_state() {
-            return self.tool.call(Arguments(input), ctx);
+            if self.role == Role::Generated && is_small(input.text) {
+                return self.tool.call(Arguments(input), ctx);
+            }
+            return Box::pin(self.check_and_call(input.text, ctx));
         }
-        let (arguments, is_checked) = input.into_parts();
-        let work = Box::pin(self.clone().enter(arguments, is_checked, ctx.clone()));
+        let is_checked = input.stage == Checking::Done;
+        let work = Box::pin(self.clone().enter(input.text.to_owned(), is_checked, ctx.clone()));
         if self.writes_state() { Box::pin(RunToEnd::new(ctx, work)) } else { work }
     }
 
     /// It owns all that it uses, so that it can outlive its caller.
     async fn enter(self: Arc<Self>, mut arguments: String, is_checked: bool, ctx: ToolContext) -> Outcome {
         if !is_checked {
-            let input = Input::unchecked(&arguments, &self.schema);
             if self.gate.is_open() {
-                return self.tool.call(Arguments(&input), &ctx).await;
+                return self.check_and_call(&arguments, &ctx).await;
             }
             // Arguments that are refused anyway should not use up a turn.
-            arguments = input.checked_text()?.into_owned();
+            arguments = self.check_in_attempt(arguments, &ctx).await?;
         }
         if !self.gate.is_open() {
             self.gate.enter(&ctx).await?;
         }
-        let input = Input::checked(&arguments);
+        let input = Input::checked(&arguments, &self.schema);
         let Some(link) = ctx.link().filter(|link| !link.hooks.is_empty()) else {
             return self.tool.call(Arguments(&input), &ctx).await;
         };

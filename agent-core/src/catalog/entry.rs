@@ -10,7 +10,8 @@ use crate::arguments::fault_in;
 use crate::hook::Attached;
 use crate::id::digest;
 use crate::model::Declaration;
-use crate::schema::{self, Schema};
+use crate::schema::null::NULL_DIFFERS;
+use crate::schema::{self, Origin, Schema};
 use crate::tool::gate::Gate;
 use crate::tool::{Confirmation, Provenance, Role, StateUse, Tool, ToolSpec};
 
@@ -129,6 +130,11 @@ impl Entry {
             .flatten()
             .filter_map(|(name, schema)| Some((name.as_str(), schema.get("default")?)))
     }
+
+    /// Whether `null` for a parameter is a value of its own, and does not ask for the default.
+    pub(super) fn keeps_null(&self, parameter: &str) -> bool {
+        self.spec.input_schema["properties"][parameter][NULL_DIFFERS] == true
+    }
 }
 
 fn declare(spec: &mut ToolSpec, own_description: &str) -> Declaration {
@@ -149,8 +155,11 @@ fn prepare(spec: &mut ToolSpec, role: Role) -> Result<Schema, String> {
     if spec.retries.is_some_and(|retries| retries > 0) && !spec.is_idempotent() {
         return Err("it has retries, but is neither read-only nor idempotent".into());
     }
-    let (published, schema) = schema::prepare(spec.input_schema.take())?;
+    let (published, mut schema) = schema::prepare(spec.input_schema.take(), spec.origin)?;
     spec.input_schema = published;
+    spec.output_schema.iter_mut().for_each(schema::references::normalize);
+    // A wrapper has the spec of a Rust tool, and may decode its arguments as anything.
+    schema.is_typed = spec.origin == Origin::Rust && role != Role::HandWritten;
     if role == Role::Generated {
         check_own_values(&spec.input_schema, &schema)?;
     }

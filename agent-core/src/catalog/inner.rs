@@ -5,7 +5,6 @@ use std::sync::Arc;
 
 use futures_util::future::{Either, select};
 
-use super::link::Cleared;
 use super::{Caller, Catalog, Entry, Link};
 use crate::hook::CallHooks;
 use crate::id::Id;
@@ -25,7 +24,8 @@ impl InnerCall<'_> {
         let link = match self.outer.link() {
             Some(outer) => {
                 let link = outer.inner(self.entry);
-                *link.cleared() = self.take_clearance(outer);
+                // A wrapper passes on the call that has just been allowed, and nobody is asked about it again.
+                *link.cleared() = outer.cleared().take_if(|_| outer.entry.wraps(self.entry));
                 if link.is_passed_on {
                     outer.pass_on();
                 }
@@ -35,14 +35,6 @@ impl InnerCall<'_> {
         };
         let caller = Caller { call_id: Some(id.into()), ..Caller::new(self.outer.scope.clone(), self.key) };
         self.entry.call_in_process(self.arguments, &caller, &Arc::new(link)).await
-    }
-
-    /// A wrapper passes on the call that has just been allowed, and nobody is asked about it again.
-    fn take_clearance(&self, outer: &Link) -> Option<Cleared> {
-        outer.cleared().take_if(|cleared| {
-            outer.entry.wraps(self.entry)
-                && self.entry.normalize_arguments(self.arguments).is_ok_and(|it| it == cleared.arguments)
-        })
     }
 }
 

@@ -3,6 +3,7 @@
 mod attempt;
 mod authorize;
 mod body;
+mod checking;
 mod direct;
 mod entry;
 mod error;

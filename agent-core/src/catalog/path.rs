@@ -13,8 +13,7 @@ use crate::arguments::Input;
 use crate::hook::{Objection, Pass};
 use crate::id::Id;
 use crate::tool::{
-    Decided, Decision, Outcome, PendingCall, Role, Scope, ToolContext, ToolError, ToolErrorKind, ToolOutput,
-    cut,
+    Decided, Decision, Outcome, PendingCall, Scope, ToolContext, ToolError, ToolErrorKind, ToolOutput, cut,
 };
 
 /// What the strictest provider takes in one request.
@@ -89,18 +88,13 @@ impl Entry {
     /// For an entry that [is plain](Self::is_plain), and a caller with no hooks.
     pub(crate) async fn call_plain(self: &Arc<Self>, arguments: &str, caller: &Caller<'_>) -> Outcome {
         let outcome = match self.admit(arguments) {
-            Ok(input) if self.role == Role::Generated => self.run(&input, caller, None).await,
-            Ok(input) => Box::pin(self.check_and_run(input, caller)).await,
+            Ok(input) => self.run(&input, caller, None).await,
             Err(error) => Err(error),
         };
         if outcome.as_ref().is_ok_and(|output| output.is_text_within(self.spec.max_result())) {
             return outcome;
         }
         self.limit(outcome.map_err(|error| self.report(error, caller)), caller)
-    }
-
-    async fn check_and_run(self: &Arc<Self>, input: Input<'_>, caller: &Caller<'_>) -> Outcome {
-        self.run(&Input::checked(&input.checked_text()?), caller, None).await
     }
 
     /// Takes a call of an offered tool as far as it can go without waiting for anyone.
@@ -114,7 +108,9 @@ impl Entry {
         let id = caller.call_id.as_deref().unwrap_or_default().to_owned();
         let mut call = PendingCall::new(id, &self.spec, arguments);
         let outcome = match self.authorize(&mut call, caller, link, standing).await {
-            Ok(Clearance::Run) => self.run(&Input::checked(&call.arguments), caller, Some(link)).await,
+            Ok(Clearance::Run) => {
+                self.run(&Input::checked(&call.arguments, &self.schema), caller, Some(link)).await
+            }
             Ok(Clearance::Answered(outcome)) => outcome,
             Ok(Clearance::Ask(question)) => return CallOutcome::NeedsDecision(question),
             Ok(Clearance::Postpone(cleared)) => return CallOutcome::Postponed(cleared),

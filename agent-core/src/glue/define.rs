@@ -6,7 +6,9 @@ use agent_text::doc;
 use serde_json::Value;
 
 use crate::BoxFuture;
+use crate::arguments::trials;
 use crate::catalog::panicked;
+use crate::schema::Origin;
 use crate::schema::derived::{MakeSchema, output_schema};
 use crate::schema::parameters::{ParameterSpec, object_of};
 pub(super) use crate::tool::Outcome;
@@ -118,6 +120,8 @@ impl Definition {
             }
         }
         self.spec.input_schema = object_of(&self.parameters)?;
+        self.spec.origin = Origin::Rust;
+        trials::reconcile(&mut self.spec.input_schema, &self.parameters)?;
         self.spec.output_schema = self.output.map(output_schema);
         Ok(())
     }

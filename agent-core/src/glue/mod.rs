@@ -46,7 +46,9 @@ macro_rules! __items {
 
 /// The traits whose methods an expansion calls, without names that could shadow the user's.
 pub mod methods {
-    pub use super::parameter::{Described as _, DoesNotFit as _, Fits as _, NotShown as _, Shown as _};
+    pub use super::parameter::{
+        Described as _, DoesNotFit as _, Fits as _, FitsTwice as _, NotShown as _, Shown as _,
+    };
     pub use super::returns::{
         HasNoSchema as _, HasSchema as _, IsCatchAll as _, IsForeign as _, IsJson as _, IsOpaque as _,
         IsOutput as _, IsPlain as _, IsResult as _, IsText as _, IsToolError as _, IsUnsendable as _,

@@ -10,10 +10,11 @@ use serde_json::Value;
 
 use super::define::Outcome;
 use super::returns::{Probe, never};
-use crate::arguments::slots::{Slot, Slots};
+use crate::arguments::decodes;
+use crate::arguments::slots::{Given, Slot, Slots, Twice};
 use crate::schema::derived::schema_of;
 use crate::schema::parameters::ParameterSpec;
-use crate::tool::{Arguments, Need, ToolContext, ToolError};
+use crate::tool::{Arguments, Need, ToolContext, ToolError, ToolOutput};
 
 #[diagnostic::on_unimplemented(
     message = "a model cannot send a `{Self}`",
@@ -39,7 +40,7 @@ impl<T: Parameter> Described for Option<T> {
         ParameterSpec {
             binding,
             description: doc::of_value(doc),
-            ..ParameterSpec::new(name, schema_of::<T>, required)
+            ..ParameterSpec::new(name, schema_of::<T>, decodes::<T>, required)
         }
     }
 
@@ -49,10 +50,28 @@ impl<T: Parameter> Described for Option<T> {
     }
 }
 
+impl<T: Parameter> Described for Twice<T> {
+    fn describe(self, name: &'static str, binding: &'static str, doc: &str) -> ParameterSpec {
+        ParameterSpec { tells_null_apart: true, ..self.0.describe(name, binding, doc) }
+    }
+
+    fn or_null(self) -> impl Slot<Value = Option<Option<Option<T>>>> {
+        Given(self)
+    }
+}
+
 /// The one place where an unfit `T` is reported.
 pub fn require_parameter<T: Parameter>() {}
 
 /// Makes the variable of a parameter, by the method lookup that `returns` explains.
+pub trait FitsTwice<T> {
+    fn slot(&self) -> Twice<T> {
+        Twice(None)
+    }
+}
+
+impl<T: Parameter> FitsTwice<T> for &&Probe<Option<Option<T>>> {}
+
 pub trait Fits<T> {
     #[inline]
     fn slot(&self) -> Option<T> {
@@ -198,8 +217,9 @@ pub trait NotShown<T> {
 
 impl<T> NotShown<T> for Probe<T> {}
 
-/// By way of text, which writes the `f32` 0.1 as 0.1.
+/// By way of text, which writes the `f32` 0.1 as 0.1. `None` for what JSON cannot hold, such as infinity.
 fn json_of(value: &impl Serialize) -> Option<Value> {
+    ToolOutput::json(value).ok()?;
     serde_json::from_str(&serde_json::to_string(value).ok()?).ok()
 }
 

@@ -52,7 +52,7 @@ impl From<ToolError> for Objection {
     }
 }
 
-type Normalize<'a> = dyn Fn(&str) -> Result<String, ToolError> + Sync + 'a;
+type Normalize<'a> = dyn Fn(String) -> BoxFuture<'a, Result<String, ToolError>> + Sync + 'a;
 type Innermost<'a> = dyn Fn(ToolContext) -> BoxFuture<'a, Outcome> + Sync + 'a;
 
 impl CallHooks {
@@ -143,7 +143,7 @@ impl CallHooks {
             let info = self.info(scope, attached.view(spec));
             reasons[position] = reason_to_ask(attached.hook.before_tool(&mut shown, &info).await, attached)?;
             if shown.arguments != call.arguments {
-                let edited = normalize(&shown.arguments)?;
+                let edited = normalize(shown.arguments).await?;
                 if edited != call.arguments {
                     call.arguments = edited;
                     outdated = position;

@@ -8,6 +8,7 @@ use super::{Fact, InnerDecision, Slot, State};
 use crate::arguments::Input;
 use crate::id::Id;
 use crate::message::ToolCall;
+use crate::schema::{Origin, prepare};
 use crate::tool::{Decided, Decision, Outcome, PendingCall};
 
 /// Why an answer does not fit the run. Nothing has been used up.
@@ -125,8 +126,9 @@ struct OpenCall {
 }
 
 /// The call path checks an edit again. This spares the person a decision that a typing mistake would use up.
+/// Where the schema came from is not stored, so its formats are left to the call path.
 fn edit_fault(arguments: &str, schemas: &[&Value]) -> Option<String> {
-    let schemas = schemas.iter().filter_map(|schema| crate::schema::prepare(Value::clone(schema)).ok());
+    let schemas = schemas.iter().filter_map(|schema| prepare(Value::clone(schema), Origin::Rust).ok());
     let faults: Option<Vec<_>> =
         schemas.map(|(_, schema)| Input::unchecked(arguments, &schema).checked_text().err()).collect();
     Some(format!("the edited arguments are not valid: {}", faults?.pop()?.into_faults()))

@@ -5,17 +5,48 @@ use std::ops::RangeInclusive;
 
 use serde_json::Value;
 
+use super::Origin;
+use super::derived::integer_range;
+use super::format::Format;
 use super::json::{Item, MAX_DEPTH};
-use super::node::{Choices, Node, NodeId, Property, Schema, Streaming, Types};
+use super::node::{Choices, Node, NodeId, Precision, Property, Schema, Streaming, Types};
 use super::number::Num;
 use super::pattern::Pattern;
+use super::references::resolve;
 use super::subschemas::Object;
 
 const MOST_NODES: usize = 100_000;
 /// How long a chain of `$ref`, `allOf` and the like may be without descending into the value.
 const LONGEST_CHAIN: usize = 32;
-const UNSUPPORTED: [&str; 3] = ["$dynamicRef", "$recursiveRef", "unevaluatedItems"];
-const ANNOTATIONS: [&str; 9] = [
+const UNSUPPORTED: [&str; 2] = ["$dynamicRef", "$recursiveRef"];
+/// Any other `$schema` may give the keywords meanings of its own.
+const KNOWN_VOCABULARIES: [&str; 2] = ["json-schema.org/", "spec.openapis.org/"];
+/// What the one-pass check enforces. It leaves a schema with any other keyword to the full check.
+const STREAMED: [&str; 22] = [
+    "type",
+    "nullable",
+    "enum",
+    "const",
+    "format",
+    "minimum",
+    "maximum",
+    "exclusiveMinimum",
+    "exclusiveMaximum",
+    "multipleOf",
+    "minLength",
+    "maxLength",
+    "pattern",
+    "prefixItems",
+    "items",
+    "minItems",
+    "maxItems",
+    "properties",
+    "required",
+    "additionalProperties",
+    "minProperties",
+    "maxProperties",
+];
+const ANNOTATIONS: [&str; 13] = [
     "title",
     "description",
     "default",
@@ -25,15 +56,25 @@ const ANNOTATIONS: [&str; 9] = [
     "writeOnly",
     "$comment",
     "$defs",
+    "definitions",
+    "$schema",
+    "$id",
+    "$anchor",
 ];
 
 /// The JSON that each node was compiled from.
 pub(crate) type Sources<'a> = HashMap<NodeId, &'a Object>;
 
+/// For a schema that was published before, whose origin is no longer known. Formats are then only hints.
 pub(crate) fn compile_traced(root: &Value) -> Result<(Schema, Sources<'_>), String> {
+    compile(root, Origin::Rust)
+}
+
+pub(super) fn compile(root: &Value, origin: Origin) -> Result<(Schema, Sources<'_>), String> {
     let mut sources = Sources::new();
     let nodes = vec![Node::of_types(Types::ALL), Node::of_types(Types::NONE)];
-    let mut compiler = Compiler { root, nodes, ids: HashMap::new(), queue: Vec::new(), path: String::new() };
+    let mut compiler =
+        Compiler { root, origin, nodes, ids: HashMap::new(), queue: Vec::new(), path: String::new() };
     compiler.id(root)?;
     // A queue rather than recursion, since a chain of references can be as long as the schema.
     while let Some((id, schema, path)) = compiler.queue.pop() {
@@ -65,6 +106,7 @@ fn chain_length(nodes: &[Node], id: NodeId, depth: usize, known: &mut [Option<us
 
 struct Compiler<'a> {
     root: &'a Value,
+    origin: Origin,
     nodes: Vec<Node>,
     ids: HashMap<*const Object, NodeId>,
     queue: Vec<(NodeId, &'a Object, String)>,
@@ -110,6 +152,14 @@ impl<'a> Compiler<'a> {
         if let Some(keyword) = UNSUPPORTED.iter().find(|keyword| schema.contains_key(**keyword)) {
             return Err(format!("`{keyword}` cannot be enforced"));
         }
+        if let Some(vocabulary) = schema.get("$schema").and_then(Value::as_str)
+            && vocabulary.starts_with("http")
+            && !KNOWN_VOCABULARIES.iter().any(|known| vocabulary.contains(known))
+        {
+            return Err(format!(
+                "`$schema` is {vocabulary:?}, a vocabulary of its own, which cannot be enforced"
+            ));
+        }
         let mut node = Node::of_types(types(schema)?);
         let mut listed: Option<Vec<&Value>> =
             read(schema, "enum", "a list", Value::as_array)?.map(|values| values.iter().collect());
@@ -119,7 +169,8 @@ impl<'a> Compiler<'a> {
                 Some(Vec::from_iter(listed.is_none_or(|listed| listed.iter().any(is_only)).then_some(only)));
         }
         let variants = listed.is_none().then(|| unit_variants(schema)).flatten();
-        if variants.is_none() {
+        let is_plain_enum = variants.is_some();
+        if !is_plain_enum {
             node.logic.one = self.list(schema, "oneOf")?;
         }
         if let Some(values) = listed.or(variants) {
@@ -127,11 +178,17 @@ impl<'a> Compiler<'a> {
         }
         add_numbers(&mut node, schema)?;
         node.length = count(schema, "minLength", "maxLength")?;
-        node.pattern = read(schema, "pattern", "a string", Value::as_str)?.map(Pattern::new).transpose()?;
+        let pattern = read(schema, "pattern", "a string", Value::as_str)?;
+        node.pattern = pattern.map(|pattern| Pattern::new(pattern, self.origin)).transpose()?;
+        let format = schema.get("format").and_then(Value::as_str).unwrap_or_default();
+        match self.origin {
+            Origin::RunTime => node.format = Format::named(format),
+            Origin::Rust => add_rust_type(&mut node, format),
+        }
         self.add_array(&mut node, schema)?;
         self.add_object(&mut node, schema)?;
         self.add_logic(&mut node, schema)?;
-        node.streaming = streaming(&node, schema);
+        node.streaming = streaming(&node, schema, is_plain_enum);
         Ok(node)
     }
 
@@ -140,7 +197,10 @@ impl<'a> Compiler<'a> {
         let (prefix, rest) =
             if is_old_tuple { ("items", "additionalItems") } else { ("prefixItems", "items") };
         node.array.prefix = self.list(schema, prefix)?;
-        node.array.rest = self.optional(schema, rest)?.unwrap_or(Schema::ANYTHING);
+        let rest = self.optional(schema, rest)?;
+        node.array.rest = rest.unwrap_or(Schema::ANYTHING);
+        node.array.describes_rest = rest.is_some();
+        node.array.unevaluated = self.optional(schema, "unevaluatedItems")?;
         node.array.count = count(schema, "minItems", "maxItems")?;
         node.array.unique = schema.get("uniqueItems").is_some_and(|unique| *unique == true);
         if let Some(wanted) = self.optional(schema, "contains")? {
@@ -170,7 +230,7 @@ impl<'a> Compiler<'a> {
                 u32::try_from(position).ok().and_then(|bit| 1_u64.checked_shl(bit)).unwrap_or(0);
         }
         for (pattern, child) in members(schema, "patternProperties")? {
-            object.patterns.push((Pattern::new(pattern)?, self.id(child)?));
+            object.patterns.push((Pattern::new(pattern, self.origin)?, self.id(child)?));
         }
         object.additional = self.optional(schema, "additionalProperties")?;
         object.unevaluated = self.optional(schema, "unevaluatedProperties")?;
@@ -191,13 +251,11 @@ impl<'a> Compiler<'a> {
     fn add_logic(&mut self, node: &mut Node, schema: &'a Object) -> Result<(), String> {
         node.logic.all = self.list(schema, "allOf")?;
         if let Some(reference) = read(schema, "$ref", "a string", Value::as_str)? {
-            let pointer = reference
-                .strip_prefix('#')
-                .and_then(|pointer| percent_encoding::percent_decode_str(pointer).decode_utf8().ok());
-            let target = pointer.and_then(|pointer| self.root.pointer(&pointer));
-            node.logic
-                .all
-                .push(self.id(target.ok_or(format!("{reference:?} points to nothing in the schema"))?)?);
+            let missing = || match reference.starts_with('#') {
+                true => format!("{reference:?} points to nothing in the schema"),
+                false => format!("{reference:?} points to another document, which cannot be fetched"),
+            };
+            node.logic.all.push(self.id(resolve(self.root, reference).ok_or_else(missing)?)?);
         }
         node.logic.any = self.list(schema, "anyOf")?;
         node.logic.not = self.optional(schema, "not")?;
@@ -261,7 +319,9 @@ fn types(schema: &Object) -> Result<Types, String> {
 }
 
 fn has_only(schema: &Object, keywords: &[&str]) -> bool {
-    schema.keys().all(|key| keywords.contains(&key.as_str()) || ANNOTATIONS.contains(&key.as_str()))
+    schema.keys().all(|key| {
+        keywords.contains(&key.as_str()) || ANNOTATIONS.contains(&key.as_str()) || key.starts_with("x-")
+    })
 }
 
 /// The names of an enum whose documented unit variants schemars writes as a `oneOf`.
@@ -269,7 +329,7 @@ fn unit_variants(schema: &Object) -> Option<Vec<&Value>> {
     let mut names = Vec::new();
     for branch in schema.get("oneOf")?.as_array()? {
         let branch =
-            branch.as_object().filter(|branch| branch.get("type").is_some_and(|kind| kind == "string"))?;
+            branch.as_object().filter(|branch| branch.get("type").is_none_or(|kind| kind == "string"))?;
         match branch.get("const") {
             Some(name) if has_only(branch, &["type", "const"]) => names.push(name),
             None if has_only(branch, &["type", "enum"]) => names.extend(branch.get("enum")?.as_array()?),
@@ -277,7 +337,7 @@ fn unit_variants(schema: &Object) -> Option<Vec<&Value>> {
         }
     }
     let distinct: std::collections::HashSet<&str> = names.iter().filter_map(|name| name.as_str()).collect();
-    (distinct.len() == names.len()).then_some(names)
+    (distinct.len() == names.len() && !names.is_empty()).then_some(names)
 }
 
 fn canonical(value: &Value) -> Option<String> {
@@ -301,6 +361,7 @@ fn add_choices(node: &mut Node, values: &[&Value]) -> Result<(), String> {
             };
     }
     choices.strings.sort_unstable();
+    choices.known = choices.listed.iter().cloned().collect();
     node.choices = Some(choices);
     // Coercion needs to know the type, and `enum` often comes without one.
     if node.types == Types::ALL {
@@ -323,14 +384,25 @@ fn add_numbers(node: &mut Node, schema: &Object) -> Result<(), String> {
     numbers.step = number("multipleOf")?;
     // serde would read a larger number into an `f32` as infinity.
     if schema.get("format").is_some_and(|format| format == "float") {
-        numbers.min.get_or_insert(Num::Float(-3.402_823_5e38));
-        numbers.max.get_or_insert(Num::Float(3.402_823_5e38));
+        numbers.min = numbers.min.or(numbers.above.is_none().then_some(Num::Float(-3.402_823_5e38)));
+        numbers.max = numbers.max.or(numbers.below.is_none().then_some(Num::Float(3.402_823_5e38)));
     }
     Ok(())
 }
 
-fn streaming(node: &Node, schema: &Object) -> Streaming {
-    let Node { array, object, logic, .. } = node;
+/// What schemars tells of a Rust type in `format`.
+fn add_rust_type(node: &mut Node, format: &str) {
+    node.hinted_format = Format::named(format);
+    node.numbers.of_type = integer_range(format).map(|(min, max)| (Num::from(&min), Num::from(&max)));
+    node.numbers.precision = match format {
+        "float" => Some(Precision::Single),
+        "double" => Some(Precision::Double),
+        _ => None,
+    };
+}
+
+fn streaming(node: &Node, schema: &Object, is_plain_enum: bool) -> Streaming {
+    let Node { object, logic, .. } = node;
     let is_null = |branch: &Value| {
         branch.as_object().is_some_and(|branch| has_only(branch, &["type"])) && branch["type"] == "null"
     };
@@ -345,12 +417,8 @@ fn streaming(node: &Node, schema: &Object) -> Streaming {
         ([], [_, ..]) if has_only(schema, &["anyOf"]) => return Streaming::Union,
         _ => {}
     }
-    let needs_second_look = logic.targets().next().is_some()
-        || array.unique
-        || array.contains.is_some()
-        || !object.patterns.is_empty()
-        || !object.companions.is_empty()
-        || object.unevaluated.or(object.names).is_some()
+    let enforced = [&STREAMED[..], if is_plain_enum { &["oneOf"] } else { &[] }].concat();
+    let needs_second_look = !has_only(schema, &enforced)
         || object.properties.len() > u64::BITS as usize
         || object.required.iter().any(|key| !object.positions.contains_key(key))
         || (node.choices.is_some() && node.types.has(Types::ARRAY | Types::OBJECT));

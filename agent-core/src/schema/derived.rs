@@ -74,9 +74,10 @@ pub(super) fn make_portable(schema: &mut Value) {
 
 fn clean_docs(schema: &mut Object) {
     // schemars makes a title of a comment's first line when that is a heading.
-    if schema.get("title").and_then(Value::as_str).is_some_and(doc::is_rust_only) {
+    if let Some(heading) = schema.get("title").and_then(Value::as_str).filter(|it| doc::is_rust_only(it)) {
+        let rest = schema.get("description").and_then(Value::as_str).unwrap_or_default();
+        schema.insert("description".into(), format!("# {heading}\n\n{rest}").into());
         schema.shift_remove("title");
-        schema.shift_remove("description");
     }
     if let Some(Value::String(description)) = schema.get_mut("description") {
         *description = doc::of_value(description);
@@ -86,7 +87,7 @@ fn clean_docs(schema: &mut Object) {
     }
 }
 
-fn integer_range(format: &str) -> Option<(Number, Number)> {
+pub(super) fn integer_range(format: &str) -> Option<(Number, Number)> {
     Some(match format {
         "int8" => (i8::MIN.into(), i8::MAX.into()),
         "int16" => (i16::MIN.into(), i16::MAX.into()),

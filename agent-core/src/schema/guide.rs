@@ -94,7 +94,10 @@ fn fractions(node: &Node) -> Option<Span<f64>> {
 }
 
 fn bytes(node: &Node) -> Option<Span<usize>> {
-    let is_plain = node.types.has(Types::STRING) && node.choices.is_none() && node.pattern.is_none();
+    let is_plain = node.types.has(Types::STRING)
+        && node.choices.is_none()
+        && node.pattern.is_none()
+        && node.format.is_none();
     // A character has one to four bytes.
     is_plain.then(|| Span(node.length.start().saturating_mul(4).saturating_sub(3), *node.length.end()))
 }

@@ -49,6 +49,11 @@ impl<'a> Item<'a> {
         members.iter().find(|(name, _)| name == key).map(|(_, value)| value)
     }
 
+    pub(crate) fn keys(&self) -> impl Iterator<Item = &str> {
+        let members = if let Kind::Object(members) = &self.kind { members.as_slice() } else { &[] };
+        members.iter().map(|(key, _)| key.as_ref())
+    }
+
     /// The value without white space or needless escapes, and with its numbers as written.
     pub(crate) fn plain(&self) -> String {
         match &self.kind {

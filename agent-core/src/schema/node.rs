@@ -2,8 +2,9 @@
 
 use std::ops::{BitOr, Index, RangeInclusive};
 
-use foldhash::HashMap;
+use foldhash::{HashMap, HashSet};
 
+use super::format::Format;
 use super::guide::{Guide, Tagged};
 use super::number::Num;
 use super::pattern::Pattern;
@@ -16,6 +17,11 @@ pub(crate) struct Schema {
     pub(crate) nodes: Vec<Node>,
     /// One for each node.
     pub(crate) guides: Vec<Guide>,
+    /// The values are decoded as the very types that it was derived from.
+    pub(crate) is_typed: bool,
+    /// Some value can fit several branches of a union, so that their order decides.
+    pub(crate) has_untagged: bool,
+    pub(crate) has_patterns: bool,
 }
 
 impl Schema {
@@ -30,7 +36,13 @@ impl Schema {
                 nodes[id].tagged = Some(Box::new(tagged));
             }
         }
-        Self { guides: (0..nodes.len()).map(|id| Guide::to(&nodes, id)).collect(), nodes }
+        Self {
+            guides: (0..nodes.len()).map(|id| Guide::to(&nodes, id)).collect(),
+            is_typed: false,
+            has_untagged: nodes.iter().any(Node::is_untagged),
+            has_patterns: nodes.iter().any(|node| node.pattern.is_some()),
+            nodes,
+        }
     }
 }
 
@@ -95,6 +107,9 @@ pub(crate) struct Node {
     pub(crate) numbers: Numbers,
     pub(crate) length: RangeInclusive<usize>,
     pub(crate) pattern: Option<Pattern>,
+    pub(crate) format: Option<Format>,
+    /// A format that the Rust type judges for itself. It only explains that type's refusals.
+    pub(crate) hinted_format: Option<Format>,
     pub(crate) array: Array,
     pub(crate) object: Object,
     pub(crate) logic: Logic,
@@ -121,6 +136,8 @@ pub(crate) struct Choices {
     pub(crate) strings: Vec<String>,
     /// The canonical JSON of every choice, in the schema's order.
     pub(crate) listed: Vec<String>,
+    /// The same, to look up.
+    pub(super) known: HashSet<String>,
 }
 
 #[derive(Debug, Default)]
@@ -130,12 +147,37 @@ pub(crate) struct Numbers {
     pub(crate) above: Option<Num>,
     pub(crate) below: Option<Num>,
     pub(crate) step: Option<Num>,
+    /// The least and the most that the Rust type can hold, if it is an integer.
+    pub(crate) of_type: Option<(Num, Num)>,
+    pub(super) precision: Option<Precision>,
+}
+
+/// Of a Rust float.
+#[derive(Clone, Copy, Debug)]
+pub(super) enum Precision {
+    Single,
+    Double,
+}
+
+impl Numbers {
+    /// The exclusive bound that `n` would be in the Rust type, if it is that near to one. Rounding keeps
+    /// the order of numbers, so it cannot break an inclusive bound.
+    pub(crate) fn bound_rounded_to(&self, n: Num) -> Option<Num> {
+        let precision = self.precision?;
+        let held = |n: Num| match precision {
+            Precision::Single => f64::from(n.as_f64() as f32),
+            Precision::Double => n.as_f64(),
+        };
+        self.above.into_iter().chain(self.below).find(|bound| held(*bound) == held(n))
+    }
 }
 
 #[derive(Debug)]
 pub(crate) struct Array {
     pub(crate) prefix: Vec<NodeId>,
     pub(crate) rest: NodeId,
+    pub(crate) describes_rest: bool,
+    pub(crate) unevaluated: Option<NodeId>,
     pub(crate) count: RangeInclusive<usize>,
     pub(crate) unique: bool,
     pub(crate) contains: Option<(NodeId, RangeInclusive<usize>)>,
@@ -180,7 +222,7 @@ pub(crate) struct Logic {
 }
 
 impl Logic {
-    pub(super) fn targets(&self) -> impl Iterator<Item = NodeId> {
+    pub(crate) fn targets(&self) -> impl Iterator<Item = NodeId> {
         let dependent = self.dependent.iter().map(|(_, node)| node);
         let lists = self.all.iter().chain(&self.any).chain(&self.one);
         lists.chain(&self.not).chain(self.condition.iter().flatten()).chain(dependent).copied()
@@ -198,9 +240,13 @@ impl Node {
             numbers: Numbers::default(),
             length: ANY_COUNT,
             pattern: None,
+            format: None,
+            hinted_format: None,
             array: Array {
                 prefix: Vec::new(),
                 rest: Schema::ANYTHING,
+                describes_rest: false,
+                unevaluated: None,
                 count: ANY_COUNT,
                 unique: false,
                 contains: None,
@@ -222,28 +268,40 @@ impl Node {
     }
 
     pub(crate) fn lists(&self, canonical: impl FnOnce() -> String) -> bool {
-        self.choices.as_ref().is_none_or(|choices| choices.listed.contains(&canonical()))
+        self.choices.as_ref().is_none_or(|choices| choices.known.contains(&canonical()))
     }
 
     pub(crate) fn admits_number(&self, n: Num, kind: Types) -> bool {
-        let Numbers { min, max, above, below, step } = &self.numbers;
+        let Numbers { min, max, above, below, step, .. } = &self.numbers;
         self.types.has(kind)
             && min.is_none_or(|min| n >= min)
             && max.is_none_or(|max| n <= max)
             && above.is_none_or(|above| n > above)
             && below.is_none_or(|below| n < below)
             && step.is_none_or(|step| n.is_multiple_of(step))
+            && self.numbers.bound_rounded_to(n).is_none()
             && self.lists(|| n.to_string())
     }
 
+    /// Whether it is an `anyOf` that does more than add `null` to one schema.
+    pub(crate) fn is_untagged(&self) -> bool {
+        self.logic.any.len() > 1 && !matches!(self.streaming, Streaming::Through { .. })
+    }
+
     pub(crate) fn admits_string(&self, text: &str) -> bool {
-        self.types.has(Types::STRING)
+        self.judge_string(text) == Some(true)
+    }
+
+    /// `None` if its pattern would take too long to tell.
+    pub(crate) fn judge_string(&self, text: &str) -> Option<bool> {
+        let fits = self.types.has(Types::STRING)
             && (self.length == (0..=usize::MAX) || self.length.contains(&text.chars().count()))
             && self
                 .choices
                 .as_ref()
                 .is_none_or(|choices| choices.strings.binary_search_by(|s| s.as_str().cmp(text)).is_ok())
-            && self.pattern.as_ref().is_none_or(|pattern| pattern.is_match(text))
+            && self.format.is_none_or(|format| format.admits(text));
+        self.pattern.as_ref().filter(|_| fits).map_or(Some(fits), |pattern| pattern.judge(text))
     }
 
     /// For `null`, `true` and `false`.
@@ -263,6 +321,13 @@ impl Array {
 impl Object {
     pub(crate) fn property(&self, key: &str) -> Option<&Property> {
         self.position(key).map(|position| &self.properties[position])
+    }
+
+    /// The first schema that describes the value of `key`. A derived schema has no second.
+    pub(crate) fn member(&self, key: &str) -> Option<NodeId> {
+        let by_pattern =
+            || self.patterns.iter().find(|(pattern, _)| pattern.is_match(key)).map(|(_, node)| *node);
+        self.property(key).map(|property| property.node).or_else(by_pattern).or(self.additional)
     }
 
     pub(crate) fn position(&self, key: &str) -> Option<usize> {

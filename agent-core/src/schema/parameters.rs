@@ -16,7 +16,11 @@ pub struct ParameterSpec {
     pub(crate) binding: &'static str,
     pub(crate) description: String,
     pub(crate) make_schema: MakeSchema,
+    /// Whether some JSON text decodes as the parameter's type.
+    pub(crate) decodes: fn(&str) -> bool,
     pub(crate) required: bool,
+    /// To the tool, `null` is not the same as leaving it out.
+    pub(crate) tells_null_apart: bool,
     pub(crate) default: Option<Value>,
     pub(crate) examples: Vec<Value>,
     /// JSON Schema keywords and their bounds.
@@ -26,13 +30,20 @@ pub struct ParameterSpec {
 }
 
 impl ParameterSpec {
-    pub(crate) fn new(name: &'static str, make_schema: MakeSchema, required: bool) -> Self {
+    pub(crate) fn new(
+        name: &'static str,
+        make_schema: MakeSchema,
+        decodes: fn(&str) -> bool,
+        required: bool,
+    ) -> Self {
         Self {
             name,
             binding: name,
             description: String::new(),
             make_schema,
+            decodes,
             required,
+            tells_null_apart: false,
             default: None,
             examples: Vec::new(),
             range: Vec::new(),
@@ -124,7 +135,9 @@ fn refuse_crossed(schema: &Object, min: &str, max: &str) -> Result<(), String> {
 fn types_of(schema: &Value, definitions: &Object, depth: usize) -> Types {
     let union = |types: &mut dyn Iterator<Item = Types>| types.fold(Types::NONE, |all, one| all | one);
     let named = |name: &Value| name.as_str().and_then(Types::named).unwrap_or(Types::ALL);
-    let target = schema["$ref"].as_str().and_then(|path| definitions.get(path.rsplit('/').next()?));
+    let target = schema["$ref"]
+        .as_str()
+        .and_then(|path| definitions.get(agent_text::json_pointer(path)?.strip_prefix("/$defs/")?));
     match (&schema["type"], schema["oneOf"].as_array().or(schema["anyOf"].as_array()), target) {
         (Value::Array(names), ..) => union(&mut names.iter().map(named)),
         (name @ Value::String(_), ..) => named(name),

@@ -9,7 +9,7 @@ const NAMED: [&str; 6] =
     ["properties", "patternProperties", "$defs", "definitions", "dependentSchemas", "dependencies"];
 
 /// Keywords whose value is a schema or a list of schemas.
-const UNNAMED: [&str; 14] = [
+const UNNAMED: [&str; 15] = [
     "additionalItems",
     "additionalProperties",
     "allOf",
@@ -23,8 +23,47 @@ const UNNAMED: [&str; 14] = [
     "prefixItems",
     "propertyNames",
     "then",
+    "unevaluatedItems",
     "unevaluatedProperties",
 ];
+
+/// A schema directly inside another.
+#[derive(Clone, Copy)]
+pub(crate) struct Child<'a> {
+    pub(crate) keyword: &'a str,
+    /// Its key, if the keyword holds a map.
+    pub(crate) name: Option<&'a str>,
+    /// Its position, if the keyword holds a list.
+    pub(crate) index: Option<usize>,
+    pub(crate) schema: &'a Value,
+}
+
+impl Child<'_> {
+    /// What a JSON pointer to its parent gains.
+    pub(crate) fn steps(&self) -> String {
+        match (self.name, self.index) {
+            (Some(name), _) => format!("/{}/{}", self.keyword, name.replace('~', "~0").replace('/', "~1")),
+            (_, Some(index)) => format!("/{}/{index}", self.keyword),
+            _ => format!("/{}", self.keyword),
+        }
+    }
+}
+
+pub(crate) fn children(schema: &Object) -> impl Iterator<Item = Child<'_>> {
+    schema.iter().flat_map(|(keyword, value)| {
+        let child = |name, index, schema| Child { keyword, name, index, schema };
+        match value {
+            Value::Object(named) if NAMED.contains(&keyword.as_str()) => {
+                named.iter().map(|(name, schema)| child(Some(name), None, schema)).collect()
+            }
+            _ if !UNNAMED.contains(&keyword.as_str()) => Vec::new(),
+            Value::Array(list) => {
+                list.iter().enumerate().map(|(index, it)| child(None, Some(index), it)).collect()
+            }
+            schema => vec![child(None, None, schema)],
+        }
+    })
+}
 
 /// Calls `visit` on each direct subschema, with the keyword that holds it.
 pub(crate) fn for_each_child(schema: &mut Object, mut visit: impl FnMut(&str, &mut Value)) {

@@ -7,7 +7,7 @@ use std::sync::Arc;
 use serde::{Deserialize, Serialize};
 
 use super::values::Unmet;
-use crate::arguments::Refusal;
+use crate::arguments::{REFUSED, Refusal};
 use crate::id::Id;
 use crate::message::{ToolCall, ToolResult};
 
@@ -284,6 +284,26 @@ impl From<std::convert::Infallible> for ToolError {
 
 impl From<Refusal> for ToolError {
     fn from(refusal: Refusal) -> Self {
-        Self::invalid_input(refusal.to_string())
+        let error = Self::invalid_input(refusal.to_string());
+        match refusal.advice {
+            Some(advice) => error.with_source(advice),
+            None if refusal.is_put_off() => error.with_source(CheckPutOff),
+            None => error,
+        }
+    }
+}
+
+#[derive(Debug, thiserror::Error)]
+#[error("the arguments need the full check")]
+struct CheckPutOff;
+
+impl ToolError {
+    /// Whether it refuses a call's arguments, so that the body has not begun.
+    pub(crate) fn is_about_arguments(&self) -> bool {
+        self.kind() == ToolErrorKind::InvalidInput && self.message().starts_with(REFUSED)
+    }
+
+    pub(crate) fn is_check_put_off(&self) -> bool {
+        self.source().is_some_and(|source| source.is::<CheckPutOff>())
     }
 }

@@ -6,6 +6,7 @@ use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
 use super::{Need, Opaque};
+use crate::schema::Origin;
 
 pub(super) const DEFAULT_TIMEOUT: Duration = Duration::from_secs(60);
 /// Longer times would overflow a clock.
@@ -25,6 +26,7 @@ pub struct ToolSpec {
     pub(crate) name: String,
     pub(crate) description: String,
     pub(crate) input_schema: Value,
+    pub(crate) origin: Origin,
     pub(crate) output_schema: Option<Value>,
     read_only: bool,
     idempotent: bool,
@@ -75,6 +77,7 @@ impl ToolSpec {
             name: name.into(),
             description: description.into(),
             input_schema,
+            origin: Origin::RunTime,
             output_schema: None,
             read_only: false,
             idempotent: false,

@@ -42,10 +42,12 @@ fn mutate(random: &mut Rng, value: &mut Value) {
 }
 
 /// Whether `received` is `sent` after nothing but the documented coercions and defaults.
-fn is_lossless(sent: &Value, received: &Value, has_defaults: bool) -> bool {
+pub(crate) fn is_lossless(sent: &Value, received: &Value, has_defaults: bool) -> bool {
     match (sent, received) {
         (Value::Number(a), Value::Number(b)) => match (a.as_i128(), b.as_i128()) {
             (Some(a), Some(b)) => a == b,
+            // An `f32` holds the nearest number that it can.
+            _ if has_defaults && a.as_f64().map(|n| n as f32) == b.as_f64().map(|n| n as f32) => true,
             _ => a.as_f64() == b.as_f64(),
         },
         (Value::String(text), other) if !other.is_string() => {

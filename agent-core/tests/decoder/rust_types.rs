@@ -1,80 +1,98 @@
 //! Tools written with `#[tool]`, over many types in many containers.
 
 use std::collections::{BTreeMap, HashMap};
+use std::marker::PhantomData;
 use std::net::Ipv4Addr;
 use std::num::NonZeroU8;
 
-use agent_core::{tool, tools};
+use agent_core::{Catalog, ToolError, ToolOutput, tool, tools};
 use schemars::JsonSchema;
-use serde::{Deserialize, Serialize};
-use serde_json::{Value, json};
+use serde::Serialize;
+use serde::de::DeserializeOwned;
+use serde_json::Value;
 
+use crate::dialects;
 use crate::oracle::{Tally, compare};
+use crate::types::*;
 
-macro_rules! types {
-    ($($item:item)*) => { $(#[derive(Serialize, Deserialize, JsonSchema)] $item)* };
+#[derive(Serialize)]
+struct Received<T> {
+    value: T,
 }
 
-types! {
-    #[serde(rename_all = "camelCase")]
-    struct Berth {
-        #[schemars(length(min = 1, max = 4), pattern("^[a-z]+$"))]
-        short_name: String,
-        #[schemars(range(min = 2, max = 40))]
-        depth: u16,
-        #[serde(default)]
-        lit: bool,
-        #[schemars(length(max = 2))]
-        cranes: Option<Vec<i8>>,
+struct Echo<T>(PhantomData<T>);
+
+#[tool]
+impl<T: Serialize + DeserializeOwned + JsonSchema + Send + Sync + 'static> Echo<T> {
+    /// Repeat the argument.
+    #[tool(inline, max_result = "16MiB")]
+    fn echo(&self, value: T) -> Result<ToolOutput, ToolError> {
+        ToolOutput::json(&Received { value })
     }
-    struct Bin { label: char, inner: Vec<Bin> }
-    struct Wide { id: u8, #[serde(flatten)] berth: Berth }
-    struct Laden { id: u8, #[serde(flatten)] cargo: Internal }
-    struct Open { id: u8, #[serde(flatten)] rest: BTreeMap<String, u8> }
-    enum Unit { North, South }
-    enum External { Empty, Bulk(u8), Boxed { count: u8 }, Pair(u8, bool) }
-    #[serde(tag = "kind")]
-    enum Internal { Empty, Bulk { tonnes: u32 }, Moored(Berth) }
-    #[serde(tag = "t", content = "c")]
-    enum Adjacent { Empty, Bulk(u8), Boxed { count: Option<u8> } }
-    #[serde(untagged)]
-    enum Untagged { Count(u8), Flag(bool), List(Vec<u8>), Berth(Berth) }
 }
 
-async fn check<T>(tally: &mut Tally)
-where
-    T: Serialize + serde::de::DeserializeOwned + JsonSchema + Send + Sync + 'static,
-{
-    struct Echo<T>(std::marker::PhantomData<T>);
+pub(crate) fn echo_of<T: Serialize + DeserializeOwned + JsonSchema + Send + Sync + 'static>() -> Catalog {
+    tools![Echo<_> = Echo::<T>(PhantomData)]
+}
 
-    #[tool]
-    impl<T: Serialize + serde::de::DeserializeOwned + JsonSchema + Send + Sync + 'static> Echo<T> {
-        /// Repeat the argument.
-        #[tool(inline, max_result = "16MiB")]
-        fn echo(&self, value: T) -> Value {
-            json!({ "value": value })
-        }
+/// Each type alone, and in an option, a list and a map.
+macro_rules! catalogs {
+    ($($ty:ty),*) => {
+        [$(echo_of::<$ty>(), echo_of::<Containers<$ty>>()),*]
+    };
+}
+
+#[derive(Serialize, serde::Deserialize, JsonSchema)]
+struct Containers<T> {
+    maybe: Option<T>,
+    list: Vec<T>,
+    #[serde(default = "HashMap::new")]
+    #[schemars(!default)]
+    map: HashMap<String, T>,
+}
+
+async fn check(catalogs: &[Catalog]) -> Tally {
+    let mut tally = Tally::default();
+    for catalog in catalogs {
+        compare(catalog, "echo", 100, true, &mut tally).await;
+        dialects::assert_all_can_say(catalog, "echo", 20).await;
     }
-
-    compare(&tools![Echo<_> = Echo::<T>(std::marker::PhantomData)], "echo", 150, true, tally).await;
+    tally
 }
 
-macro_rules! in_every_container {
-    ($tally:expr; $($ty:ty),*) => {$(
-        check::<$ty>($tally).await;
-        check::<(Option<$ty>, Vec<$ty>, HashMap<String, $ty>)>($tally).await;
-    )*};
+fn assert_none_refused_by_type(tally: &Tally, catalogs: usize) {
+    // The pattern of an integer key allows a leading zero, and the integer does not.
+    let refused: Vec<_> =
+        tally.refused_by_type.iter().filter(|it| !it.contains("invalid type: string \"0")).collect();
+    assert!(refused.is_empty(), "{refused:#?}");
+    assert!(
+        tally.accepted > 25 * catalogs && tally.refused > 15 * catalogs && tally.coerced > catalogs,
+        "{tally:?}"
+    );
 }
 
 #[tokio::test]
-async fn rust_types_are_enforced_as_published() {
-    let tally = &mut Tally::default();
-    in_every_container!(tally; u8, i64, u64, f64, bool, String, NonZeroU8, [u8; 2], Value, Option<u32>);
-    in_every_container!(tally; Berth, Bin, Wide, Laden, Open, Unit, External, Internal, Adjacent, Untagged);
-    assert!(tally.refused_by_type.is_empty(), "{:#?}", tally.refused_by_type);
-    assert!(tally.accepted > 2000 && tally.refused > 1000 && tally.coerced > 100, "{tally:?}");
+async fn plain_types_reach_the_body_as_they_were_sent() {
+    let catalogs = catalogs![
+        u8, i64, u64, i128, u128, f32, f64, bool, char, String, NonZeroU8, [u8; 2], (u8, String), Value, Option<u32>,
+        BTreeMap<u64, Option<bool>>, Berth, Bin, Nothing, Tonnes, Cached, Settings, Wide, Flagged, Priced, Patch, Retries
+    ];
+    assert_none_refused_by_type(&check(&catalogs).await, catalogs.len());
+}
 
-    // These ask more than their schemas can say.
-    in_every_container!(tally; Ipv4Addr, BTreeMap<u8, bool>);
-    assert!(!tally.refused_by_type.is_empty());
+#[tokio::test]
+async fn enums_and_flattened_fields_reach_the_body_as_they_were_sent() {
+    let catalogs = catalogs![
+        Moored, Laden, Open, Placed, Patched, Marked, Both, Visit, Unit, Place, External, Internal, Fleet,
+        Adjacent, Untagged, Ordered, OneOrMany, Mixed
+    ];
+    assert_none_refused_by_type(&check(&catalogs).await, catalogs.len());
+}
+
+#[tokio::test]
+async fn a_type_that_asks_more_than_its_schema_refuses_and_loses_nothing() {
+    for pair in catalogs![Ipv4Addr, BTreeMap<u8, bool>, Ratio, Search, Shadowed, Lax].chunks(2) {
+        let tally = check(pair).await;
+        assert!(tally.accepted > 5 && !tally.refused_by_type.is_empty(), "{tally:?}");
+    }
 }

@@ -121,7 +121,8 @@ impl<'a> Types<'a> {
     }
 
     fn name(&mut self, reference: &str, root: &'a Value, depth: usize) -> String {
-        let Some(schema) = reference.strip_prefix('#').and_then(|pointer| root.pointer(pointer)) else {
+        let Some(schema) = agent_text::json_pointer(reference).and_then(|pointer| root.pointer(&pointer))
+        else {
             return "any".into();
         };
         // The same text can be another type in another tool, if it refers to further ones.

@@ -9,11 +9,12 @@ use serde_json::Value;
 use serde_json::value::RawValue;
 
 use crate::BoxFuture;
-use crate::arguments::Input;
+use crate::arguments::{Input, decodes, trials};
 use crate::catalog::{Effect, Entry};
 use crate::run::ReplyCheck;
 use crate::schema::derived::schema_of;
 use crate::schema::parameters::{ParameterSpec, object_of};
+use crate::schema::{Origin, Schema};
 use crate::tool::{Arguments, Provenance, Role, Tool, ToolContext, ToolError, ToolOutput, ToolSpec};
 
 const NAME: &str = "final_answer";
@@ -47,7 +48,10 @@ impl Answer {
                 input.decode::<T>().map(drop)
             }?)
         };
-        Self::new(object_of(&[ParameterSpec::new("answer", schema_of::<T>, true)])?, accepts)
+        let parameters = [ParameterSpec::new("answer", schema_of::<T>, decodes::<T>, true)];
+        let mut schema = object_of(&parameters)?;
+        trials::reconcile(&mut schema, &parameters)?;
+        Self::new(schema, accepts)
     }
 
     fn new(mut schema: Value, accepts: fn(Input<'_>, bool) -> Result<(), ToolError>) -> Result<Self, String> {
@@ -61,13 +65,22 @@ impl Answer {
             schema = own;
         }
         let shape = Shape { is_wrapped, accepts };
-        let tool = FinalAnswer { spec: ToolSpec::new(NAME, DESCRIPTION, schema).read_only(), shape };
+        let mut spec = ToolSpec::new(NAME, DESCRIPTION, schema).read_only();
+        spec.origin = Origin::Rust;
+        let tool = FinalAnswer { spec, shape };
         let entry = Entry::new(Arc::new(tool)).map_err(|error| error.to_string())?;
         Ok(Self { entry: Arc::new(entry), shape })
     }
 
-    pub(in crate::agent) fn read<T: DeserializeOwned>(answer: &str) -> Option<T> {
-        Input::checked(answer).decode().ok()
+    /// Decodes an answer that was accepted.
+    pub(in crate::agent) fn read<T: DeserializeOwned>(&self, answer: &str) -> Option<T> {
+        let schema = &self.entry.schema;
+        if !self.shape.is_wrapped {
+            return Input::checked(answer, schema).decode().ok();
+        }
+        let wrapped: Wrapped<T> =
+            Input::checked(&format!("{{\"answer\":{answer}}}"), schema).decode().ok()?;
+        Some(wrapped.answer)
     }
 
     /// Some models write the JSON as their reply, where they should have made the call.
@@ -79,8 +92,9 @@ impl Answer {
         if json.len() > self.entry.spec.max_input() || serde_json::from_str::<&RawValue>(json).is_err() {
             return ReplyCheck::Refused(correction);
         }
+        let schema = &self.entry.schema;
         let check =
-            |json: &str| self.shape.answer_in(&Input::unchecked(json, &self.entry.schema).checked_text()?);
+            |json: &str| self.shape.answer_in(&Input::unchecked(json, schema).checked_text()?, schema);
         let checked = match check(json) {
             Err(_) if self.shape.is_wrapped => check(&format!("{{\"answer\":{json}}}")),
             // The check would take `null` for an object with nothing in it.
@@ -92,8 +106,8 @@ impl Answer {
 }
 
 impl Shape {
-    fn answer_in(self, arguments: &str) -> Result<String, ToolError> {
-        (self.accepts)(Input::checked(arguments), self.is_wrapped)?;
+    fn answer_in(self, arguments: &str, schema: &Schema) -> Result<String, ToolError> {
+        (self.accepts)(Input::checked(arguments, schema), self.is_wrapped)?;
         if !self.is_wrapped {
             return Ok(arguments.to_owned());
         }
@@ -118,7 +132,7 @@ impl Tool for FinalAnswer {
         ctx: &'a ToolContext,
     ) -> BoxFuture<'a, Result<ToolOutput, ToolError>> {
         Box::pin(async move {
-            ctx.run()?.effect(Effect::Answer(self.shape.answer_in(&arguments.json()?)?));
+            ctx.run()?.effect(Effect::Answer(self.shape.answer_in(&arguments.json()?, arguments.0.schema)?));
             Ok(ToolOutput::text("The answer was accepted."))
         })
     }

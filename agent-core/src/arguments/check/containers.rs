@@ -3,6 +3,7 @@
 use std::borrow::Cow;
 use std::collections::HashSet;
 
+use super::unevaluated::Parts;
 use super::{Checker, Mode};
 use crate::arguments::expected::{counted, expected, listed};
 use crate::arguments::faults::{Path, echo};
@@ -12,6 +13,14 @@ use crate::schema::json::{Item, Kind};
 use crate::schema::node::{NodeId, Object};
 
 type Members<'a> = [(Cow<'a, str>, Item<'a>)];
+
+/// The object that a member is in.
+#[derive(Clone, Copy)]
+struct Holder<'a> {
+    id: NodeId,
+    item: &'a Item<'a>,
+    parts: &'a Parts,
+}
 
 impl Checker<'_> {
     pub(super) fn array(
@@ -27,6 +36,7 @@ impl Checker<'_> {
         let mode = Mode { optional: false, ..mode };
         let mut valid = array.count.contains(&items.len()) || self.mismatch(id, whole, path, mode);
         let mut seen = HashSet::new();
+        self.spend(if array.unique { whole.text.len() / 16 } else { 0 });
         for (index, item) in items.iter().enumerate() {
             if !valid && !mode.records {
                 return false;
@@ -50,7 +60,7 @@ impl Checker<'_> {
                 });
             }
         }
-        valid
+        valid & self.unevaluated_items(id, whole, items, path, mode)
     }
 
     pub(super) fn object(
@@ -66,13 +76,21 @@ impl Checker<'_> {
         let mode = Mode { optional: false, ..mode };
         let mut present = HashSet::new();
         let mut valid = true;
+        let parts = if object.unevaluated.is_some() { self.parts(id, whole, mode) } else { Parts::default() };
+        self.spend((members.len() + object.required.len() + object.companions.len()) / 4);
         for (key, value) in members {
             if self.stands_for_absent(object, key, value, mode) {
                 self.edit(value, None, mode);
                 continue;
             }
             present.insert(key.as_ref());
-            valid &= self.member(id, whole, key, value, &Path::Key(path, key), mode);
+            valid &= self.member(
+                Holder { id, item: whole, parts: &parts },
+                key,
+                value,
+                &Path::Key(path, key),
+                mode,
+            );
             if !valid && !mode.records {
                 return false;
             }
@@ -108,15 +126,14 @@ impl Checker<'_> {
 
     fn member(
         &mut self,
-        id: NodeId,
-        whole: &Item<'_>,
+        holder: Holder<'_>,
         key: &str,
         value: &Item<'_>,
         path: &Path<'_>,
         mode: Mode,
     ) -> bool {
         let schema = self.schema;
-        let object = &schema[id].object;
+        let object = &schema[holder.id].object;
         let mut valid = true;
         if let Some(names) = object.names.filter(|names| !self.name_fits(*names, key)) {
             valid = self.fault(path, mode, || format!("expected the key to be {}", expected(schema, names)));
@@ -126,37 +143,45 @@ impl Checker<'_> {
         if let Some(property) = property {
             valid &= self.walk(property.node, value, path, Mode { optional: !property.required, ..mode });
         }
-        for (_, node) in object.patterns.iter().filter(|(pattern, _)| pattern.is_match(key)) {
-            described = true;
-            valid &= self.walk(*node, value, path, mode);
+        for (pattern, node) in &object.patterns {
+            self.spend(1 + key.len() / 2);
+            if self.steps_left > 0 && self.decided(pattern.judge(key)) {
+                described = true;
+                valid &= self.walk(*node, value, path, mode);
+            }
         }
         if described {
             return valid;
         }
-        let unevaluated = object.unevaluated.filter(|_| !self.evaluated_in_place(id, whole, key, mode));
+        let unevaluated = object.unevaluated.filter(|_| !self.evaluates(&holder.parts.met, key));
         match object.additional.or(unevaluated) {
             None => valid,
-            Some(Schema::NOTHING) => self.fault(path, mode, || unknown_key(schema, object, whole, key)),
+            Some(Schema::NOTHING) => self.refuse_key(holder, key, path, mode),
             Some(node) => self.walk(node, value, path, mode) && valid,
         }
     }
 
-    /// Whether a schema that applies to the same object, and that it meets, describes `key`.
-    fn evaluated_in_place(&mut self, id: NodeId, whole: &Item<'_>, key: &str, mode: Mode) -> bool {
+    fn refuse_key(
+        &mut self,
+        Holder { id, item, parts }: Holder<'_>,
+        key: &str,
+        path: &Path<'_>,
+        mode: Mode,
+    ) -> bool {
         let schema = self.schema;
-        let logic = &schema[id].logic;
-        self.steps_left = self.steps_left.saturating_sub(1);
-        let mut applied = self.unconditional_and_implied(id, whole);
-        let tests = logic.condition.iter().map(|[test, ..]| test);
-        applied.extend(
-            logic.any.iter().chain(&logic.one).chain(tests).filter(|id| self.fits(**id, whole, mode.coerces)),
-        );
-        applied.into_iter().any(|id| {
-            let object = &schema[id].object;
-            object.property(key).is_some()
-                || object.additional.or(object.unevaluated).is_some()
-                || object.patterns.iter().any(|(pattern, _)| pattern.is_match(key))
-                || (self.steps_left > 0 && self.evaluated_in_place(id, whole, key, mode))
+        self.spend(parts.all.len());
+        // The key is known, and what is wrong is that its branch does not fit.
+        let lister = parts.all.iter().find(|part| schema[**part].object.property(key).is_some());
+        if let (Some(lister), Path::Key(outer, _), true) = (lister, path, mode.records)
+            && !self.walk(*lister, item, outer, mode)
+        {
+            return false;
+        }
+        let objects =
+            || std::iter::once(&id).chain(&parts.all).map(|part| &schema[*part].object).collect::<Vec<_>>();
+        self.fault(path, mode, || match lister {
+            Some(_) => "this key does not go with the others".into(),
+            None => unknown_key(schema, &objects(), item, key),
         })
     }
 }
@@ -167,16 +192,24 @@ fn has_property(schema: &Schema, id: NodeId, key: &str) -> bool {
     schema[id].object.property(key).is_some()
 }
 
-fn unknown_key(schema: &Schema, object: &Object, whole: &Item<'_>, key: &str) -> String {
-    let names = || object.properties.iter().map(|property| property.name.as_str());
-    let holders = object.properties.iter().filter(|property| has_property(schema, property.node, key));
+/// `objects` are the schema that refuses the key, and then those that it joins.
+fn unknown_key(schema: &Schema, objects: &[&Object], whole: &Item<'_>, key: &str) -> String {
+    let object = objects[0];
+    let properties = || objects.iter().flat_map(|object| &object.properties);
+    let mut listed_before = HashSet::new();
+    let names: Vec<&str> =
+        properties().map(|it| it.name.as_str()).filter(|name| listed_before.insert(*name)).collect();
+    let given: HashSet<&str> = whole.keys().filter(|key| listed_before.contains(key)).collect();
+    let holders = properties().filter(|property| has_property(schema, property.node, key));
     let holders: Vec<&str> = holders.map(|property| property.name.as_str()).collect();
     if !holders.is_empty() {
         format!("unknown key. It goes inside {}", listed(holders.into_iter(), " or "))
-    } else if let Some(meant) = agent_text::nearest(key, names().filter(|name| whole.get(name).is_none())) {
+    } else if let Some(meant) =
+        agent_text::nearest(key, names.iter().copied().filter(|name| !given.contains(name)))
+    {
         format!("unknown key. Did you mean {meant}?")
-    } else if !object.properties.is_empty() {
-        format!("unknown key. The keys here are {}", listed(names(), ", "))
+    } else if !names.is_empty() {
+        format!("unknown key. The keys here are {}", listed(names.iter(), ", "))
     } else if !object.patterns.is_empty() {
         format!(
             "expected the key to match {}",

@@ -3,7 +3,6 @@
 use super::{Checker, Mode};
 use crate::arguments::expected::{expected, listed};
 use crate::arguments::faults::{Path, echo};
-use crate::schema::Schema;
 use crate::schema::json::{Item, Kind};
 use crate::schema::node::{NodeId, Types};
 
@@ -19,8 +18,8 @@ impl Checker<'_> {
                 self.fits(part, item, mode.coerces)
             };
         }
-        valid &= self.union(&logic.any, false, item, path, mode);
-        valid &= self.union(&logic.one, true, item, path, mode);
+        valid &= self.union(id, &logic.any, false, item, path, mode);
+        valid &= self.union(id, &logic.one, true, item, path, mode);
         if let Some(barred) = logic.not.filter(|barred| self.fits(*barred, item, false)) {
             valid = self.fault(path, mode, || {
                 format!("expected anything but {}, got {}", expected(schema, barred), echo(item))
@@ -33,7 +32,14 @@ impl Checker<'_> {
     pub(super) fn unconditional_and_implied(&mut self, id: NodeId, item: &Item<'_>) -> Vec<NodeId> {
         let logic = &self.schema[id].logic;
         let mut parts = logic.all.clone();
-        parts.extend(logic.dependent.iter().filter(|(key, _)| item.get(key).is_some()).map(|(_, part)| part));
+        self.spend(logic.dependent.len() * item.keys().count() / 16);
+        parts.extend(
+            logic
+                .dependent
+                .iter()
+                .filter(|(key, _)| self.steps_left > 0 && item.get(key).is_some())
+                .map(|(_, part)| part),
+        );
         if let Some([test, then, otherwise]) = logic.condition {
             parts.push(if self.fits(test, item, false) { then } else { otherwise });
         }
@@ -42,6 +48,7 @@ impl Checker<'_> {
 
     fn union(
         &mut self,
+        id: NodeId,
         branches: &[NodeId],
         exclusive: bool,
         item: &Item<'_>,
@@ -53,7 +60,8 @@ impl Checker<'_> {
         }
         let schema = self.schema;
         let wanted = if exclusive { 2 } else { 1 };
-        let candidates = || branches.iter().copied().filter(|branch| !has_other_tag(schema, *branch, item));
+        let candidates = self.candidates(id, branches, item);
+        let candidates = || candidates.iter().copied();
         // A branch that takes the value as it is wins, so that text for a string is never reinterpreted.
         let mut fitting: Vec<NodeId> =
             candidates().filter(|branch| self.fits(*branch, item, false)).take(wanted).collect();
@@ -64,7 +72,7 @@ impl Checker<'_> {
             [_] if !mode.records => true,
             [branch] => self.walk(*branch, item, path, mode),
             _ if !mode.records => false,
-            [] => match likeliest(schema, candidates(), item) {
+            [] => match self.likeliest(candidates(), item) {
                 Some(branch) => self.walk(branch, item, path, mode),
                 None => self.fault(path, mode, || {
                     let forms = listed(branches.iter().map(|branch| expected(schema, *branch)), " or ");
@@ -76,32 +84,55 @@ impl Checker<'_> {
             }),
         }
     }
-}
 
-/// Whether `item` names another variant of a tagged union than `branch`.
-fn has_other_tag(schema: &Schema, branch: NodeId, item: &Item<'_>) -> bool {
-    schema[branch].object.properties.iter().any(|property| {
-        let node = &schema[property.node];
-        node.types == Types::STRING
-            && node.choices.as_ref().is_some_and(|choices| choices.listed.len() == 1)
-            && matches!(item.get(&property.name), Some(Item { kind: Kind::String(tag), .. }) if !node.admits_string(tag))
-    })
-}
-
-/// The one branch that `item` was evidently meant for. Its faults say more than a list of forms.
-fn likeliest(schema: &Schema, branches: impl Iterator<Item = NodeId>, item: &Item<'_>) -> Option<NodeId> {
-    let branches: Vec<NodeId> = branches.filter(|branch| schema[*branch].types != Types::NULL).collect();
-    let likeness = |branch: &NodeId| {
-        let node = &schema[*branch];
-        match &item.kind {
-            Kind::Object(members) if node.types.has(Types::OBJECT) => {
-                1 + members.iter().filter(|(key, _)| node.object.property(key).is_some()).count()
-            }
-            Kind::Array(_) => usize::from(node.types.has(Types::ARRAY)),
-            _ => usize::from(branches.len() == 1),
+    /// The branches that `item` does not rule out by naming another variant of a tagged union.
+    fn candidates(&mut self, union: NodeId, branches: &[NodeId], item: &Item<'_>) -> Vec<NodeId> {
+        let schema = self.schema;
+        let Kind::Object(members) = &item.kind else { return branches.to_vec() };
+        if let Some(tagged) = &schema[union].tagged
+            && let Some(Item { kind: Kind::String(tag), .. }) = item.get(&tagged.key)
+        {
+            return Vec::from_iter(tagged.branch(tag));
         }
-    };
-    let best = branches.iter().map(likeness).max().filter(|best| *best > 0)?;
-    let mut tied = branches.iter().filter(|branch| likeness(branch) == best);
-    tied.next().copied().filter(|_| tied.next().is_none())
+        self.spend(branches.len() * members.len() / 4);
+        let has_other_tag = |branch: NodeId| {
+            members.iter().any(|(key, value)| {
+                let Some(node) = schema[branch].object.property(key).map(|property| &schema[property.node])
+                else {
+                    return false;
+                };
+                node.types == Types::STRING
+                    && node.choices.as_ref().is_some_and(|choices| choices.listed.len() == 1)
+                    && matches!(&value.kind, Kind::String(tag) if !node.admits_string(tag))
+            })
+        };
+        branches.iter().copied().filter(|branch| self.steps_left > 0 && !has_other_tag(*branch)).collect()
+    }
+
+    /// The one branch that `item` was evidently meant for. Its faults say more than a list of forms.
+    fn likeliest(&mut self, branches: impl Iterator<Item = NodeId>, item: &Item<'_>) -> Option<NodeId> {
+        let schema = self.schema;
+        let branches: Vec<NodeId> = branches.filter(|branch| schema[*branch].types != Types::NULL).collect();
+        let likeness = |branch: &NodeId| match item.kind {
+            Kind::Object(_) | Kind::Array(_) => self.likeness(*branch, item),
+            _ => usize::from(branches.len() == 1),
+        };
+        let likenesses: Vec<usize> = branches.iter().map(likeness).collect();
+        let best = likenesses.iter().max().filter(|best| **best > 0)?;
+        let mut tied = branches.iter().zip(&likenesses).filter(|(_, likeness)| *likeness == best);
+        tied.next().map(|(branch, _)| *branch).filter(|_| tied.next().is_none())
+    }
+
+    /// 0 for another type, and otherwise more for each key that the schema, or the likest of its parts, lists.
+    fn likeness(&mut self, id: NodeId, item: &Item<'_>) -> usize {
+        let node = &self.schema[id];
+        let kind = if matches!(item.kind, Kind::Array(_)) { Types::ARRAY } else { Types::OBJECT };
+        self.spend(1 + item.keys().count() / 4);
+        if self.steps_left == 0 || !node.types.has(kind) {
+            return 0;
+        }
+        let own = item.keys().filter(|key| node.object.property(key).is_some()).count();
+        let parts = node.logic.all.iter().chain(&node.logic.any).chain(&node.logic.one);
+        own + parts.map(|part| self.likeness(*part, item)).max().unwrap_or(1)
+    }
 }

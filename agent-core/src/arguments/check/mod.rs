@@ -2,11 +2,12 @@
 
 mod containers;
 mod logic;
+mod unevaluated;
 
 use std::borrow::Cow;
 use std::collections::{HashMap, HashSet};
 
-use super::expected::expected;
+use super::expected::{expected, like};
 use super::faults::{Path, Refusal, echo};
 use super::rewrite::{Edits, rewritten};
 use crate::schema::Schema;
@@ -40,23 +41,20 @@ pub(super) fn exactly(schema: &Schema, node: NodeId, text: &str) -> Result<(), R
     judge(schema, node, text, Mode { coerces: false, ..Mode::COERCING }).map(drop)
 }
 
+/// The strings in text that meets `schema` which lack the format that their Rust types hint at.
+pub(super) fn formats(schema: &Schema, text: &str) -> Result<(), Refusal> {
+    judge(schema, Schema::ROOT, text, Mode { coerces: false, explains_formats: true, ..Mode::COERCING })
+        .map(drop)
+}
+
 /// Returns the new text, if anything was coerced.
 fn judge(schema: &Schema, node: NodeId, text: &str, mode: Mode) -> Result<Option<String>, Refusal> {
     let item = Item::parse(text, MAX_DEPTH).map_err(|why| Refusal::unreadable(&why))?;
-    let mut checker = Checker {
-        schema,
-        refusal: Refusal::default(),
-        edits: Edits::new(),
-        verdicts: HashMap::new(),
-        steps_left: SPARE_STEPS.saturating_add(text.len().saturating_mul(STEPS_PER_BYTE)),
-        recursion: 0,
-        wrappings: 0,
-    };
+    let mut checker = Checker::new(schema, text.len());
     checker.refuse_ambiguity(&item, &Path::Root, mode);
     let valid = checker.walk(node, &item, &Path::Root, mode);
-    if checker.steps_left == 0 {
-        Err(Refusal::only("too intricate to check against this tool's schema".into()))
-    } else if valid && checker.refusal.is_empty() {
+    checker.within_budget()?;
+    if valid && checker.refusal.is_empty() {
         Ok((!checker.edits.is_empty()).then(|| rewritten(&item, &checker.edits)))
     } else {
         Err(checker.refusal)
@@ -70,13 +68,14 @@ struct Mode {
     records: bool,
     /// The value belongs to a key that may be left out.
     optional: bool,
+    explains_formats: bool,
 }
 
 impl Mode {
-    const COERCING: Self = Self { coerces: true, records: true, optional: false };
+    const COERCING: Self = Self { coerces: true, records: true, optional: false, explains_formats: false };
 }
 
-struct Checker<'s> {
+pub(super) struct Checker<'s> {
     schema: &'s Schema,
     refusal: Refusal,
     edits: Edits,
@@ -87,7 +86,33 @@ struct Checker<'s> {
     wrappings: usize,
 }
 
-impl Checker<'_> {
+impl<'s> Checker<'s> {
+    /// For text of so many bytes.
+    pub(super) fn new(schema: &'s Schema, bytes: usize) -> Self {
+        Self {
+            schema,
+            refusal: Refusal::default(),
+            edits: Edits::new(),
+            verdicts: HashMap::new(),
+            steps_left: SPARE_STEPS.saturating_add(bytes.saturating_mul(STEPS_PER_BYTE)),
+            recursion: 0,
+            wrappings: 0,
+        }
+    }
+
+    /// No verdict counts once the steps have run out.
+    pub(super) fn within_budget(&self) -> Result<(), Refusal> {
+        match self.steps_left {
+            0 => Err(Refusal::only("too intricate to check against this tool's schema. Send less".into())),
+            _ => Ok(()),
+        }
+    }
+
+    /// Counts work that is no step of its own.
+    fn spend(&mut self, steps: usize) {
+        self.steps_left = self.steps_left.saturating_sub(steps);
+    }
+
     /// Records a fault, and returns false for the caller to pass on.
     fn fault(&mut self, path: &Path<'_>, mode: Mode, problem: impl FnOnce() -> String) -> bool {
         if mode.records {
@@ -100,8 +125,13 @@ impl Checker<'_> {
         let schema = self.schema;
         self.fault(path, mode, || {
             let is_blank = matches!(&item.kind, Kind::String(text) if text.trim().is_empty());
-            let hint =
-                if is_blank && mode.optional { ". If you have no value for it, leave it out" } else { "" };
+            let rounded = Num::parse(item.text)
+                .and_then(|n| schema[id].numbers.bound_rounded_to(n).filter(|bound| *bound != n));
+            let hint = match rounded {
+                Some(bound) => format!(", which the tool would round to {bound}"),
+                None if is_blank && mode.optional => ". If you have no value for it, leave it out".into(),
+                None => String::new(),
+            };
             format!("expected {}, got {}{hint}", expected(schema, id), echo(item))
         })
     }
@@ -112,13 +142,13 @@ impl Checker<'_> {
         }
     }
 
-    fn fits(&mut self, id: NodeId, item: &Item<'_>, coerces: bool) -> bool {
+    pub(super) fn fits(&mut self, id: NodeId, item: &Item<'_>, coerces: bool) -> bool {
         let key = (id, item.id(), coerces);
         let is_container = matches!(item.kind, Kind::Array(_) | Kind::Object(_));
         if is_container && let Some(verdict) = self.verdicts.get(&key) {
             return *verdict;
         }
-        let verdict = self.walk(id, item, &Path::Root, Mode { coerces, records: false, optional: false });
+        let verdict = self.walk(id, item, &Path::Root, Mode { coerces, records: false, ..Mode::COERCING });
         if is_container {
             self.verdicts.insert(key, verdict);
         }
@@ -142,6 +172,12 @@ impl Checker<'_> {
             Kind::Object(members) => {
                 self.object(id, item, members, path, mode) & self.logic(id, item, path, mode)
             }
+            Kind::String(text)
+                if mode.explains_formats && node.hinted_format.is_some_and(|it| !it.admits(text)) =>
+            {
+                let wanted = node.hinted_format.map(like).unwrap_or_default();
+                self.fault(path, mode, || format!("expected {wanted}, got {}", echo(item)))
+            }
             _ => self.logic(id, item, path, mode),
         };
         self.recursion -= 1;
@@ -150,10 +186,14 @@ impl Checker<'_> {
 
     /// Checks all of a scalar, and the type of a container.
     fn admits_outwardly(&mut self, node: &Node, item: &Item<'_>, mode: Mode) -> bool {
+        let is_scalar = !matches!(item.kind, Kind::Array(_) | Kind::Object(_));
+        if is_scalar || node.choices.is_some() {
+            self.spend(item.text.len() / if node.pattern.is_some() { 2 } else { 16 });
+        }
         match &item.kind {
             Kind::Null => node.admits_word(item.text, Types::NULL),
             Kind::Bool => node.admits_word(item.text, Types::BOOLEAN),
-            Kind::String(text) => node.admits_string(text),
+            Kind::String(text) => self.decided(node.judge_string(text)),
             Kind::Array(_) => node.types.has(Types::ARRAY) && node.lists(|| item.canonical()),
             Kind::Object(_) => node.types.has(Types::OBJECT) && node.lists(|| item.canonical()),
             Kind::Number => {
@@ -168,6 +208,11 @@ impl Checker<'_> {
                 Num::parse(item.text).is_some_and(|n| node.admits_number(n, kind))
             }
         }
+    }
+
+    fn decided(&mut self, verdict: Option<bool>) -> bool {
+        self.spend(if verdict.is_none() { usize::MAX } else { 0 });
+        verdict == Some(true)
     }
 
     /// Reads a string as the JSON that it spells, where the schema takes no string.
@@ -193,7 +238,7 @@ impl Checker<'_> {
         // The inner values are about to be freed, so nothing may stay keyed by their addresses.
         let outer = (std::mem::take(&mut self.edits), std::mem::take(&mut self.verdicts));
         self.wrappings += 1;
-        self.steps_left = self.steps_left.saturating_sub(text.len() / 8);
+        self.spend(text.len() / 8);
         self.refuse_ambiguity(&inner, path, mode);
         let valid = self.walk(id, &inner, path, mode);
         self.wrappings -= 1;

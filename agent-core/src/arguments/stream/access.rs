@@ -1,5 +1,6 @@
 //! Gives each item of an array, and each member of an object, its own place in the schema.
 
+use std::any::type_name;
 use std::borrow::Cow;
 use std::fmt;
 use std::marker::PhantomData;
@@ -10,6 +11,7 @@ use super::Pass;
 use super::keys::Keys;
 use crate::arguments::faults::key_step;
 use crate::arguments::key::{Key, KeyDeserializer};
+use crate::arguments::watched::{self, Watched};
 use crate::schema::Schema;
 use crate::schema::node::{Array, NodeId};
 
@@ -21,19 +23,19 @@ pub(super) struct Items<'p, 's, A> {
 }
 
 impl<'de, A: SeqAccess<'de>> SeqAccess<'de> for Items<'_, '_, A> {
-    type Error = A::Error;
+    type Error = Watched;
 
     #[inline]
-    fn next_element_seed<S: DeserializeSeed<'de>>(&mut self, seed: S) -> Result<Option<S::Value>, A::Error> {
+    fn next_element_seed<S: DeserializeSeed<'de>>(&mut self, seed: S) -> Result<Option<S::Value>, Watched> {
         let pass = self.pass;
         let index = self.count;
         let place = pass.place(self.array.map_or(Schema::ANYTHING, |array| array.item(index)));
         let item = self.seq.next_element_seed(place.carry(seed));
-        match item {
-            Ok(ref item) => self.count += usize::from(item.is_some()),
-            Err(_) => pass.failed_at(&move || format!("[{index}]")),
-        }
-        item
+        self.count += usize::from(matches!(item, Ok(Some(_))));
+        item.map_err(|error| {
+            pass.failed_at(&move || format!("[{index}]"));
+            Watched::relayed(error)
+        })
     }
 }
 
@@ -54,7 +56,8 @@ impl<'de> Member<'_, '_, 'de> {
     #[inline]
     fn admit<E: Error>(&mut self, key: Cow<'de, str>) -> Result<(), E> {
         self.key = Key(key);
-        self.value = self.keys.admit(self.pass, &self.key).ok_or_else(|| self.pass.give_up())?;
+        self.value =
+            self.keys.admit(self.pass, &self.key).ok_or_else(|| self.pass.give_up().into_foreign())?;
         Ok(())
     }
 
@@ -63,6 +66,13 @@ impl<'de> Member<'_, '_, 'de> {
         if result.is_err() {
             self.failed_here();
         }
+    }
+
+    #[cold]
+    fn value_failed(&self, error: &dyn fmt::Display, type_name: &'static str) -> Watched {
+        self.failed_here();
+        watched::member_failed(&self.key.0, type_name);
+        Watched::relayed(error)
     }
 
     #[cold]
@@ -99,13 +109,12 @@ impl<'de> Visitor<'de> for &mut Member<'_, '_, 'de> {
 }
 
 impl<'de, A: MapAccess<'de>> MapAccess<'de> for Members<'_, '_, 'de, A> {
-    type Error = A::Error;
+    type Error = Watched;
 
     #[inline]
-    fn next_key_seed<S: DeserializeSeed<'de>>(&mut self, seed: S) -> Result<Option<S::Value>, A::Error> {
-        let found = self.map.next_key_seed(&mut self.at);
-        self.at.pass.watch(&found);
-        if found?.is_none() {
+    fn next_key_seed<S: DeserializeSeed<'de>>(&mut self, seed: S) -> Result<Option<S::Value>, Watched> {
+        let pass = self.at.pass;
+        if self.map.next_key_seed(&mut self.at).map_err(|error| pass.relay(&error))?.is_none() {
             return Ok(None);
         }
         let key = seed.deserialize(KeyDeserializer(&self.at.key, PhantomData));
@@ -114,9 +123,8 @@ impl<'de, A: MapAccess<'de>> MapAccess<'de> for Members<'_, '_, 'de, A> {
     }
 
     #[inline]
-    fn next_value_seed<S: DeserializeSeed<'de>>(&mut self, seed: S) -> Result<S::Value, A::Error> {
+    fn next_value_seed<S: DeserializeSeed<'de>>(&mut self, seed: S) -> Result<S::Value, Watched> {
         let value = self.map.next_value_seed(self.at.pass.place(self.at.value).carry(seed));
-        self.at.watch(&value);
-        value
+        value.map_err(|error| self.at.value_failed(&error, type_name::<S::Value>()))
     }
 }

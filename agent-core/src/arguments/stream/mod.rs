@@ -6,17 +6,18 @@
 mod access;
 mod deserializer;
 mod keys;
+mod variants;
 mod visitor;
 
-use std::cell::{Cell, RefCell};
+use std::cell::{Cell, OnceCell, RefCell};
+use std::collections::HashSet;
 
-use serde::de;
-
+use super::watched::Watched;
 use crate::schema::Schema;
 use crate::schema::guide::{Guide, Tagged};
-use crate::schema::json::MAX_DEPTH;
+use crate::schema::json::{Item, Kind, MAX_DEPTH};
 use crate::schema::node::{Node, NodeId, Types};
-use crate::schema::number::Num;
+use crate::schema::number::{Num, integer_text};
 
 /// One reading of the text. A checking pass fails without saying why. A trusting pass checks
 /// nothing, and keeps the path to a value that its own type refused.
@@ -28,9 +29,18 @@ pub(super) struct Pass<'s> {
     tag: Cell<Tag<'s>>,
     /// Remembered here because a hand-written `Deserialize` can swallow an error.
     failed: Cell<bool>,
+    /// The value that is being read was asked for as a float.
+    wants_float: Cell<bool>,
     /// Innermost first.
     failed_steps: RefCell<Vec<String>>,
+    /// The text of a trusting pass.
+    text: &'s str,
+    /// The bits of each float that an integer in that text would be rounded to. Found when first needed.
+    rounded: OnceCell<Box<HashSet<u64>>>,
 }
+
+/// From here on, serde_json gives a type that asks for any value a float in place of an integer.
+const WIDE: f64 = i64::MAX as f64;
 
 /// How the first member of a union's object tells the others which branch they belong to.
 #[derive(Clone, Copy, Default)]
@@ -44,13 +54,13 @@ enum Tag<'s> {
 impl<'s> Pass<'s> {
     #[inline]
     pub(super) fn checking(schema: &'s Schema) -> Self {
-        Self { nodes: &schema.nodes, guides: &schema.guides, ..Self::trusting() }
+        Self { nodes: &schema.nodes, guides: &schema.guides, ..Self::trusting("") }
     }
 
     #[inline]
-    pub(super) fn trusting() -> Self {
-        let (depth, tag, failed, failed_steps) = Default::default();
-        Self { nodes: &[], guides: &[], depth, tag, failed, failed_steps }
+    pub(super) fn trusting(text: &'s str) -> Self {
+        let (depth, tag, failed, wants_float, failed_steps, rounded) = Default::default();
+        Self { nodes: &[], guides: &[], depth, tag, failed, wants_float, failed_steps, text, rounded }
     }
 
     #[inline]
@@ -58,7 +68,7 @@ impl<'s> Pass<'s> {
         self.place(Schema::ROOT).carry(inner)
     }
 
-    pub(super) fn verdict<E: de::Error>(&self) -> Result<(), E> {
+    pub(super) fn verdict(&self) -> Result<(), Watched> {
         self.demand(!self.failed.get() || self.is_trusting())
     }
 
@@ -77,7 +87,7 @@ impl<'s> Pass<'s> {
     }
 
     #[inline]
-    fn demand<E: de::Error>(&self, holds: bool) -> Result<(), E> {
+    fn demand(&self, holds: bool) -> Result<(), Watched> {
         if holds { Ok(()) } else { Err(self.give_up()) }
     }
 
@@ -89,9 +99,33 @@ impl<'s> Pass<'s> {
     }
 
     #[cold]
-    fn give_up<E: de::Error>(&self) -> E {
+    fn give_up(&self) -> Watched {
         self.failed.set(true);
-        E::custom("")
+        Watched::relayed("")
+    }
+
+    /// For an error that comes up from serde_json.
+    #[cold]
+    fn relay(&self, error: &dyn std::fmt::Display) -> Watched {
+        self.failed.set(true);
+        Watched::relayed(error)
+    }
+
+    /// Refuses a float that stands for an integer of other digits.
+    #[cold]
+    fn demand_unrounded(&self, n: f64) -> Result<(), Watched> {
+        self.demand(self.is_trusting())?;
+        let rounded = self.rounded.get_or_init(|| {
+            let mut rounded = HashSet::new();
+            Item::parse(self.text, MAX_DEPTH + 3).iter().for_each(|item| find_rounded(item, &mut rounded));
+            Box::new(rounded)
+        });
+        if rounded.contains(&n.to_bits()) {
+            return Err(Watched::relayed(format!(
+                "this integer has more than 64 bits, and would be rounded to {n:e}. Send that, or a string if the tool takes one"
+            )));
+        }
+        Ok(())
     }
 
     #[cold]
@@ -100,6 +134,21 @@ impl<'s> Pass<'s> {
         if self.is_trusting() {
             self.failed_steps.borrow_mut().push(step());
         }
+    }
+}
+
+fn find_rounded(item: &Item<'_>, rounded: &mut HashSet<u64>) {
+    match &item.kind {
+        Kind::Number if !item.text.contains(['.', 'e', 'E']) => {
+            let held = item.text.parse::<f64>().ok().filter(|held| held.abs() >= WIDE);
+            let is_integer = item.text.parse::<i64>().is_ok() || item.text.parse::<u64>().is_ok();
+            let differs =
+                |held: &f64| !is_integer && integer_text(&format!("{held:e}")).as_deref() != Some(item.text);
+            rounded.extend(held.filter(differs).map(f64::to_bits));
+        }
+        Kind::Array(items) => items.iter().for_each(|item| find_rounded(item, rounded)),
+        Kind::Object(members) => members.iter().for_each(|(_, value)| find_rounded(value, rounded)),
+        _ => {}
     }
 }
 

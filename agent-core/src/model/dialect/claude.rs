@@ -3,7 +3,7 @@
 use serde_json::Value;
 
 use super::keywords::{
-    for_each_optional, has_type, is_closed, is_common_format, list, lists_all_required, properties,
+    describe, for_each_optional, has_type, is_closed, is_common_format, list, lists_all_required, properties,
 };
 use super::names;
 use crate::schema::subschemas::{Object, for_each};
@@ -13,8 +13,12 @@ pub(super) fn rename_parameters(schema: &mut Value) -> Result<Vec<(String, Strin
     let legal = |name: &str| names::legal(name, b"_.-", 64).into_owned();
     let mut renamed = Vec::new();
     let mut parameters = Object::new();
-    for (name, parameter) in schema["properties"].as_object_mut().map(std::mem::take).unwrap_or_default() {
+    for (name, mut parameter) in schema["properties"].as_object_mut().map(std::mem::take).unwrap_or_default()
+    {
         let on_wire = legal(&name);
+        if let Some(parameter) = parameter.as_object_mut().filter(|_| on_wire != name) {
+            describe(parameter, &format!("(name: {})", Value::from(name.as_str())));
+        }
         if parameters.insert(on_wire.clone(), parameter).is_some() {
             return Err(format!("two of its parameters would be called {on_wire:?}"));
         }

@@ -2,12 +2,12 @@
 
 use std::collections::HashMap;
 
-use percent_encoding::percent_decode_str;
 use serde_json::{Value, json};
 
 use super::{keywords, names};
 use crate::schema::derived::conjoin;
-use crate::schema::subschemas::{Object, for_each, for_each_child};
+use crate::schema::references;
+use crate::schema::subschemas::{Object, for_each_child};
 
 /// The bytes that second and later copies of definitions may add. Definitions that each use the
 /// next one twice would otherwise grow exponentially.
@@ -29,6 +29,9 @@ pub(super) enum Recursion {
 }
 
 pub(super) fn resolve(root: &Value, recursion: Recursion) -> Result<Value, String> {
+    let mut schema = root.clone();
+    references::normalize(&mut schema);
+    let root = &schema.clone();
     let mut resolver = Resolver {
         root,
         recursion,
@@ -37,7 +40,6 @@ pub(super) fn resolve(root: &Value, recursion: Recursion) -> Result<Value, Strin
         kept: Vec::new(),
         budget: COPY_BUDGET,
     };
-    let mut schema = root.clone();
     resolver.expand(&mut schema, 0)?;
 
     let mut definitions = Object::new();
@@ -125,11 +127,11 @@ impl Resolver<'_> {
         Ok(match self.targets.entry(reference.into()) {
             Entry::Occupied(known) => known.into_mut(),
             Entry::Vacant(new) => {
-                let found = find(self.root, reference)
+                let found = references::resolve(self.root, reference)
                     .ok_or_else(|| format!("its schema refers to {reference:?}, which is not part of it"))?;
                 let bytes = found.to_string().len();
                 let schema = match found {
-                    Value::Object(schema) => schema,
+                    Value::Object(schema) => schema.clone(),
                     Value::Bool(false) => Object::from_iter([("not".into(), json!({}))]),
                     _ => Object::new(),
                 };
@@ -137,22 +139,6 @@ impl Resolver<'_> {
             }
         })
     }
-}
-
-fn find(root: &Value, reference: &str) -> Option<Value> {
-    let own_id = root.get("$id").and_then(Value::as_str).unwrap_or_default();
-    let fragment = reference.strip_prefix(own_id).unwrap_or(reference).strip_prefix('#')?;
-    let fragment = percent_decode_str(fragment).decode_utf8().ok()?;
-    if fragment.is_empty() || fragment.starts_with('/') {
-        return root.pointer(&fragment).filter(|found| found.is_object() || found.is_boolean()).cloned();
-    }
-    let mut found = None;
-    for_each(&mut root.clone(), &mut |schema| {
-        if schema.get("$anchor").is_some_and(|anchor| *anchor == *fragment) {
-            found = Some(schema.clone().into());
-        }
-    });
-    found
 }
 
 fn definition_name(reference: &str) -> String {

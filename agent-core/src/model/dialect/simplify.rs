@@ -4,7 +4,8 @@ use serde_json::{Value, json};
 
 use super::keywords::{describe, for_each_optional, has_type, keep_only, list, properties};
 use crate::schema::derived::conjoin;
-use crate::schema::subschemas::{Object, for_each_child};
+use crate::schema::null::NULL_DIFFERS;
+use crate::schema::subschemas::{Object, for_each, for_each_child};
 
 /// A bound past this is that of a 64-bit type. It tells a model nothing, and overflows some
 /// providers' parsers.
@@ -15,19 +16,25 @@ const FORMATS: &str = "date date-time duration email hostname idn-email idn-host
     json-pointer regex relative-json-pointer time uri uri-reference uri-template uuid";
 
 pub(super) fn simplify(root: &mut Value) -> Result<(), String> {
-    let root = root.as_object_mut().ok_or("its input schema is not a JSON object")?;
-    if root.contains_key("type") && !has_type(root, "object") {
+    let object = root.as_object_mut().ok_or("its input schema is not a JSON object")?;
+    if object.contains_key("type") && !has_type(object, "object") {
         return Err("its input schema does not describe an object".into());
     }
-    simplify_tree(root);
-    flatten_root(root);
+    simplify_tree(object);
+    flatten_root(object);
+    for_each(root, &mut |schema| drop(schema.shift_remove(NULL_DIFFERS)));
     Ok(())
 }
 
 fn simplify_tree(schema: &mut Object) {
     modernise(schema);
     for_each_child(schema, |keyword, child| match child {
-        Value::Object(child) => simplify_tree(child),
+        Value::Object(child) => {
+            simplify_tree(child);
+            if matches!(keyword, "properties" | "items" | "prefixItems" | "additionalProperties") {
+                say_open(child);
+            }
+        }
         Value::Bool(true) if !matches!(keyword, "additionalProperties" | "unevaluatedProperties") => {
             *child = json!({});
         }
@@ -36,9 +43,12 @@ fn simplify_tree(schema: &mut Object) {
     drop_noise(schema);
     merge_all_of(schema);
     simplify_choices(schema);
+    simplify_other_keys(schema);
     for_each_optional(schema, |property| {
-        // Leaving it out says the same.
-        forbid_null(property);
+        // Otherwise leaving it out says the same.
+        if !property.contains_key(NULL_DIFFERS) {
+            forbid_null(property);
+        }
     });
     // OpenAI refuses an array without `items`, and an object without `properties`.
     if has_type(schema, "array") && !schema.get("items").is_some_and(Value::is_object) {
@@ -51,6 +61,38 @@ fn simplify_tree(schema: &mut Object) {
     }
     if has_type(schema, "object") {
         schema.entry("properties").or_insert(json!({}));
+    }
+}
+
+/// A server that makes a grammar of the schema would let the model write only `{}` for an object that lists no keys.
+fn say_open(schema: &mut Object) {
+    let is_joined = ["anyOf", "oneOf", "allOf", "$ref"].iter().any(|keyword| schema.contains_key(*keyword));
+    if has_type(schema, "object") && properties(schema).next().is_none() && !is_joined {
+        schema.entry("additionalProperties").or_insert(true.into());
+    }
+    if properties(schema).next().is_none() {
+        let branches = schema.get_mut("anyOf").and_then(Value::as_array_mut).into_iter().flatten();
+        branches.filter_map(Value::as_object_mut).for_each(say_open);
+    }
+}
+
+/// Says which keys an object takes beside the listed ones with `additionalProperties`, which alone all providers read.
+fn simplify_other_keys(schema: &mut Object) {
+    if let Some(others) = schema.shift_remove("unevaluatedProperties") {
+        let parts = ["anyOf", "oneOf", "allOf", "$ref", "if", "dependentSchemas", "dependencies"];
+        if !parts.iter().any(|keyword| schema.contains_key(*keyword)) {
+            schema.entry("additionalProperties").or_insert(others);
+        } else if let Some(Value::Object(listed)) = schema.get_mut("properties") {
+            // Closing has listed the branches' keys here, with nothing to say about them.
+            listed.retain(|_, property| property.as_object().is_none_or(|property| !property.is_empty()));
+        }
+    }
+    let patterned =
+        schema.get("patternProperties").and_then(Value::as_object).into_iter().flat_map(Object::values);
+    let mut forms: Vec<Value> = patterned.filter(|form| form.is_object()).cloned().collect();
+    if !forms.is_empty() && schema.get("additionalProperties") == Some(&json!(false)) {
+        schema["additionalProperties"] =
+            if forms.len() == 1 { forms.remove(0) } else { json!({"anyOf": forms}) };
     }
 }
 
@@ -94,7 +136,7 @@ fn drop_noise(schema: &mut Object) {
         "required" => value.is_array(),
         "properties" => value.is_object(),
         "description" | "title" => value.is_string(),
-        _ => true,
+        _ => keyword == NULL_DIFFERS || !keyword.starts_with("x-"),
     });
     keep_only(schema, |keyword, value| keyword != "format" || FORMATS.split(' ').any(|known| value == known));
 }

@@ -5,6 +5,7 @@ use serde_json::{Value, json};
 use super::keywords::{
     for_each_optional, has_type, is_closed, is_common_format, keep_only, list, lists_all_required, properties,
 };
+use super::simplify::forbid_null;
 use crate::schema::subschemas::{Object, for_each_child};
 
 const MAX_NESTING: usize = 10;
@@ -50,6 +51,8 @@ fn convert_tree(schema: &mut Value, nesting: usize, size: &mut Size) -> bool {
     });
     if has_type(schema, "object") {
         for_each_optional(schema, |property| {
+            // The model could no longer tell the tool's own `null` from leaving the key out.
+            fits &= !forbid_null(property);
             size.enum_values += usize::from(property.contains_key("enum"));
             allow_null(property);
         });

@@ -36,7 +36,7 @@ impl Expander<'_> {
     pub(super) fn slot(&self, shape: &Shape) -> TokenStream {
         let glue = self.glue;
         let owned = self.owned_type(shape);
-        quote!((&&#glue::probe_type::<#owned>()).slot())
+        quote!((&&&#glue::probe_type::<#owned>()).slot())
     }
 
     pub(super) fn require_parameter(&self, shape: &Shape) -> TokenStream {
