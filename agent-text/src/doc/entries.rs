@@ -1,5 +1,6 @@
 //! Reads the list under `# Arguments` or `Args:`.
 
+use super::head::{self, Head};
 use super::lines::{Kind, Line, after_bullet};
 use super::links::Links;
 
@@ -23,44 +24,67 @@ struct Style {
     quoted: bool,
 }
 
+/// What the list made of a line.
+pub(super) enum Taken {
+    Yes,
+    /// It is about no one parameter, so it belongs in the description. The list goes on.
+    Aside,
+    /// It comes after the list.
+    Ended,
+}
+
 #[derive(Default)]
 pub(super) struct Entries {
     style: Option<Style>,
     after_blank: bool,
+    /// The indent of the fence that the last line was in, or closed.
+    fence: Option<usize>,
+    /// How many parameters share the entry that is being read. An aside has none.
+    sharing: usize,
 }
 
 impl Entries {
-    pub(super) fn has_begun(&self) -> bool {
-        self.style.is_some()
-    }
-
-    /// Adds `line` to the list, or returns false if it is not part of it.
-    pub(super) fn take(&mut self, line: &Line<'_>, links: &Links<'_>, entries: &mut Vec<Entry>) -> bool {
+    pub(super) fn take(
+        &mut self,
+        line: &Line<'_>,
+        next: Option<&Line<'_>>,
+        links: &Links<'_>,
+        entries: &mut Vec<Entry>,
+    ) -> Taken {
         match line.kind {
-            Kind::Blank => self.after_blank = true,
-            Kind::Underline | Kind::Doctest => {}
-            _ if links.is_intra_doc_definition(line.text) => {}
+            Kind::Blank => {
+                self.after_blank = true;
+                if self.sharing == 0 { Taken::Aside } else { Taken::Yes }
+            }
+            Kind::Underline | Kind::Doctest => Taken::Yes,
+            _ if links.is_intra_doc_definition(line.text) => Taken::Yes,
             _ => {
                 let after_blank = std::mem::take(&mut self.after_blank);
-                return self.start_entry(line, links, entries)
-                    || self.continue_entry(line, after_blank, links, entries);
+                if self.start_entry(line, next, links, entries) {
+                    return Taken::Yes;
+                }
+                self.continue_entry(line, after_blank, links, entries)
             }
         }
-        true
     }
 
-    fn start_entry(&mut self, line: &Line<'_>, links: &Links<'_>, entries: &mut Vec<Entry>) -> bool {
+    fn start_entry(
+        &mut self,
+        line: &Line<'_>,
+        next: Option<&Line<'_>>,
+        links: &Links<'_>,
+        entries: &mut Vec<Entry>,
+    ) -> bool {
         let bullet = after_bullet(line.text);
         let content = bullet.unwrap_or(line.text).trim();
-        let Some((name, text)) = split_entry(content).filter(|_| line.kind != Kind::Fenced) else {
-            return false;
-        };
-        let own = Style {
-            indent: line.indent(),
-            bulleted: bullet.is_some(),
-            quoted: content.starts_with(['`', '*']),
-        };
-        if !own.bulleted && !own.quoted && starts_section(name) {
+        let has_text_below =
+            next.is_some_and(|next| next.kind != Kind::Blank && next.indent() > line.indent());
+        // A name may be written as a link.
+        let unlinked = if content.starts_with('[') { links.reduce(content) } else { content.to_owned() };
+        let head = head::split(&unlinked, has_text_below).filter(|_| line.kind != Kind::Fenced);
+        let Some(Head { names, text, quoted }) = head else { return false };
+        let own = Style { indent: line.indent(), bulleted: bullet.is_some(), quoted };
+        if !own.bulleted && !own.quoted && starts_section(names[0]) {
             return false;
         }
         let first = *self.style.get_or_insert(own);
@@ -68,40 +92,63 @@ impl Entries {
         if !alike || own.indent.abs_diff(first.indent) > 1 {
             return false;
         }
-        entries.push(Entry {
-            name: name.to_owned(),
-            text: links.reduce(text),
-            first_line: content.to_owned(),
-        });
+        self.sharing = names.len();
+        self.fence = None;
+        let text = links.reduce(&text);
+        let entry =
+            |name: &str| Entry { name: name.to_owned(), text: text.clone(), first_line: content.to_owned() };
+        entries.extend(names.into_iter().map(entry));
         true
     }
 
     fn continue_entry(
-        &self,
+        &mut self,
         line: &Line<'_>,
         after_blank: bool,
         links: &Links<'_>,
         entries: &mut [Entry],
-    ) -> bool {
+    ) -> Taken {
         let text = line.text.trim();
-        let (Some(style), Some(entry)) = (self.style, entries.last_mut()) else {
-            return after_bullet(text).unwrap_or(text).trim_end_matches('.').eq_ignore_ascii_case("none");
+        let Some(style) = self.style else {
+            let says_none =
+                after_bullet(text).unwrap_or(text).trim_end_matches('.').eq_ignore_ascii_case("none");
+            return if says_none { Taken::Yes } else { Taken::Aside };
         };
-        let is_label = split_entry(text).is_some_and(|(name, _)| starts_section(name));
-        let outdented = line.indent() < style.indent && !style.bulleted;
-        if line.indent() <= style.indent && (after_blank || is_label || outdented) {
-            return false;
+        let is_fenced = line.kind == Kind::Fenced;
+        let is_bullet = after_bullet(text).is_some();
+        if line.indent() <= style.indent && !(is_fenced && self.fence.is_some() && !after_blank) {
+            let is_label = head::split(text, false).is_some_and(|head| starts_section(head.names[0]));
+            let outdented = line.indent() < style.indent && !style.bulleted;
+            if style.bulleted && is_bullet && !is_fenced {
+                self.sharing = 0;
+            } else if after_blank || is_label || outdented {
+                return Taken::Ended;
+            }
         }
-        if !entry.text.is_empty() {
-            let starts_block = line.kind == Kind::Fenced || after_bullet(text).is_some();
-            entry.text += match (after_blank, starts_block) {
-                (true, _) => "\n\n",
-                (false, true) => "\n",
-                (false, false) => " ",
-            };
+        if self.sharing == 0 {
+            return Taken::Aside;
         }
-        entry.text += &links.reduce(text);
-        true
+        let after_fence = self.fence.take();
+        let joint = if after_blank {
+            "\n\n"
+        } else if is_fenced || is_bullet || after_fence.is_some() || text.starts_with('|') {
+            "\n"
+        } else {
+            " "
+        };
+        let addition = if is_fenced {
+            let margin = *self.fence.insert(after_fence.unwrap_or(line.indent()));
+            " ".repeat(line.indent().saturating_sub(margin)) + text
+        } else {
+            links.reduce(text)
+        };
+        for entry in entries.iter_mut().rev().take(self.sharing) {
+            if !entry.text.is_empty() {
+                entry.text += joint;
+            }
+            entry.text += &addition;
+        }
+        Taken::Yes
     }
 }
 
@@ -109,29 +156,4 @@ impl Entries {
 fn starts_section(word: &str) -> bool {
     ["Errors", "Example", "Examples", "Note", "Notes", "Raises", "Return", "Returns", "Yields"]
         .contains(&word)
-}
-
-/// Splits "`name` (type) - text" and its variants.
-fn split_entry(content: &str) -> Option<(&str, &str)> {
-    let unmarked = content.trim_start_matches(['`', '*']);
-    let quoted = unmarked.len() < content.len();
-    let unmarked = unmarked.strip_prefix("r#").unwrap_or(unmarked);
-    let in_name = |c: char| c.is_alphanumeric() || c == '_' || (quoted && matches!(c, '-' | '.'));
-    let (name, rest) = unmarked.split_at(unmarked.find(|c| !in_name(c)).unwrap_or(unmarked.len()));
-    // A type may share the quotes, as in `limit: u32`.
-    let rest = if quoted { &rest[rest.find(['`', '*'])?..] } else { rest };
-    let rest = rest.trim_start_matches(['`', '*']).trim_start();
-    let after_type =
-        rest.strip_prefix('(').and_then(|rest| rest.split_once(')')).map(|(_, rest)| rest.trim_start());
-    let text =
-        after_type.and_then(after_separator).or_else(|| after_separator(rest)).or(quoted.then_some(rest))?;
-    (!name.is_empty()).then_some((name, text.trim()))
-}
-
-fn after_separator(text: &str) -> Option<&str> {
-    if let Some(rest) = text.strip_prefix([':', '–', '—']) {
-        return (!rest.starts_with("//") && !rest.starts_with(':')).then_some(rest);
-    }
-    let rest = text.strip_prefix('-')?.trim_start_matches('-');
-    (rest.is_empty() || rest.starts_with(' ')).then_some(rest)
 }

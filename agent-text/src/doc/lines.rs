@@ -13,7 +13,9 @@ pub(super) enum Kind {
     Fenced,
     /// Part of a fenced block that rustdoc runs.
     Doctest,
-    /// Indented after a blank line, which rustdoc also runs.
+    /// Indented after a blank line. rustdoc would run it, but it is often prose or a sample.
+    Indented,
+    /// Indented in that way, and plainly Rust.
     IndentedCode,
 }
 
@@ -51,6 +53,21 @@ pub(super) fn without_stars(text: &str) -> Cow<'_, str> {
     }
 }
 
+/// The same for text that schemars has joined and trimmed, where the stars may as well be bullets.
+pub(super) fn without_stars_if_block(text: &str) -> Cow<'_, str> {
+    let Some((first, rest)) = text.split_once('\n') else { return Cow::Borrowed(text) };
+    // A block's stars stand one column to the right of its item.
+    let margin = rest.bytes().take_while(|byte| *byte == b' ').count();
+    let is_aligned = margin % 4 == 1 || rest.starts_with('\t');
+    let has_lone_star = rest.lines().any(|line| line.trim() == "*");
+    match (without_stars(text), first.starts_with("* ")) {
+        (Cow::Owned(starless), true) if is_aligned || has_lone_star => Cow::Owned(starless[2..].to_owned()),
+        (starless, _) if first.trim().is_empty() || has_lone_star => starless,
+        (starless, _) if is_aligned && margin > 1 && !first.ends_with(':') => starless,
+        _ => Cow::Borrowed(text),
+    }
+}
+
 /// The text after a list marker, if the line starts with one.
 pub(super) fn after_bullet(text: &str) -> Option<&str> {
     let text = text.trim_start();
@@ -58,7 +75,7 @@ pub(super) fn after_bullet(text: &str) -> Option<&str> {
     let rest = if after_number.len() < text.len() {
         after_number.strip_prefix(['.', ')'])
     } else {
-        text.strip_prefix(['*', '-', '+'])
+        text.strip_prefix(['*', '-', '+', '•'])
     };
     Some(rest?.strip_prefix([' ', '\t'])?.trim_start())
 }
@@ -131,7 +148,7 @@ pub(super) fn classify(raw: &str) -> Vec<Line<'_>> {
             line.kind = open.kind;
             fence = Some(open);
         } else if line.indent() >= 4 && !in_list && !in_paragraph {
-            line.kind = Kind::IndentedCode;
+            line.kind = Kind::Indented;
         } else if let Some(level) = heading_level(text) {
             line.kind = Kind::Heading(level);
             in_list = false;
@@ -146,5 +163,23 @@ pub(super) fn classify(raw: &str) -> Vec<Line<'_>> {
         in_paragraph = line.kind == Kind::Text;
         lines.push(line);
     }
+    for paragraph in lines.split_mut(|line| line.kind != Kind::Indented) {
+        let ends_as_code = paragraph.last().is_some_and(|line| line.text.trim_end().ends_with([';', '}']));
+        if ends_as_code && paragraph.iter().any(|line| is_statement(line.text.trim())) {
+            paragraph.iter_mut().for_each(|line| line.kind = Kind::IndentedCode);
+        }
+    }
     lines
+}
+
+/// Whether `text` is a `let`, a `use` or a call.
+fn is_statement(text: &str) -> bool {
+    let in_path = |c: char| c.is_ascii_alphanumeric() || matches!(c, '_' | ':' | '.' | '!');
+    let (path, rest) = text.split_at(text.find(|c| !in_path(c)).unwrap_or(text.len()));
+    match path {
+        "" => false,
+        "let" => rest.contains(" = "),
+        "use" => rest.contains("::"),
+        _ => rest.starts_with('(') && rest.ends_with(';'),
+    }
 }

@@ -1,12 +1,13 @@
 //! Turns a doc comment into what a model should read.
 
 mod entries;
+mod head;
 mod lines;
 mod links;
 
-use self::entries::Entries;
 pub use self::entries::Entry;
-use self::lines::{Kind, Line, without_stars};
+use self::entries::{Entries, Taken};
+use self::lines::{Kind, Line, without_stars, without_stars_if_block};
 use self::links::Links;
 
 /// A tool's doc comment, taken apart.
@@ -25,7 +26,7 @@ pub fn of_tool(raw: &str) -> Doc {
 
 /// Reads the doc comment of a parameter, a type or a field, where `# Arguments` means nothing special.
 pub fn of_value(raw: &str) -> String {
-    read(raw, false).description
+    read(&without_stars_if_block(raw), false).description
 }
 
 /// The text of one `///` line or `/** .. */` block, without the margin that the syntax adds.
@@ -74,14 +75,13 @@ enum Section {
 }
 
 fn read(raw: &str, takes_parameters: bool) -> Doc {
-    let raw = without_stars(raw.trim_start_matches('\u{feff}'));
-    let lines = lines::classify(&raw);
+    let lines = lines::classify(raw.trim_start_matches('\u{feff}'));
     let links = Links::defined_in(&lines);
     let mut entries = Vec::new();
     let mut kept: Vec<String> = Vec::new();
     let mut section = Section::Prose;
 
-    for line in &lines {
+    for (at, line) in lines.iter().enumerate() {
         if let Some(next) = opened_by(line, &section, takes_parameters) {
             section = next;
             if !matches!(section, Section::Prose) {
@@ -90,17 +90,16 @@ fn read(raw: &str, takes_parameters: bool) -> Doc {
         }
         match &mut section {
             Section::RustOnly { .. } => continue,
-            Section::Parameters(list) => {
-                if list.take(line, &links, &mut entries) {
-                    continue;
-                }
-                if list.has_begun() {
+            Section::Parameters(list) => match list.take(line, lines.get(at + 1), &links, &mut entries) {
+                Taken::Yes => continue,
+                Taken::Aside => {}
+                Taken::Ended => {
                     section = Section::Prose;
+                    if kept.last().is_some_and(|line| !line.is_empty()) {
+                        kept.push(String::new());
+                    }
                 }
-                if list_ended_mid_paragraph(&section, &kept) {
-                    kept.push(String::new());
-                }
-            }
+            },
             Section::Prose => {}
         }
         match line.kind {
@@ -109,14 +108,12 @@ fn read(raw: &str, takes_parameters: bool) -> Doc {
             Kind::Blank if kept.last().is_none_or(String::is_empty) => {}
             Kind::Blank => kept.push(String::new()),
             _ if links.is_intra_doc_definition(line.text) => {}
-            Kind::Heading(_) | Kind::Underline | Kind::Text => kept.push(links.reduce(line.text)),
+            Kind::Heading(_) | Kind::Underline | Kind::Text | Kind::Indented => {
+                kept.push(links.reduce(line.text))
+            }
         }
     }
     Doc { description: kept.join("\n").trim().to_owned(), entries }
-}
-
-fn list_ended_mid_paragraph(section: &Section, kept: &[String]) -> bool {
-    matches!(section, Section::Prose) && kept.last().is_some_and(|line| !line.is_empty())
 }
 
 /// The section that `line` starts, if it starts one.

@@ -72,9 +72,9 @@ fn what_follows_the_list_is_description_again() {
 
 #[test]
 fn links_to_items_become_their_text() {
-    let raw = "[`Port`], [Berth], [the log](crate::log), [it][`Self::x`], [`fn@f`], [tide], [`Vec<T>`], [g](g()).\n\n\
+    let raw = "[`Port`], [berth](Berth), [the log](crate::log), [it][`Self::x`], [`fn@f`], [tide], [`Vec<T>`], [g](g()).\n\n\
                [tide]: super::Tide";
-    assert_eq!(of_value(raw), "`Port`, Berth, the log, it, `f`, tide, `Vec<T>`, g.");
+    assert_eq!(of_value(raw), "`Port`, berth, the log, it, `f`, tide, `Vec<T>`, g.");
     let kept = "[a](https://a.example/b), [Docs], rows[Index], `[Port]`, [0, 1], [optional], [USD], \\[Port]\n\n\
                 [Docs]: https://a.example";
     assert_eq!(of_value(kept), kept);
@@ -86,4 +86,101 @@ fn block_comments_lose_their_stars() {
     assert_eq!(of_value(" One.\n     * Two. "), "One.\nTwo.");
     assert_eq!(of_value("\n    One.\n\n    Two.\n"), "One.\n\nTwo.");
     assert_eq!(of_value("List:\n* a\n* b"), "List:\n* a\n* b");
+}
+
+#[test]
+fn brackets_that_may_be_prose_stay() {
+    for raw in [
+        "Write a link as [text](url), or as [text](image_url).",
+        "In [Hz] or [MiB]. Begin with Dear [Name] or [first_name], and shout [Stop!].",
+        "Such as [user@host], [me](mailto:bo@harbour) or [fe80::abcd].",
+        "Where.\n\n[Default]: Oslo\n[note]: important",
+    ] {
+        assert_eq!(of_value(raw), raw);
+        assert_eq!(of_tool(raw).description, raw);
+    }
+}
+
+#[test]
+fn indented_text_stays_unless_it_is_plainly_rust() {
+    for raw in [
+        "Adds.\n\nReturns:\n    The sum.\n\n    It is never rounded;\n    nor is it cut.",
+        "Adds.\n\nReturns:\n\n    The sum.",
+        "Such as:\n\n    INSERT INTO ships VALUES (1);\n\nor:\n\n    {\"ship\": 1}",
+    ] {
+        assert_eq!(of_tool(raw).description, raw);
+        assert_eq!(of_value(raw), raw);
+    }
+    assert_eq!(
+        of_value("Adds.\n\n    let sum = add(1);\n    assert_eq!(sum, 1);\n\nOften."),
+        "Adds.\n\nOften."
+    );
+}
+
+#[test]
+fn an_indented_list_keeps_its_bullets() {
+    for raw in ["Pick a mode.\n * fast\n * slow", "Modes:\n\n  * fast\n  * slow", "* fast\n  * very"] {
+        assert_eq!(of_tool(raw).description, raw);
+        assert_eq!(of_value(raw), raw);
+    }
+    assert_eq!(of_value("* One.\n     * Two."), "One.\nTwo.");
+}
+
+#[test]
+fn a_type_of_any_shape_is_left_out_of_an_entry() {
+    for second in [
+        "at (Option<(f64, f64)>): Where.",
+        "at (&'a [(u8, Vec<T>); 2]) - Where.",
+        "at (dict[str, tuple(int, int)], optional): Where.",
+        "at (list of str or None): Where.",
+        "at [geo::Point]: Where.",
+        "at <string>: Where.",
+        "at (str)\n        Where.",
+        "at : tuple of float\n        Where.",
+        "at\n        Where.",
+        "[`at`]: Where, then.",
+    ] {
+        let raw = format!("Args:\n    ship: Which.\n    {second}");
+        let text = if second.ends_with("then.") { "Where, then." } else { "Where." };
+        assert_eq!(entries(&raw), pairs(&[("ship", "Which."), ("at", text)]), "{raw}");
+    }
+}
+
+#[test]
+fn a_remark_beside_a_name_stays_in_its_entry() {
+    for (entry, text) in [
+        ("depth (in metres): How deep.", "(in metres) How deep."),
+        ("`depth` (f64, default: 5) - How deep.", "(f64, default: 5) How deep."),
+        ("**depth (ft)**: How deep.", "(ft) How deep."),
+        ("`depth` [0, 1]: How deep.", "[0, 1] How deep."),
+    ] {
+        assert_eq!(entries(&format!("# Arguments\n* {entry}")), pairs(&[("depth", text)]));
+    }
+}
+
+#[test]
+fn parameters_can_share_an_entry() {
+    for list in [
+        "* `x`, `y` - The place,\n  in metres.",
+        "* `x` and `y`: The place, in metres.",
+        "x, y: The place, in metres.",
+    ] {
+        let text = "The place, in metres.";
+        assert_eq!(entries(&format!("# Arguments\n{list}")), pairs(&[("x", text), ("y", text)]), "{list}");
+    }
+}
+
+#[test]
+fn an_entry_keeps_its_paragraphs_and_samples() {
+    let raw = "Args:\n    a: First.\n\n        More.\n        ```json\n        {\n\n          \"b\": \"[`x`]\"\n        }\n        \
+               ```\n        Last.\n    b: Second.";
+    let first = "First.\n\nMore.\n```json\n{\n\n  \"b\": \"[`x`]\"\n}\n```\nLast.";
+    assert_eq!(entries(raw), pairs(&[("a", first), ("b", "Second.")]));
+}
+
+#[test]
+fn what_is_about_no_one_parameter_stays_in_the_description() {
+    let raw = "Adds.\n\n# Arguments\n\nGive both.\n\nOr neither.\n\n* `a` - First.\n* All are whole\n  numbers.\n* `b` - Second.";
+    assert_eq!(entries(raw), pairs(&[("a", "First."), ("b", "Second.")]));
+    assert_eq!(of_tool(raw).description, "Adds.\n\nGive both.\n\nOr neither.\n\n* All are whole\n  numbers.");
 }
