@@ -1,8 +1,10 @@
+use std::collections::BTreeMap;
 use std::sync::{Arc, Mutex};
 
 use agent_core::message::Media;
+use agent_core::testing::ScriptedModel;
 use agent_core::tool::{DynamicTool, Progress, ToolErrorKind, ToolOutput, ToolSpec};
-use agent_core::{Catalog, ToolContext, tool, tools};
+use agent_core::{Agent, Catalog, ToolContext, ToolError, tool, tools};
 use fastrand::Rng;
 use serde::{Deserialize, Serialize};
 use serde_json::{Value, json};
@@ -86,4 +88,77 @@ fn media_and_progress_reach_the_host() {
         catalog.call("draw", r#"{"bytes": 30000000}"#).wait().unwrap_err().kind(),
         ToolErrorKind::Failed
     );
+}
+
+fn picture(byte: u8) -> Media {
+    Media::new("image/png", vec![byte; 3])
+}
+
+#[test]
+fn optional_media_reaches_the_model_as_an_image() {
+    /// Photograph the quay.
+    #[tool]
+    fn photograph() -> Result<Option<Media>, ToolError> {
+        Ok(Some(picture(1).with_name("quay.png")))
+    }
+
+    let model = ScriptedModel::new().call("photograph", "{}").text("A quay.");
+    Agent::builder(model.clone()).tools(tools![photograph]).build().unwrap().run("Look.").wait().unwrap();
+    let requests = model.requests();
+    let result = &requests[1].results()[0];
+    assert_eq!(result.text, r#"{"media_type":"image/png","name":"quay.png","bytes":"[attachment 1]"}"#);
+    assert_eq!(result.media, [picture(1).with_name("quay.png")]);
+}
+
+#[test]
+fn media_is_attached_from_any_depth_and_can_be_decoded_again() {
+    #[derive(Debug, PartialEq, Serialize, Deserialize)]
+    #[serde(tag = "kind")]
+    enum Page {
+        Scan(Media),
+    }
+
+    #[derive(Debug, PartialEq, Serialize, Deserialize)]
+    struct Survey {
+        missing: Option<Media>,
+        pair: (u8, Media),
+        by_berth: BTreeMap<u8, Vec<Media>>,
+        page: Page,
+        #[serde(flatten)]
+        cover: Media,
+    }
+
+    /// Survey the harbour.
+    #[tool]
+    fn survey() -> Survey {
+        Survey {
+            missing: None,
+            pair: (0, picture(1)),
+            by_berth: [(7, vec![picture(2), picture(3)])].into(),
+            page: Page::Scan(picture(4)),
+            cover: picture(5),
+        }
+    }
+
+    let output = tools![survey].call("survey", "{}").wait().unwrap();
+    assert_eq!(output.media(), [1, 2, 3, 4, 5].map(picture));
+    let shown: Value = output.decode().unwrap();
+    assert_eq!(shown["by_berth"]["7"][1]["bytes"], "[attachment 3]");
+    assert_eq!(shown["bytes"], "[attachment 5]");
+    assert_eq!(output.decode::<Survey>().unwrap(), survey());
+}
+
+#[test]
+fn media_is_base64_outside_a_result_even_after_one_that_panicked() {
+    struct Broken;
+
+    impl Serialize for Broken {
+        fn serialize<S: serde::Serializer>(&self, _: S) -> Result<S::Ok, S::Error> {
+            panic!("as it should")
+        }
+    }
+
+    assert_eq!(ToolOutput::json(&[picture(1)]).unwrap().media(), [picture(1)]);
+    assert!(std::panic::catch_unwind(|| ToolOutput::json(&(picture(1), Broken)).is_ok()).is_err());
+    assert_eq!(json!(picture(1)), json!({"media_type": "image/png", "bytes": "AQEB"}));
 }

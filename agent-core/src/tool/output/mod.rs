@@ -10,7 +10,7 @@ use serde::de::{DeserializeOwned, Error as _};
 use serde::{Deserialize, Serialize};
 
 use super::ToolError;
-use crate::message::{Media, ToolCall, ToolResult};
+use crate::message::{Media, ToolCall, ToolResult, attachments};
 
 /// The result of a call: text or JSON, and any images and files. It displays as the model sees it.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
@@ -37,21 +37,24 @@ impl ToolOutput {
     }
 
     /// A result of JSON. A string becomes plain text, and a number that is not finite is an error.
+    /// Each [`Media`] in the value is attached, and the JSON has a placeholder for its bytes.
     pub fn json<T: Serialize + ?Sized>(value: &T) -> Result<Self, ToolError> {
-        let json = serde_json::to_string(value).map_err(ToolError::internal)?;
+        let (json, media) = attachments::with_list(Vec::new(), || serde_json::to_string(value));
+        let json = json.map_err(ToolError::internal)?;
+        // With a list of its own, so that no media is encoded for it.
+        let is_finite = || attachments::with_list(Vec::new(), || finite::is_finite(value)).0;
         // serde_json writes NaN and the infinities as `null`, so only then is a second look needed.
-        if has_null(&json) && !finite::is_finite(value) {
+        if has_null(&json) && !is_finite() {
             return Err(ToolError::failed("The tool ran, but its result has a number that is not finite."));
         }
-        Self::from_json_text(json)
+        Self::from_json_text(json, media)
     }
 
     #[inline]
-    fn from_json_text(json: String) -> Result<Self, ToolError> {
-        if json.starts_with('"') {
-            return serde_json::from_str::<String>(&json).map(Self::text).map_err(ToolError::internal);
-        }
-        Ok(Self(Box::new(Inner { shown: json, is_json: true, ..Inner::default() })))
+    fn from_json_text(json: String, media: Vec<Media>) -> Result<Self, ToolError> {
+        let is_json = !json.starts_with('"');
+        let shown = if is_json { json } else { serde_json::from_str(&json).map_err(ToolError::internal)? };
+        Ok(Self(Box::new(Inner { shown, is_json, media, ..Inner::default() })))
     }
 
     /// Adds an image or a file.
@@ -96,7 +99,10 @@ impl ToolOutput {
         let whole = self
             .whole()
             .ok_or_else(|| serde_json::Error::custom("the result was cut, and the rest is gone"))?;
-        if self.0.is_json { serde_json::from_str(whole) } else { serde_json::from_value(whole.into()) }
+        if !self.0.is_json {
+            return serde_json::from_value(whole.into());
+        }
+        attachments::with_list(self.0.media.clone(), || serde_json::from_str(whole)).0
     }
 
     #[inline]

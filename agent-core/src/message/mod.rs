@@ -1,9 +1,11 @@
 //! The history of a conversation, in no provider's dialect.
 
-use std::fmt;
-use std::sync::Arc;
+pub(crate) mod attachments;
+mod media;
 
 use serde::{Deserialize, Serialize};
+
+pub use self::media::Media;
 
 /// One turn of a conversation.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
@@ -148,76 +150,5 @@ impl Native {
     /// Keeps `data` for the API called `api`.
     pub fn new(api: impl Into<String>, data: serde_json::Value) -> Self {
         Self { api: api.into(), data }
-    }
-}
-
-/// The bytes of an image or a file. A cheap clone.
-#[derive(Clone, PartialEq, Eq, Serialize, Deserialize)]
-pub struct Media {
-    media_type: String,
-    #[serde(default, skip_serializing_if = "Option::is_none")]
-    name: Option<String>,
-    #[serde(with = "as_base64")]
-    bytes: Arc<[u8]>,
-}
-
-impl Media {
-    /// Bytes of a media type such as `image/png` or `application/pdf`.
-    pub fn new(media_type: impl Into<String>, bytes: impl Into<Arc<[u8]>>) -> Self {
-        Self { media_type: media_type.into().to_ascii_lowercase(), name: None, bytes: bytes.into() }
-    }
-
-    /// Gives it a file name.
-    #[must_use]
-    pub fn with_name(mut self, name: impl Into<String>) -> Self {
-        self.name = Some(name.into());
-        self
-    }
-
-    /// The media type, in lower case.
-    pub fn media_type(&self) -> &str {
-        &self.media_type
-    }
-
-    /// The file name, if it has one.
-    pub fn name(&self) -> Option<&str> {
-        self.name.as_deref()
-    }
-
-    /// The content.
-    pub fn bytes(&self) -> &[u8] {
-        &self.bytes
-    }
-
-    /// Whether the media type is that of an image.
-    pub fn is_image(&self) -> bool {
-        self.media_type.starts_with("image/")
-    }
-}
-
-impl fmt::Debug for Media {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.debug_struct("Media")
-            .field("media_type", &self.media_type)
-            .field("name", &self.name)
-            .field("length", &self.bytes.len())
-            .finish()
-    }
-}
-
-mod as_base64 {
-    use std::sync::Arc;
-
-    use base64::display::Base64Display;
-    use base64::prelude::{BASE64_STANDARD, Engine};
-    use serde::{Deserialize, Deserializer, Serializer, de};
-
-    pub(super) fn serialize<S: Serializer>(bytes: &[u8], serializer: S) -> Result<S::Ok, S::Error> {
-        serializer.collect_str(&Base64Display::new(bytes, &BASE64_STANDARD))
-    }
-
-    pub(super) fn deserialize<'de, D: Deserializer<'de>>(deserializer: D) -> Result<Arc<[u8]>, D::Error> {
-        let text = String::deserialize(deserializer)?;
-        BASE64_STANDARD.decode(text).map(Arc::from).map_err(de::Error::custom)
     }
 }
