@@ -27,6 +27,11 @@ pub(crate) fn located_at(tokens: TokenStream, place: Span) -> TokenStream {
     tokens.into_iter().map(relocate).collect()
 }
 
+/// The local variable that stands for `self` in a `confirmation` closure.
+pub(crate) fn receiver(place: Span) -> Ident {
+    Ident::new("__self", generated_at(place))
+}
+
 pub(crate) fn derived(prefix: &str, from: &Ident) -> Ident {
     Ident::new(&format!("__{prefix}_{}", from.unraw()), generated_at(from.span()))
 }

@@ -196,3 +196,90 @@ fn a_description_option_replaces_the_prose_alone() {
     assert_eq!(schema(&catalog)["properties"]["a"]["description"], "The first.");
     assert_eq!(schema(&catalog)["properties"]["b"]["description"], "The second.");
 }
+
+#[test]
+fn a_description_option_is_sent_exactly_as_written() {
+    const TEXT: &str = "  Write [`Port`] or [text](url).\n\n\n# Examples\n\n```\nx\n```\n";
+
+    #[tool(description = TEXT)]
+    fn post(
+        #[arg(description = TEXT)] body: &str,
+        #[arg(description = " As [it](a::b).")] title: &str,
+    ) -> usize {
+        body.len() + title.len()
+    }
+
+    let catalog = tools![post];
+    assert_eq!(description(&catalog), TEXT);
+    assert_eq!(schema(&catalog)["properties"]["body"]["description"], TEXT);
+    assert_eq!(schema(&catalog)["properties"]["title"]["description"], " As [it](a::b).");
+}
+
+#[test]
+fn the_docs_of_a_type_keep_their_brackets_and_lose_only_the_stars_of_a_block() {
+    #[derive(Deserialize, JsonSchema)]
+    struct Signal {
+        /// In [Hz], as [text](url) says.
+        pitch: u8,
+        /**
+         * How long,
+         * in seconds.
+         */
+        length: u8,
+    }
+
+    /// Sounds the horn.
+    #[tool]
+    fn hoot(signal: Signal) -> u8 {
+        signal.pitch + signal.length
+    }
+
+    let catalog = tools![hoot];
+    let fields = &schema(&catalog)["properties"]["signal"]["properties"];
+    assert_eq!(fields["pitch"]["description"], "In [Hz], as [text](url) says.");
+    assert_eq!(fields["length"]["description"], "How long,\nin seconds.");
+}
+
+#[test]
+fn docs_under_cfg_attr_are_read_when_their_condition_holds() {
+    struct Quay;
+
+    #[tool]
+    impl Quay {
+        #[cfg_attr(test, doc = "Moors a ship.", inline)]
+        #[cfg_attr(not(test), doc = include_str!("no such file"))]
+        #[cfg_attr(test, cfg_attr(true, doc = concat!("It is ", "slow.")), cfg_attr(false, doc = "Never."))]
+        ///
+        /// # Arguments
+        ///
+        /// * `days` - How long.
+        #[cfg_attr(test, doc = "* `tugs` - How many.")]
+        #[tool]
+        fn moor(
+            &self,
+            #[cfg_attr(test, doc = "Which ship.")]
+            #[cfg_attr(false, doc = "Never.")]
+            ship: u8,
+            #[cfg_attr(false, doc = "Never.")] days: u8,
+            tugs: u8,
+        ) -> u8 {
+            ship + days + tugs
+        }
+    }
+
+    #[tool]
+    #[cfg_attr(test, doc = "Sails.")]
+    #[cfg_attr(false, doc = "Never.")]
+    fn sail(#[cfg_attr(test, doc = "Where to.")] port: String) -> String {
+        #![cfg_attr(test, doc = "At once.")]
+        port
+    }
+
+    let catalog = tools![Quay = Quay];
+    assert_eq!(description(&catalog), "Moors a ship.\nIt is slow.");
+    for (name, text) in [("ship", "Which ship."), ("days", "How long."), ("tugs", "How many.")] {
+        assert_eq!(schema(&catalog)["properties"][name]["description"], text);
+    }
+    assert_eq!(description(&tools![sail]), "Sails.\nAt once.");
+    assert_eq!(schema(&tools![sail])["properties"]["port"]["description"], "Where to.");
+}

@@ -3,6 +3,7 @@
 mod catalogs;
 mod docs;
 mod items;
+mod lints;
 mod options;
 mod parameters;
 mod returns;

@@ -1,5 +1,6 @@
 //! Every option of `#[tool]` reaches the spec, or the call.
 
+use std::sync::Arc;
 use std::sync::atomic::{AtomicU32, Ordering};
 use std::time::Duration;
 
@@ -129,4 +130,74 @@ async fn a_functions_rate_and_concurrency_hold_across_catalogs() {
         tokio::join!(shown(&catalogs[0], name, json!({})), shown(&catalogs[1], name, json!({})));
         assert_eq!(start.elapsed().as_secs(), seconds);
     }
+}
+
+const FREE: u32 = 0;
+
+#[test]
+fn the_confirmation_closure_of_a_method_reads_self() {
+    struct Till {
+        limit: u32,
+    }
+
+    #[tool]
+    impl Till {
+        /// Quote.
+        #[tool(confirmation = |euros| *euros > self.limit)]
+        fn quote(&self, euros: u32) -> u32 {
+            euros
+        }
+
+        /// Bill.
+        #[tool(confirmation = |euros| matches!(self.limit + self::FREE, limit if *euros > limit))]
+        async fn bill(&self, euros: u32, #[context] fee: &u32) -> u32 {
+            euros + fee
+        }
+
+        /// Pay.
+        #[tool(confirmation = |euros| self.is_over(*euros))]
+        fn pay(&mut self, euros: u32) {
+            self.limit = self.limit.max(euros);
+        }
+
+        /// Refund.
+        #[tool(confirmation = |euros| { let limit = || self.limit; *euros > limit() + self::FREE })]
+        async fn refund(&mut self, euros: u32) {
+            self.limit = self.limit.max(euros);
+        }
+
+        fn is_over(&self, euros: u32) -> bool {
+            euros > self.limit
+        }
+    }
+
+    struct Bank(u32);
+
+    #[tool]
+    impl Bank {
+        /// Lend.
+        #[tool(confirmation = |euros| *euros > self.0)]
+        fn lend(self: Arc<Self>, euros: u32) -> u32 {
+            euros
+        }
+
+        /// Borrow.
+        #[tool(confirmation = |euros| *euros > self.limit())]
+        async fn borrow(self: Arc<Self>, euros: u32) -> u32 {
+            euros
+        }
+
+        fn limit(self: Arc<Self>) -> u32 {
+            self.0
+        }
+    }
+
+    let catalog = tools![Till = Till { limit: 10 }, Bank = Bank(10)];
+    let call = |name, euros: u32| catalog.call(name, &json!({"euros": euros}).to_string()).with(1_u32).wait();
+    for name in ["quote", "bill", "pay", "refund", "lend", "borrow"] {
+        assert!(call(name, 10).is_ok(), "{name}");
+        assert_eq!(call(name, 11).unwrap_err().kind(), ToolErrorKind::Forbidden, "{name}");
+    }
+    catalog.call("pay", r#"{"euros": 20}"#).approve(|_| async { true }).wait().unwrap();
+    assert!(call("refund", 11).is_ok());
 }

@@ -12,6 +12,7 @@ mod registry;
 mod returns;
 mod state;
 mod text;
+mod verbatim;
 
 pub use agent_macros::{tools, toolset};
 pub use std::borrow::ToOwned;

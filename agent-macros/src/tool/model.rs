@@ -16,6 +16,8 @@ pub(super) struct Tool {
     pub(super) name: String,
     /// The predicates of its `#[cfg]` attributes, which a macro sees unevaluated.
     pub(super) conditions: Vec<TokenStream>,
+    /// The `cfg` predicates under which it is deprecated, or allowed to use what is.
+    pub(super) deprecations: Vec<TokenStream>,
     /// An expression for the whole doc comment.
     pub(super) doc: TokenStream,
     pub(super) options: Options,
@@ -87,10 +89,17 @@ pub(super) enum Source {
 
 pub(super) struct Argument {
     pub(super) name: String,
-    /// An expression for its own description.
-    pub(super) doc: Option<TokenStream>,
+    pub(super) description: Option<Description>,
     pub(super) shape: Shape,
     pub(super) options: ArgOptions,
+}
+
+/// What a parameter says about itself.
+pub(super) enum Description {
+    /// An expression for its doc comment, and the `cfg` predicate under which it has one.
+    Comment { text: TokenStream, presence: TokenStream },
+    /// The value of `description = ..`.
+    Verbatim(Box<Expr>),
 }
 
 /// A parameter's type, and how an owned value becomes one.

@@ -7,10 +7,10 @@ use syn::spanned::Spanned;
 
 use super::values::lend;
 use super::{Expander, local};
-use crate::names::{as_generated, generated_at, located_at};
+use crate::names::{self, as_generated, generated_at, located_at};
 use crate::tool::model::{Confirmation, Parameter, Receiver, Source};
 use crate::tool::parse::attributes::cfg;
-use crate::tool::parse::rules::asked_for;
+use crate::tool::parse::confirmation::asked_for;
 use crate::tool::parse::types::named;
 
 fn value_of(position: usize) -> Ident {
@@ -217,12 +217,19 @@ impl Expander<'_> {
             let argument = self.argument(position, &self.tool.parameters[position], true);
             quote!(let #input = #argument;)
         });
+        let guard = local("guard");
+        let own = names::receiver(Span::call_site());
+        let receiver = match self.tool.receiver {
+            Receiver::None => None,
+            Receiver::Arc => Some(quote!(let #own = #glue::Arc::clone(&#guard);)),
+            Receiver::Reads | Receiver::Writes => Some(quote!(let #own = #guard.get();)),
+        };
         // Braces around the user's own would be a warning.
         let test = match &*closure.body {
             block @ syn::Expr::Block(_) => quote!(#block),
             other => quote!({ #other }),
         };
-        quote!(#(#bindings)* return #glue::reviewed((|| -> ::core::primitive::bool #test)());)
+        quote!(#receiver #(#bindings)* return #glue::reviewed((|| -> ::core::primitive::bool #test)());)
     }
 
     fn convert(&self, returned: &Ident) -> TokenStream {

@@ -10,7 +10,7 @@ use syn::spanned::Spanned;
 use super::values::typed;
 use super::{Expander, local};
 use crate::names::generated_at;
-use crate::tool::model::{Argument, Bound, Confirmation, Parameter, Receiver, Source};
+use crate::tool::model::{Argument, Bound, Confirmation, Description, Parameter, Receiver, Source};
 use crate::tool::parse::attributes::cfg;
 use crate::tool::parse::literal::Number;
 
@@ -51,8 +51,12 @@ impl Expander<'_> {
                 quote!(#definition.method(#state, #writes, #body))
             }
         };
+        // Only where the user asks for it, since a crate that forbids the lint refuses any `allow`.
+        let deprecations = &tool.deprecations;
+        let allowance = (!deprecations.is_empty())
+            .then(|| quote!(#![cfg_attr(any(#(#deprecations),*), allow(deprecated))]));
         quote! {
-            #![allow(deprecated)]
+            #allowance
             use #glue::methods::*;
             let mut #definition = #glue::Definition::new(#name, #doc, ::core::option::Option::#description);
             #setters
@@ -136,10 +140,14 @@ impl Expander<'_> {
 
     fn argument_spec(&self, argument: &Argument, binding: &str) -> TokenStream {
         let glue = self.glue;
-        let Argument { name, doc, shape, options } = argument;
+        let Argument { name, description, shape, options } = argument;
         let value = local("value");
         let slot = self.slot(shape);
-        let doc = doc.clone().unwrap_or(quote!(""));
+        let (doc, verbatim) = match description {
+            Some(Description::Comment { text, .. }) => (text.clone(), None),
+            Some(Description::Verbatim(text)) => (quote!(""), Some(quote!(.with_description(#text)))),
+            None => (quote!(""), None),
+        };
         let shown =
             |made: TokenStream| quote!({ let #value = #made; (&&#glue::probe(&#value)).shown(&#value) });
         let default = self.default(argument).map(shown).into_iter();
@@ -172,6 +180,7 @@ impl Expander<'_> {
         quote!({
             #requirement
             #slot.describe(#name, #binding, #doc)
+                #verbatim
                 #(.with_default(#default))*
                 #(.with_example(#examples))*
                 #(.with_bound(#range))*

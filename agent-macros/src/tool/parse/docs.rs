@@ -4,17 +4,37 @@ use agent_text::doc;
 use proc_macro2::TokenStream;
 use quote::{ToTokens, quote};
 use syn::ext::IdentExt;
-use syn::{Attribute, Expr, Lit, Meta};
+use syn::{Attribute, Expr, Lit, Meta, MetaNameValue};
 
+use super::attributes::{self, Taken};
 use super::list::Entry;
 use super::literal::literal;
 use crate::errors::{Errors, suggestion};
-use crate::tool::model::{Parameter, Source, Tool};
+use crate::tool::model::{Description, Parameter, Source, Tool};
 
-pub(super) struct Docs<'a>(Vec<(&'a Attribute, &'a Expr)>);
+pub(super) struct Docs(Vec<Comment>);
 
-pub(super) fn is_doc_comment(attribute: &Attribute) -> bool {
-    matches!(&attribute.meta, Meta::NameValue(meta) if meta.path.is_ident("doc"))
+/// One `///` line, block or `doc = ..`.
+struct Comment {
+    meta: MetaNameValue,
+    /// The predicate of the `cfg_attr` that held it.
+    condition: Option<TokenStream>,
+}
+
+impl Comment {
+    /// Its text, if that is the same in every build and the macro can read it.
+    fn text(&self) -> Option<String> {
+        text_of(&self.meta.value).filter(|_| self.condition.is_none())
+    }
+
+    /// Its text and a line break, for `concat!`.
+    fn line(&self) -> TokenStream {
+        let value = &self.meta.value;
+        let text = text_of(value).map_or(value.to_token_stream(), |text| quote!(#text));
+        let line = quote!(#text, "\n");
+        let Some(condition) = &self.condition else { return line };
+        quote!(::core::cfg_select! { #condition => { ::core::concat!(#line) } _ => { "" } })
+    }
 }
 
 /// The value of `description = ..`: a string, or a constant or macro that gives one.
@@ -34,54 +54,70 @@ fn text_of(value: &Expr) -> Option<String> {
     Some(doc::fragment(&text.value()))
 }
 
-impl<'a> Docs<'a> {
-    pub(super) fn of(attributes: &'a [Attribute]) -> Self {
-        let comments = attributes.iter().filter(|attribute| is_doc_comment(attribute));
-        Self(
-            comments
-                .filter_map(|attribute| Some((attribute, &attribute.meta.require_name_value().ok()?.value)))
-                .collect(),
-        )
+impl Docs {
+    /// Removes the doc comments from `attributes`, also from inside `cfg_attr`.
+    pub(super) fn take(attributes: &mut Vec<Attribute>) -> Self {
+        let is_doc = |meta: &Meta| matches!(meta, Meta::NameValue(meta) if meta.path.is_ident("doc"));
+        let comments =
+            attributes::take_if(attributes, &is_doc).into_iter().filter_map(|Taken { meta, condition }| {
+                Some(Comment { meta: meta.require_name_value().ok()?.clone(), condition })
+            });
+        Self(comments.collect())
     }
 
-    pub(super) fn is_empty(&self) -> bool {
-        self.0.is_empty()
+    /// The `cfg` predicate under which there is a comment, unless there never is.
+    pub(super) fn presence(&self) -> Option<TokenStream> {
+        let conditions = self.0.iter().map(|comment| comment.condition.clone().unwrap_or(quote!(true)));
+        (!self.0.is_empty()).then(|| quote!(any(#(#conditions),*)))
     }
 
-    /// An expression for all the text. rustc expands any `include_str!` in it.
+    /// An expression for all the text. rustc expands any `include_str!` in it, and decides each condition.
     pub(super) fn expression(&self) -> TokenStream {
-        if self.is_literal() {
+        if self.0.iter().all(|comment| comment.text().is_some()) {
             return self.literal_text().to_token_stream();
         }
-        let lines = self
-            .0
-            .iter()
-            .map(|(_, value)| text_of(value).map_or(value.to_token_stream(), |text| quote!(#text)));
-        quote!(::core::concat!(#(#lines, "\n"),*))
-    }
-
-    fn is_literal(&self) -> bool {
-        self.0.iter().all(|(_, value)| text_of(value).is_some())
+        let lines = self.0.iter().map(Comment::line);
+        quote!(::core::concat!(#(#lines),*))
     }
 
     fn literal_text(&self) -> String {
-        self.0.iter().map(|(_, value)| text_of(value).unwrap_or_default()).collect::<Vec<_>>().join("\n")
+        let certain = self.0.iter().filter(|comment| comment.condition.is_none());
+        certain.map(|comment| comment.text().unwrap_or_default()).collect::<Vec<_>>().join("\n")
+    }
+
+    fn require_description(&self, tool: &Tool, errors: &mut Errors) {
+        let message = "this tool has no description, so a model cannot know when to call it: \
+                       add a `///` comment that says what it does";
+        let unread = self.0.iter().filter(|comment| comment.text().is_none());
+        let conditions: Option<Vec<_>> = unread.map(|comment| comment.condition.as_ref()).collect();
+        let enabled = &tool.conditions;
+        match conditions.as_deref() {
+            // Text from a macro is checked when the catalog is built.
+            None => {}
+            Some([]) => errors.add(&tool.ident, message),
+            Some(conditions) => {
+                errors.add_unless(
+                    &quote!(any(#(#conditions,)* not(all(#(#enabled),*)))),
+                    &tool.ident,
+                    message,
+                );
+            }
+        }
     }
 
     pub(super) fn check(&self, tool: &Tool, errors: &mut Errors) {
         let parsed = doc::of_tool(&self.literal_text());
-        if parsed.description.is_empty() && self.is_literal() && tool.options.description.is_none() {
-            let message = "this tool has no description, so a model cannot know when to call it: \
-                           add a `///` comment that says what it does";
-            errors.add(&tool.ident, message);
+        if parsed.description.is_empty() && tool.options.description.is_none() {
+            self.require_description(tool, errors);
         }
         let mut unread = self.0.as_slice();
         let mut described = Vec::new();
         for entry in &parsed.entries {
             let holds_it =
-                |(_, value): &(_, &Expr)| text_of(value).is_some_and(|text| text.contains(&entry.first_line));
+                |comment: &Comment| comment.text().is_some_and(|text| text.contains(&entry.first_line));
             let at = unread.iter().position(holds_it);
-            let place = at.map_or_else(|| tool.ident.to_token_stream(), |at| unread[at].0.to_token_stream());
+            let place =
+                at.map_or_else(|| tool.ident.to_token_stream(), |at| unread[at].meta.to_token_stream());
             unread = &unread[at.map_or(0, |at| at + 1)..];
 
             let name = &entry.name;
@@ -99,12 +135,17 @@ impl<'a> Docs<'a> {
                 errors.add(place, format!("there is no parameter `{name}`: {advice}"));
                 continue;
             };
-            let has_own = matches!(&tool.parameters[position].source, Source::Model(argument) if argument.doc.is_some());
-            if has_own || described.contains(&position) {
-                errors.add(
-                    place,
-                    format!("`{name}` is described twice: keep this entry or the other description"),
-                );
+            let message = format!("`{name}` is described twice: keep this entry or the other description");
+            if described.contains(&position) {
+                errors.add(place, message);
+            } else if let Source::Model(argument) = &tool.parameters[position].source {
+                match &argument.description {
+                    Some(Description::Comment { presence, .. }) => {
+                        errors.add_unless(&quote!(not(#presence)), place, &message);
+                    }
+                    Some(Description::Verbatim(_)) => errors.add(place, message),
+                    None => {}
+                }
             }
             described.push(position);
         }

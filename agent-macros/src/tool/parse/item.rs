@@ -23,7 +23,7 @@ pub(in crate::tool) struct Impl {
     pub(in crate::tool) header: ItemImpl,
     header_tokens: TokenStream,
     braces: Span,
-    inner_attributes: Vec<Attribute>,
+    pub(super) inner_attributes: Vec<Attribute>,
     pub(super) members: Vec<Member>,
 }
 

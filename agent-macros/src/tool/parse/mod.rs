@@ -2,6 +2,7 @@
 
 mod arg;
 pub(crate) mod attributes;
+pub(super) mod confirmation;
 mod constraints;
 mod docs;
 pub(super) mod item;
@@ -9,7 +10,7 @@ mod list;
 pub(super) mod literal;
 mod options;
 mod parameter;
-pub(super) mod rules;
+mod rules;
 pub(crate) mod types;
 mod units;
 
@@ -39,7 +40,11 @@ pub(super) fn free_function(
         let message = if is_declaration {
             "a tool needs a body: put `#[tool]` on an `impl` of this trait, and on the method there"
         } else {
-            "this method's `impl` block is not marked: put `#[tool]` above `impl` as well"
+            // Nothing that a macro is given tells the two causes apart.
+            "no `#[tool] impl` block saw this method\n\
+             if its `impl` is not marked, put `#[tool]` above that as well\n\
+             if a macro writes the method, have it write the whole `#[tool] impl` block: \
+             the block cannot see into a macro call"
         };
         errors.add(&signature.ident, message);
         take_marks(&mut function.signature);
@@ -61,6 +66,10 @@ pub(super) fn block(options: TokenStream, block: &mut Impl, errors: &mut Errors)
             Member::Function(function) => tools.extend(method(function, implemented, errors)),
             Member::Other(item) => refuse_on_other_item(item, errors),
         }
+    }
+    for tool in &mut tools {
+        tool.deprecations.extend(attributes::deprecations(&block.header.attrs));
+        tool.deprecations.extend(attributes::deprecations(&block.inner_attributes));
     }
     let mut parsed = Block { options, tools };
     rules::of_block(&mut parsed, block, errors);
@@ -92,14 +101,15 @@ fn method(function: &mut Function, implemented: Option<&Path>, errors: &mut Erro
 }
 
 fn refuse_on_other_item(item: &mut ImplItem, errors: &mut Errors) {
-    let attributes = match item {
-        ImplItem::Const(item) => &mut item.attrs,
-        ImplItem::Type(item) => &mut item.attrs,
-        ImplItem::Macro(item) => &mut item.attrs,
+    let other = "only a method or an associated function can be a tool";
+    let (attributes, message) = match item {
+        ImplItem::Const(item) => (&mut item.attrs, other),
+        ImplItem::Type(item) => (&mut item.attrs, other),
+        ImplItem::Macro(item) => (&mut item.attrs, rules::UNSEEN_IN_MACRO),
         _ => return,
     };
     for mark in attributes::take(attributes, "tool") {
-        errors.add(mark.meta, "only a method or an associated function can be a tool");
+        errors.add(mark.meta, message);
     }
 }
 
@@ -119,9 +129,15 @@ fn tool(
     implemented: Option<&Path>,
     errors: &mut Errors,
 ) -> Tool {
-    let attributes = &[function.attributes.clone(), function.inner_attributes()].concat();
-    let conditions: Vec<_> = attributes::conditions(attributes).into_iter().chain(condition).collect();
+    let mut attributes = [function.attributes.clone(), function.inner_attributes()].concat();
+    let conditions: Vec<_> = attributes::conditions(&attributes).into_iter().chain(condition).collect();
     let signature = &mut function.signature;
+    let mut deprecations = attributes::deprecations(&attributes);
+    for input in &signature.inputs {
+        if let FnArg::Typed(typed) = input {
+            deprecations.extend(attributes::deprecations(&typed.attrs));
+        }
+    }
     let parameters = signature.inputs.iter_mut().filter_map(|input| match input {
         FnArg::Typed(typed) => Some(parameter::parse(typed, &conditions, implemented, errors)),
         FnArg::Receiver(_) => None,
@@ -129,11 +145,12 @@ fn tool(
     let parameters = parameters.collect();
     take_marks(signature);
     let receiver = errors.keep(rules::receiver(signature));
-    let docs = Docs::of(attributes);
+    let docs = Docs::take(&mut attributes);
     let mut tool = Tool {
         ident: signature.ident.clone(),
         name: options.name.as_ref().map_or_else(|| signature.ident.unraw().to_string(), syn::LitStr::value),
         conditions,
+        deprecations,
         doc: docs.expression(),
         options,
         receiver: receiver.unwrap_or(super::model::Receiver::Reads),

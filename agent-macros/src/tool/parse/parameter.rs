@@ -1,28 +1,27 @@
 //! Reads one parameter, and takes off it what rustc would refuse.
 
 use proc_macro2::TokenStream;
-use quote::{ToTokens, quote};
+use quote::quote;
 use syn::ext::IdentExt;
 use syn::{Attribute, Ident, Pat, PatType, Path, Type};
 
 use super::attributes::{self, Taken};
-use super::docs::{Docs, is_doc_comment};
+use super::docs::Docs;
 use super::{arg, constraints, types};
 use crate::errors::Errors;
-use crate::tool::model::{Argument, Parameter, Source};
+use crate::tool::model::{Argument, Description, Parameter, Source};
 
 /// The attributes of a parameter that only this macro understands.
 pub(super) struct Marks {
-    comments: Vec<Attribute>,
+    comments: Docs,
     args: Vec<Taken>,
     contexts: Vec<Taken>,
 }
 
 impl Marks {
     pub(super) fn take(attributes: &mut Vec<Attribute>) -> Self {
-        let comments = attributes.extract_if(.., |attribute| is_doc_comment(attribute)).collect();
         Self {
-            comments,
+            comments: Docs::take(attributes),
             args: attributes::take(attributes, "arg"),
             contexts: attributes::take(attributes, "context"),
         }
@@ -108,15 +107,15 @@ fn argument(
     let lists = lists.into_iter().filter(|list| !list.is_empty()).map(without_trailing_comma);
     let mut options = arg::parse(quote!(#(#lists),*), errors);
 
-    let comments = Docs::of(&marks.comments);
-    if let Some(description) = options.description.as_ref().filter(|_| !comments.is_empty()) {
-        errors.add(
-            description,
-            "this parameter is described twice: keep its doc comment or this `description`",
-        );
+    let presence = marks.comments.presence();
+    if let (Some(text), Some(presence)) = (&options.description, &presence) {
+        let message = "this parameter is described twice: keep its doc comment or this `description`";
+        errors.add_unless(&quote!(not(#presence)), text, message);
     }
-    let doc = options.description.as_ref().map(ToTokens::to_token_stream);
-    let doc = doc.or_else(|| (!comments.is_empty()).then(|| comments.expression()));
+    let comment =
+        presence.map(|presence| Description::Comment { text: marks.comments.expression(), presence });
+    let description =
+        options.description.take().map(|text| Description::Verbatim(Box::new(text))).or(comment);
 
     let shape = types::shape(&typed.ty, implemented)?;
     constraints::check(&mut options, &shape, errors);
@@ -134,7 +133,7 @@ fn argument(
             return Err(syn::Error::new_spanned(&typed.pat, message));
         }
     };
-    Ok(Source::Model(Box::new(Argument { name, doc, shape, options })))
+    Ok(Source::Model(Box::new(Argument { name, description, shape, options })))
 }
 
 fn without_trailing_comma(list: TokenStream) -> TokenStream {

@@ -2,13 +2,15 @@
 
 use quote::ToTokens;
 use syn::ext::IdentExt;
-use syn::{FnArg, GenericParam, Pat, ReceiverKind, Safety, Signature};
+use syn::{FnArg, GenericParam, ImplItem, ReceiverKind, Safety, Signature};
 
 use super::item::{Impl, Member};
 use super::types;
-use crate::errors::{Errors, suggestion};
+use crate::errors::Errors;
 use crate::names::split_method;
-use crate::tool::model::{Block, Confirmation, Receiver, Source, Tool};
+use crate::tool::model::{Block, Receiver, Source, Tool};
+
+pub(super) const UNSEEN_IN_MACRO: &str = "`#[tool]` cannot see the methods that a macro call writes: have the macro write the whole `#[tool] impl` block";
 
 pub(super) fn receiver(signature: &Signature) -> syn::Result<Receiver> {
     let Some(receiver) = signature.receiver() else { return Ok(Receiver::None) };
@@ -67,7 +69,7 @@ pub(super) fn of_tool(tool: &mut Tool, errors: &mut Errors) {
         errors.add(inline, "an async tool never leaves the runtime's threads: remove `inline`");
     }
     refuse_repeated_names(tool, errors);
-    check_confirmation(tool, errors);
+    super::confirmation::check(tool, errors);
 }
 
 fn refuse_repeated_names(tool: &Tool, errors: &mut Errors) {
@@ -90,51 +92,20 @@ fn refuse_repeated_names(tool: &Tool, errors: &mut Errors) {
     }
 }
 
-/// The name that a parameter of the `confirmation` closure asks for.
-pub(in crate::tool) fn asked_for(input: &Pat) -> Option<String> {
-    match input {
-        Pat::Ident(pattern) => Some(pattern.ident.unraw().to_string()),
-        Pat::Type(typed) => asked_for(&typed.pat),
-        Pat::Reference(reference) => asked_for(&reference.pat),
-        _ => None,
-    }
-}
-
-fn check_confirmation(tool: &mut Tool, errors: &mut Errors) {
-    let Some(Confirmation::When(closure)) = &tool.options.confirmation else { return };
-    let names: Vec<String> = tool.parameters.iter().flat_map(|parameter| parameter.names().pop()).collect();
-    let names: Vec<&str> = names.iter().map(String::as_str).collect();
-    let mut sound = true;
-    for input in &closure.inputs {
-        let asked = asked_for(input).unwrap_or_default();
-        match tool.parameters.iter().find(|parameter| parameter.names().contains(&asked)) {
-            Some(parameter) => sound &= !matches!(parameter.source, Source::Refused),
-            None => {
-                let advice = suggestion(&asked, &names, "parameters");
-                errors.add(
-                    input,
-                    format!("the closure takes the tool's parameters by name, and this is not one: {advice}"),
-                );
-                sound = false;
-            }
-        }
-    }
-    if let Some(keyword) = &closure.asyncness {
-        errors.add(keyword, "the `confirmation` closure cannot be async: do slow checks in `validate`");
-        sound = false;
-    }
-    if !sound {
-        tool.options.confirmation = Some(Confirmation::Always);
-    }
-}
-
 pub(super) fn of_block(parsed: &mut Block, block: &Impl, errors: &mut Errors) {
     let header = &block.header;
     if parsed.tools.is_empty() {
-        errors.add(
-            &header.self_ty,
-            "this block has no tools: put `#[tool]` above each method that a model may call",
-        );
+        let macro_call = block.members.iter().find_map(|member| match member {
+            Member::Other(item) if matches!(**item, ImplItem::Macro(_)) => Some(item),
+            _ => None,
+        });
+        match macro_call {
+            Some(call) => errors.add(call, format!("this block has no tools, since {UNSEEN_IN_MACRO}")),
+            None => errors.add(
+                &header.self_ty,
+                "this block has no tools: put `#[tool]` above each method that a model may call",
+            ),
+        }
     }
     for lifetime in header.generics.lifetimes() {
         errors.add(
