@@ -18,7 +18,7 @@ fn schema(random: &mut Rng, depth: u8) -> Value {
     let inner = if depth == 0 { [json!({}), json!({"type": "null"})] } else { [inner(), inner()] };
     let n = random.u8(..3);
     let [a, b] = inner;
-    match random.u8(..14) {
+    match random.u8(..18) {
         0 => json!({"type": "integer", "minimum": n}),
         1 => json!({"type": "number", "exclusiveMaximum": n}),
         2 => json!({"type": "integer", "multipleOf": n + 1}),
@@ -32,6 +32,9 @@ fn schema(random: &mut Rng, depth: u8) -> Value {
         10 => json!({"anyOf": [a, b]}),
         11 => json!({"allOf": [a, b]}),
         12 => json!({"not": a}),
+        13 | 14 => json!({"oneOf": [a, b]}),
+        15 => json!({"oneOf": [a]}),
+        16 => json!({"anyOf": [a, b], "unevaluatedProperties": false}),
         _ => json!({}),
     }
 }
@@ -46,7 +49,7 @@ async fn no_call_is_lost_to_a_change_that_is_not_called_breaking() {
         scalars.iter().flat_map(shapes).map(|value| json!({"v": value}).to_string()).collect();
     let mut random = Rng::with_seed(3);
     let mut catalogs = Vec::new();
-    for _ in 0..60 {
+    for _ in 0..90 {
         let value = schema(&mut random, 2);
         let catalog = catalog(json!({"properties": {"v": value}, "required": ["v"]}));
         let mut accepted = Vec::new();

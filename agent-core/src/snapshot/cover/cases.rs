@@ -4,6 +4,7 @@ use serde_json::Value;
 
 use crate::arguments::fault_in;
 use crate::schema::node::{Node, NodeId, Types};
+use crate::schema::subschemas::Object;
 use crate::schema::{Schema, Sources, compile_traced};
 
 const MOST_CASES: usize = 10_000;
@@ -28,7 +29,25 @@ pub(super) struct Side<'a> {
 pub(super) struct Case {
     pub(super) kind: Types,
     pub(super) parts: Vec<NodeId>,
+    /// The branches of `oneOf`s among the parts. A value is refused if it also meets another.
+    pub(super) picks: Vec<Pick>,
     pub(super) tag: Option<Tag>,
+}
+
+#[derive(Clone, Copy)]
+pub(super) struct Pick {
+    /// The node that has the `oneOf`.
+    pub(super) union: NodeId,
+    pub(super) branch: NodeId,
+    /// Two branches can be one node, as `true` and `true` are.
+    pub(super) position: usize,
+}
+
+/// One way to meet a schema, with a branch chosen for each union.
+#[derive(Clone, Default)]
+struct Way {
+    parts: Vec<NodeId>,
+    picks: Vec<Pick>,
 }
 
 /// What tells an enum's variant from the others.
@@ -65,6 +84,15 @@ impl<'a> Side<'a> {
         parts.iter().map(|&id| &self.schema[id])
     }
 
+    pub(super) fn node(&self, id: NodeId) -> &Node {
+        &self.schema[id]
+    }
+
+    /// The JSON of a node, unless it is `true` or `false`.
+    pub(super) fn source(&self, id: NodeId) -> Option<&'a Object> {
+        self.sources.get(&id).copied()
+    }
+
     /// What each part says under `keyword`.
     pub(super) fn written(&self, parts: &[NodeId], keyword: &str) -> Vec<&'a Value> {
         parts.iter().filter_map(|id| self.sources.get(id)?.get(keyword)).collect()
@@ -76,25 +104,30 @@ impl<'a> Side<'a> {
 
     /// Every value of the case, if they are few enough to have been listed.
     pub(super) fn listed(&self, case: &Case) -> Option<Vec<Value>> {
-        let mut values = match case.kind {
+        let mut values = self.candidates(case)?;
+        values.retain(|value| self.admits(&case.parts, value));
+        Some(values)
+    }
+
+    /// The same, with any that another of its keywords refuses.
+    pub(super) fn candidates(&self, case: &Case) -> Option<Vec<Value>> {
+        Some(match case.kind {
             Types::NULL => vec![Value::Null],
             Types::BOOLEAN => vec![true.into(), false.into()],
             _ => {
                 let choices = self.nodes(&case.parts).find_map(|node| node.choices.as_ref())?;
                 choices.listed.iter().filter_map(|text| serde_json::from_str(text).ok()).collect()
             }
-        };
-        values.retain(|value| self.admits(&case.parts, value));
-        Some(values)
+        })
     }
 
     pub(super) fn cases(&self, parts: &[NodeId]) -> Result<Vec<Case>, String> {
         let mut cases = Vec::new();
-        for parts in self.all_of(vec![Vec::new()], parts)? {
+        for Way { parts, picks } in self.all_of(vec![Way::default()], parts)? {
             for (kind, _) in KINDS {
                 if self.nodes(&parts).all(|node| node.types.has(kind)) {
                     let tag = if kind == Types::OBJECT { self.tag(&parts) } else { None };
-                    cases.push(Case { kind, parts: parts.clone(), tag });
+                    cases.push(Case { kind, parts: parts.clone(), picks: picks.clone(), tag });
                 }
             }
         }
@@ -102,21 +135,30 @@ impl<'a> Side<'a> {
     }
 
     /// Each of `ways`, extended by each way to meet all of `ids`. The compiler has bounded the depth.
-    fn all_of(&self, mut ways: Vec<Vec<NodeId>>, ids: &[NodeId]) -> Result<Vec<Vec<NodeId>>, String> {
+    fn all_of(&self, mut ways: Vec<Way>, ids: &[NodeId]) -> Result<Vec<Way>, String> {
         for &id in ids {
             let logic = &self.schema[id].logic;
-            ways.iter_mut().for_each(|way| way.push(id));
+            ways.iter_mut().for_each(|way| way.parts.push(id));
             ways = self.all_of(ways, &logic.all)?;
-            for union in [&logic.any, &logic.one].into_iter().filter(|union| !union.is_empty()) {
+            for (union, is_exclusive) in [(&logic.any, false), (&logic.one, true)] {
+                if union.is_empty() {
+                    continue;
+                }
                 let before = std::mem::take(&mut ways);
-                for &branch in union {
-                    ways.extend(self.all_of(before.clone(), &[branch])?);
+                for (position, &branch) in union.iter().enumerate() {
+                    let mut picked = before.clone();
+                    if is_exclusive {
+                        picked
+                            .iter_mut()
+                            .for_each(|way| way.picks.push(Pick { union: id, branch, position }));
+                    }
+                    ways.extend(self.all_of(picked, &[branch])?);
                     if ways.len() > MOST_CASES {
                         return Err(format!("a value has more than {MOST_CASES} alternatives"));
                     }
                 }
             }
-            if ways.iter().any(|way| way.len() > MOST_CASES) {
+            if ways.iter().any(|way| way.parts.len() > MOST_CASES) {
                 return Err(format!("a value has more than {MOST_CASES} parts"));
             }
         }

@@ -5,12 +5,12 @@ use std::ops::RangeInclusive;
 use serde_json::Value;
 
 use super::cases::{Case, Side};
-use super::{Cover, Gap, Weight};
+use super::{Cover, Gap, Weight, refusals};
 use crate::schema::node::{Node, NodeId, Types};
 use crate::schema::number::Num;
 
 /// Keywords of which nothing is known but that the same text means the same, and the types they bind.
-const OPAQUE: [(&str, Types); 15] = [
+const OPAQUE: [(&str, Types); 16] = [
     ("pattern", Types::STRING),
     // The schema does not enforce it, but the type behind it does.
     ("format", Types::STRING),
@@ -18,6 +18,7 @@ const OPAQUE: [(&str, Types); 15] = [
     ("minContains", Types::ARRAY),
     ("maxContains", Types::ARRAY),
     ("uniqueItems", Types::ARRAY),
+    ("unevaluatedItems", Types::ARRAY),
     ("propertyNames", Types::OBJECT),
     ("unevaluatedProperties", Types::OBJECT),
     ("dependencies", Types::OBJECT),
@@ -84,6 +85,16 @@ fn limit(side: &Side<'_>, case: &Case, is_lower: bool) -> Option<Limit> {
     limits.reduce(|kept, next| if next.is_stricter(kept, is_lower) { next } else { kept })
 }
 
+/// Whether every number or length that `case` allows is below those that `other` allows.
+pub(super) fn is_below(side: &Side<'_>, case: &Case, other_side: &Side<'_>, other: &Case) -> bool {
+    let (Some(upper), Some(lower)) = (limit(side, case, false), limit(other_side, other, true)) else {
+        return false;
+    };
+    let (upper, lower) =
+        if case.kind == Types::INTEGER { (upper.whole(false), lower.whole(true)) } else { (upper, lower) };
+    upper.at < lower.at || (upper.at == lower.at && (upper.exclusive || lower.exclusive))
+}
+
 fn brief(values: &[&Value]) -> Option<String> {
     let text = values.iter().map(ToString::to_string).collect::<Vec<_>>().join(" and ");
     (!text.is_empty()).then(|| crate::arguments::shortened(&text, 120).to_string())
@@ -105,6 +116,9 @@ impl Cover<'_> {
             Types::ARRAY => gaps.extend(self.items(from, to)?),
             Types::OBJECT => gaps.extend(self.properties(from, to)?),
             _ => {}
+        }
+        if refusals(&gaps) == 0 {
+            gaps.extend(self.unevaluated(from, to));
         }
         Ok(gaps)
     }
@@ -134,13 +148,21 @@ impl Cover<'_> {
         let own = self.from.written(&from.parts, keyword);
         let mut wanted = self.to.written(&to.parts, keyword);
         wanted.retain(|value| keyword != "uniqueItems" || **value == true);
-        // The same reference can lead to another definition.
-        let may_differ = |value: &Value| {
-            value.to_string().contains("\"$ref\"")
-                && ["$defs", "definitions"].iter().any(|key| self.from.json[key] != self.to.json[key])
-        };
-        let unmet = wanted.iter().any(|value| !own.contains(value) || may_differ(value));
+        let unmet = wanted.iter().any(|value| !own.contains(value) || self.may_differ(&value.to_string()));
         unmet.then(|| self.changed(Weight::Refused, &format!("`{keyword}`"), brief(&own), brief(&wanted)))
+    }
+
+    /// Whether this JSON can mean two things in the two schemas, as a reference to another definition does.
+    pub(super) fn may_differ(&self, json: &str) -> bool {
+        let leaves_definitions = |json: &str| {
+            let mut targets = json.split("\"$ref\":").skip(1);
+            targets.any(|target| !target.starts_with("\"#/$defs/") && !target.starts_with("\"#/definitions/"))
+        };
+        let differ = |key: &&str| {
+            let definitions = &self.from.json[key];
+            *definitions != self.to.json[key] || leaves_definitions(&definitions.to_string())
+        };
+        json.contains("\"$ref\"") && (leaves_definitions(json) || ["$defs", "definitions"].iter().any(differ))
     }
 
     /// The differences that refuse nothing.

@@ -8,13 +8,13 @@ use crate::schema::Schema;
 use crate::schema::node::{NodeId, Object};
 
 /// The parts of one object case.
-struct Members<'a> {
+pub(super) struct Members<'a> {
     objects: Vec<&'a Object>,
-    required: HashSet<&'a str>,
+    pub(super) required: HashSet<&'a str>,
 }
 
 impl<'a> Members<'a> {
-    fn of(side: &'a Side<'_>, case: &'a Case) -> Self {
+    pub(super) fn of(side: &'a Side<'_>, case: &'a Case) -> Self {
         let objects: Vec<_> = side.nodes(&case.parts).map(|node| &node.object).collect();
         let required = objects.iter().flat_map(|object| &object.required).map(String::as_str).collect();
         Self { objects, required }
@@ -37,7 +37,7 @@ impl<'a> Members<'a> {
     }
 
     /// What the value of `key` has to meet.
-    fn value_of(&self, key: &str) -> Vec<NodeId> {
+    pub(super) fn value_of(&self, key: &str) -> Vec<NodeId> {
         let of_object = |object: &&Object| {
             let matching = object.patterns.iter().filter(|(pattern, _)| pattern.is_match(key));
             let own = object.property(key).map(|property| property.node);

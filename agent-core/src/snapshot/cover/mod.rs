@@ -6,6 +6,8 @@
 mod cases;
 mod keywords;
 mod members;
+mod overlap;
+mod unevaluated;
 
 use std::collections::{HashMap, HashSet};
 use std::rc::Rc;
@@ -60,8 +62,7 @@ pub(super) fn gaps(old: &Value, new: &Value, direction: Direction) -> Result<Vec
     let old = Side::new(old)?;
     let new = Side::new(new)?;
     let (from, to) = if direction == Direction::OldInNew { (&old, &new) } else { (&new, &old) };
-    let mut cover = Cover { from, to, direction, known: HashMap::new(), open: HashMap::new(), steps: 0 };
-    Ok(cover.values(&[Schema::ROOT], &[Schema::ROOT])?.to_vec())
+    Ok(Cover::new(from, to, direction).values(&[Schema::ROOT], &[Schema::ROOT])?.to_vec())
 }
 
 type Pair = (Vec<NodeId>, Vec<NodeId>);
@@ -74,9 +75,15 @@ struct Cover<'a> {
     /// The pairs being compared, and whether a recursive type has assumed that they fit.
     open: HashMap<Pair, bool>,
     steps: usize,
+    /// How many comparisons in the other direction this one serves.
+    turns: usize,
 }
 
-impl Cover<'_> {
+impl<'a> Cover<'a> {
+    fn new(from: &'a Side<'a>, to: &'a Side<'a>, direction: Direction) -> Self {
+        Self { from, to, direction, known: HashMap::new(), open: HashMap::new(), steps: 0, turns: 0 }
+    }
+
     /// Compares the values that meet all of `from` with those that meet all of `to`.
     fn values(&mut self, from: &[NodeId], to: &[NodeId]) -> Result<Rc<[Gap]>, String> {
         let pair = (from.to_vec(), to.to_vec());
@@ -139,7 +146,13 @@ impl Cover<'_> {
         let mut nearest: Option<Vec<Gap>> = None;
         for rival in rivals {
             self.step()?;
-            let gaps = self.within(case, rival)?;
+            let mut gaps = self.within(case, rival)?;
+            if refusals(&gaps) == 0 && self.meets_another_branch(case, rival, targets)? {
+                gaps.push(self.lost(&format!(
+                    "{} that fits two branches of its `oneOf`",
+                    case.noun_among(sources, &[])
+                )));
+            }
             let explains = !is_variant || same_tag(rival) || case.tag.is_none() || refusals(&gaps) == 0;
             let rank = |gaps: &[Gap]| (refusals(gaps), gaps.len());
             if explains && nearest.as_deref().is_none_or(|nearest| rank(&gaps) < rank(nearest)) {
