@@ -207,6 +207,9 @@ fn a_search_honours_ignore_files() {
 fn arguments_made_from_the_schemas_break_nothing() {
     let (_root, files) = with(&[("a", b"a")]);
     for spec in files.specs() {
-        agent_core::testing::probe(&files, spec.name()).run().unwrap();
+        // A made-up path seldom names a file, so a tool that needs one may never succeed.
+        if let Err(error) = agent_core::testing::probe(&files, spec.name()).run() {
+            assert!(error.to_string().starts_with("no call of"), "{error}");
+        }
     }
 }

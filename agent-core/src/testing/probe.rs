@@ -67,12 +67,13 @@ impl Probe {
     }
 
     /// Fails if valid arguments make the tool panic, hang or give an internal error, if invalid ones
-    /// are not refused, or if no valid ones could be made.
+    /// are not refused, or if no call succeeded.
     pub fn run(self) -> Result<ProbeReport, ProbeError> {
         let name = &self.name;
         let samples = Samples::new(&self.catalog, name, self.seed);
         let samples = samples.ok_or_else(|| ProbeError(format!("the catalog has no tool `{name}`")))?;
         let mut report = ProbeReport::default();
+        let mut last_error = None;
         for Sample { arguments, is_valid } in samples.take(self.cases) {
             let call =
                 self.catalog.call(name, &arguments).with_values(&self.values).approve(|_| async { true });
@@ -97,10 +98,20 @@ impl Probe {
             report.valid += usize::from(is_valid);
             report.invalid += usize::from(!is_valid);
             report.succeeded += usize::from(outcome.is_ok());
+            if is_valid && let Err(error) = outcome {
+                last_error = Some(error);
+            }
         }
         if report.valid == 0 {
             return Err(ProbeError(format!(
                 "no valid arguments could be made for `{name}`: give its parameters an `example`"
+            )));
+        }
+        if let (0, Some(error)) = (report.succeeded, last_error) {
+            return Err(ProbeError(format!(
+                "no call of `{name}` succeeded, of {} with valid arguments: give its parameters an \
+                 `example` that works. The last error was: {error}",
+                report.valid
             )));
         }
         Ok(report)

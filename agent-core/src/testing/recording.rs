@@ -5,6 +5,7 @@ use std::sync::{Arc, Mutex, PoisonError};
 use std::{fmt, fs, io};
 
 use serde::{Deserialize, Serialize};
+use serde_json::Value;
 
 use crate::BoxFuture;
 use crate::arguments::shortened;
@@ -15,15 +16,86 @@ use crate::version::Version;
 
 #[derive(Serialize, Deserialize)]
 pub(crate) struct Recording {
-    version: Version<1>,
+    version: Version<2>,
     model: String,
+    /// Each once, however many requests had it.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    declarations: Vec<Declared>,
     exchanges: Vec<Exchange>,
 }
 
-#[derive(Clone, Serialize, Deserialize)]
+impl Recording {
+    fn add(&mut self, request: &Request<'_>, reply: Result<Reply, ModelError>) {
+        let declarations = request.tools.iter().map(|tool| self.position_of(tool)).collect();
+        self.version = Version::second_if(!self.declarations.is_empty());
+        self.exchanges.push(Exchange { request: Question::of(request), declarations, reply });
+    }
+
+    fn position_of(&mut self, tool: &Declaration) -> usize {
+        let is_same = |known: &Declared| known.name == tool.name() && known.changed_part(tool).is_none();
+        self.declarations.iter().position(is_same).unwrap_or_else(|| {
+            self.declarations.push(Declared::of(tool));
+            self.declarations.len() - 1
+        })
+    }
+
+    fn read(file: &Path) -> io::Result<Self> {
+        let recording: Self = serde_json::from_str(fs::read_to_string(file)?.trim_start_matches('\u{feff}'))?;
+        let is_whole =
+            |exchange: &Exchange| exchange.declarations.iter().all(|at| *at < recording.declarations.len());
+        if !recording.exchanges.iter().all(is_whole) {
+            return Err(io::Error::new(
+                io::ErrorKind::InvalidData,
+                "a request refers to a declaration that is missing",
+            ));
+        }
+        Ok(recording)
+    }
+}
+
+#[derive(Serialize, Deserialize)]
+struct Declared {
+    name: String,
+    description: String,
+    input_schema: Value,
+}
+
+impl Declared {
+    fn of(tool: &Declaration) -> Self {
+        Self {
+            name: tool.name().to_owned(),
+            description: tool.description().to_owned(),
+            input_schema: tool.input_schema().clone(),
+        }
+    }
+
+    fn changed_part(&self, tool: &Declaration) -> Option<&'static str> {
+        if self.description != tool.description() {
+            return Some("description");
+        }
+        // As text, because a model also reads the order of the parameters.
+        let [then, now] = [&self.input_schema, tool.input_schema()].map(Value::to_string);
+        (then != now).then_some("schema")
+    }
+}
+
+#[derive(Serialize, Deserialize)]
 struct Exchange {
     request: Question,
+    /// For each tool of the request, its position among the recording's declarations. Version 1 has none.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    declarations: Vec<usize>,
     reply: Result<Reply, ModelError>,
+}
+
+impl Exchange {
+    /// `tools` have the recorded names, in the recorded order.
+    fn changed_tool(&self, tools: &[Declaration], recorded: &[Declared]) -> Option<String> {
+        tools.iter().zip(&self.declarations).find_map(|(tool, at)| {
+            let part = recorded[*at].changed_part(tool)?;
+            Some(format!("the {part} of the tool `{}` is not the recorded one", tool.name()))
+        })
+    }
 }
 
 /// What is new in a request, without the ids that differ from run to run. Settings are left out,
@@ -91,22 +163,28 @@ fn without_reference(result: &ToolResult) -> String {
 #[derive(Clone)]
 pub struct Recorder {
     model: Arc<dyn Model>,
-    exchanges: Arc<Mutex<Vec<Exchange>>>,
+    recording: Arc<Mutex<Recording>>,
 }
 
 impl Recorder {
     /// Records a model string or any [`Model`].
     pub fn new(model: impl IntoModel) -> Result<Self, ModelError> {
-        Ok(Self { model: model.into_model()?, exchanges: Arc::default() })
+        let model = model.into_model()?;
+        let recording = Recording {
+            version: Version::default(),
+            model: model.name().to_owned(),
+            declarations: Vec::new(),
+            exchanges: Vec::new(),
+        };
+        Ok(Self { model, recording: Arc::new(Mutex::new(recording)) })
     }
 
     /// Writes what has been recorded so far, for [`Replay::load`].
     pub fn save(&self, file: impl AsRef<Path>) -> io::Result<()> {
-        let exchanges = self.exchanges.lock().unwrap_or_else(PoisonError::into_inner).clone();
-        let recording =
-            Recording { version: Version::of::<1>(), model: self.model.name().to_owned(), exchanges };
         let file = file.as_ref();
-        let text = serde_json::to_string_pretty(&recording)? + "\n";
+        let text =
+            serde_json::to_string_pretty(&*self.recording.lock().unwrap_or_else(PoisonError::into_inner))?
+                + "\n";
         let written = file.parent().map_or(Ok(()), fs::create_dir_all).and_then(|()| fs::write(file, text));
         written.map_err(|error| {
             io::Error::new(error.kind(), format!("{} cannot be written: {error}", file.display()))
@@ -130,8 +208,7 @@ impl Model for Recorder {
     fn respond<'a>(&'a self, request: Request<'a>) -> BoxFuture<'a, Result<Reply, ModelError>> {
         Box::pin(async move {
             let reply = self.model.respond(request).await;
-            let exchange = Exchange { request: Question::of(&request), reply: reply.clone() };
-            self.exchanges.lock().unwrap_or_else(PoisonError::into_inner).push(exchange);
+            self.recording.lock().unwrap_or_else(PoisonError::into_inner).add(&request, reply.clone());
             reply
         })
     }
@@ -142,6 +219,7 @@ impl Model for Recorder {
 #[derive(Clone)]
 pub struct Replay {
     name: String,
+    declarations: Arc<[Declared]>,
     unused: Arc<Mutex<Vec<Exchange>>>,
     checks_results: bool,
 }
@@ -150,11 +228,15 @@ impl Replay {
     /// Reads a file that [`Recorder::save`] wrote.
     pub fn load(file: impl AsRef<Path>) -> io::Result<Self> {
         let file = file.as_ref();
-        let read = || Ok(serde_json::from_str(fs::read_to_string(file)?.trim_start_matches('\u{feff}'))?);
-        let Recording { model, exchanges, .. } = read().map_err(|error: io::Error| {
+        let Recording { model, declarations, exchanges, .. } = Recording::read(file).map_err(|error| {
             io::Error::new(error.kind(), format!("the recording {} cannot be read: {error}", file.display()))
         })?;
-        Ok(Self { name: model, unused: Arc::new(Mutex::new(exchanges)), checks_results: true })
+        Ok(Self {
+            name: model,
+            declarations: declarations.into(),
+            unused: Arc::new(Mutex::new(exchanges)),
+            checks_results: true,
+        })
     }
 
     /// Accepts results other than the recorded ones, for tools that tell the time or make ids.
@@ -172,7 +254,10 @@ impl Model for Replay {
     fn respond<'a>(&'a self, request: Request<'a>) -> BoxFuture<'a, Result<Reply, ModelError>> {
         let question = Question::of(&request);
         let mut unused = self.unused.lock().unwrap_or_else(PoisonError::into_inner);
-        let difference = |exchange: &Exchange| question.difference(&exchange.request, self.checks_results);
+        let difference = |exchange: &Exchange| {
+            let in_request = question.difference(&exchange.request, self.checks_results);
+            in_request.or_else(|| exchange.changed_tool(request.tools, &self.declarations))
+        };
         let reply = match unused.iter().position(|exchange| difference(exchange).is_none()) {
             Some(found) => unused.remove(found).reply,
             None => {
