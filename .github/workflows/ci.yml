@@ -13,7 +13,7 @@ concurrency:
   cancel-in-progress: true
 
 jobs:
-  # Every check but those that read ../shared: bfcl, examples, local-model and providers.
+  # Every check but those that read ../shared: bfcl, examples, json-schema-suite, local-model and providers.
   checks:
     runs-on: ubuntu-24.04
     timeout-minutes: 60
