@@ -39,10 +39,10 @@ impl ToolOutput {
     /// A result of JSON. A string becomes plain text, and a number that is not finite is an error.
     /// Each [`Media`] in the value is attached, and the JSON has a placeholder for its bytes.
     pub fn json<T: Serialize + ?Sized>(value: &T) -> Result<Self, ToolError> {
-        let (json, media) = attachments::with_list(Vec::new(), || serde_json::to_string(value));
+        let (json, media) = attachments::with_list(|| serde_json::to_string(value));
         let json = json.map_err(ToolError::internal)?;
         // With a list of its own, so that no media is encoded for it.
-        let is_finite = || attachments::with_list(Vec::new(), || finite::is_finite(value)).0;
+        let is_finite = || attachments::with_list(|| finite::is_finite(value)).0;
         // serde_json writes NaN and the infinities as `null`, so only then is a second look needed.
         if has_null(&json) && !is_finite() {
             return Err(ToolError::failed("The tool ran, but its result has a number that is not finite."));
@@ -102,7 +102,11 @@ impl ToolOutput {
         if !self.0.is_json {
             return serde_json::from_value(whole.into());
         }
-        attachments::with_list(self.0.media.clone(), || serde_json::from_str(whole)).0
+        let read = || {
+            self.0.media.iter().for_each(|media| drop(attachments::attach(media)));
+            serde_json::from_str(whole)
+        };
+        attachments::with_list(read).0
     }
 
     #[inline]
