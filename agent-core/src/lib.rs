@@ -67,7 +67,7 @@ pub mod __private {
     pub use crate::glue::*;
 }
 
-/// Makes a tool of a function, or of the marked methods of an `impl` block.
+/// Makes a tool of a function, or of the marked methods of an `impl` block or a trait.
 ///
 /// The doc comment is the description, and the parameters are the schema. The function stays
 /// callable as written, and [`tools!`] lists it by its name.
@@ -89,10 +89,11 @@ pub mod __private {
 ///
 /// | Where | Options |
 /// |---|---|
-/// | A function or method | `name`, `description`, `read_only`, `idempotent`, `destructive`, `concurrent`, `confirmation`, `validate`, `preview`, `after`, `timeout`, `retries`, `max_input`, `max_result`, `max_concurrent`, `rate`, `inline`, `show_errors` |
+/// | A function or method | `name`, `title`, `description`, `read_only`, `idempotent`, `destructive`, `open_world`, `concurrent`, `confirmation`, `validate`, `preview`, `after`, `timeout`, `retries`, `max_input`, `max_result`, `max_concurrent`, `rate`, `inline`, `show_errors`, `map_err` |
 /// | A free function | Also `register` and `crate` |
-/// | An `impl` block | `group`, `crate` |
-/// | `#[arg(..)]` on a parameter | `default`, `name`, `description`, `example`, `range`, `length`, `pattern` |
+/// | An `impl` block | `group`, `map_err`, `crate` |
+/// | A trait | `map_err`, `crate` |
+/// | `#[arg(..)]` on a parameter | `default`, `name`, `description`, `example`, `range`, `length`, `pattern`, `flatten`, `schema`, `from_str` |
 ///
 /// A `&ToolContext` parameter and one marked `#[context]` come from the host, and are not in the
 /// schema. The manual's `docs/options.md` explains each option.

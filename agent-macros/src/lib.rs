@@ -5,6 +5,7 @@
 
 mod catalog;
 mod errors;
+mod named_trait;
 mod names;
 mod tool;
 

@@ -1,6 +1,6 @@
 //! The generated names by which `tools!` finds what `#[tool]` made, and the spans of generated code.
 
-use proc_macro2::{Ident, Span, TokenStream, TokenTree};
+use proc_macro2::{Group, Ident, Span, TokenStream, TokenTree};
 use syn::ext::IdentExt;
 use syn::{Path, PathSegment};
 
@@ -25,6 +25,16 @@ pub(crate) fn located_at(tokens: TokenStream, place: Span) -> TokenStream {
         token
     };
     tokens.into_iter().map(relocate).collect()
+}
+
+/// The same tokens, with `__Self` for each `Self`.
+pub(crate) fn with_self_named(tokens: TokenStream) -> TokenStream {
+    let rename = |token| match token {
+        TokenTree::Ident(ident) if ident == "Self" => Ident::new("__Self", Span::call_site()).into(),
+        TokenTree::Group(group) => Group::new(group.delimiter(), with_self_named(group.stream())).into(),
+        other => other,
+    };
+    tokens.into_iter().map(rename).collect::<Vec<TokenTree>>().into_iter().collect()
 }
 
 /// The local variable that stands for `self` in a `confirmation` closure.

@@ -15,6 +15,14 @@ pub(crate) fn declare(spec: &ToolSpec) -> Value {
     if spec.is_destructive() || spec.is_read_only() {
         tool["annotations"]["destructiveHint"] = spec.is_destructive().into();
     }
+    if spec.is_open_world() {
+        tool["annotations"]["openWorldHint"] = true.into();
+    }
+    // Clients from before revision 2025-06-18 read only the annotation.
+    if let Some(title) = spec.title() {
+        tool["title"] = title.into();
+        tool["annotations"]["title"] = title.into();
+    }
     tool
 }
 

@@ -2,9 +2,11 @@
 
 mod catalogs;
 mod docs;
+mod existing_code;
 mod items;
 mod lints;
 mod options;
 mod parameters;
 mod returns;
 mod support;
+mod traits;

@@ -23,3 +23,8 @@ pub async fn shown(catalog: &Catalog, name: &str, arguments: Value) -> String {
 pub async fn refusal(catalog: &Catalog, name: &str, arguments: Value) -> ToolError {
     catalog.call(name, &arguments.to_string()).await.unwrap_err()
 }
+
+/// The same, for arguments whose spelling or order matters.
+pub async fn call(catalog: &Catalog, name: &str, arguments: &str) -> String {
+    catalog.call(name, arguments).await.unwrap().to_string()
+}

@@ -9,6 +9,9 @@ mod tools {}
 #[doc = include_str!("../../docs/state.md")]
 mod state {}
 
+#[doc = include_str!("../../docs/existing-code.md")]
+mod existing_code {}
+
 #[doc = include_str!("../../docs/designing-tools.md")]
 mod designing_tools {}
 

@@ -9,6 +9,7 @@ mod audit;
 mod check;
 mod expected;
 mod faults;
+pub(crate) mod flattened;
 mod key;
 mod rewrite;
 pub(crate) mod slots;

@@ -22,15 +22,22 @@ const SEEDS: u64 = 3;
 /// Corrects `root`, the schema of the object that holds `parameters`, or says why it cannot be met.
 pub(crate) fn reconcile(root: &mut Value, parameters: &[ParameterSpec]) -> Result<(), String> {
     for parameter in parameters {
+        let refusal =
+            |fault: String| format!("parameter `{}`: {fault}", parameter.name.trim_start_matches('.'));
+        let mut literals =
+            parameter.default.iter().chain(&parameter.examples).filter(|_| parameter.has_literals);
+        if let Some(literal) = literals.find(|literal| !(parameter.decodes)(&literal.to_string())) {
+            return Err(refusal(format!(
+                "its type does not take {literal}, which is its default or an example"
+            )));
+        }
         let pointer = format!("/properties/{}", parameter.name.replace('~', "~0").replace('/', "~1"));
         let mut places = Vec::new();
         find_places(root, vec![pointer.clone()], &mut HashSet::new(), &mut places);
         let written = OnceCell::new();
         // Inner objects come first, so that the samples of the outer ones have what those require.
         for route in &places {
-            Trial { root, route, parameter, written: &written }
-                .all()
-                .map_err(|fault| format!("parameter `{}`: {fault}", parameter.name))?;
+            Trial { root, route, parameter, written: &written }.all().map_err(refusal)?;
         }
         if parameter.tells_null_apart {
             root["properties"][parameter.name][NULL_DIFFERS] = true.into();

@@ -74,7 +74,7 @@ pub(super) fn member_failed(key: &str, type_name: &'static str) {
 }
 
 #[derive(Debug)]
-pub(crate) struct Watched(pub(super) serde_json::Error);
+pub struct Watched(pub(super) serde_json::Error);
 
 impl Watched {
     /// For an error on its way up from serde_json, which is not news.

@@ -36,7 +36,7 @@ impl Entry {
 
     #[inline]
     fn start<'a>(self: &'a Arc<Self>, input: &'a Input<'a>, ctx: &'a ToolContext) -> BoxFuture<'a, Outcome> {
-        if ctx.link.is_none() && self.gate.is_open() && !self.writes_state() {
+        if ctx.link.is_none() && self.gate.is_open() && !self.writes_state {
             if self.role == Role::Generated && is_small(input.text) {
                 return self.tool.call(Arguments(input), ctx);
             }
@@ -44,7 +44,7 @@ impl Entry {
         }
         let is_checked = input.stage == Checking::Done;
         let work = Box::pin(self.clone().enter(input.text.to_owned(), is_checked, ctx.clone()));
-        if self.writes_state() { Box::pin(RunToEnd::new(ctx, work)) } else { work }
+        if self.writes_state { Box::pin(RunToEnd::new(ctx, work)) } else { work }
     }
 
     /// It owns all that it uses, so that it can outlive its caller.

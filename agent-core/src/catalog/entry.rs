@@ -10,10 +10,11 @@ use crate::arguments::fault_in;
 use crate::hook::Attached;
 use crate::id::digest;
 use crate::model::Declaration;
+use crate::schema::flatten::Flattened;
 use crate::schema::null::NULL_DIFFERS;
 use crate::schema::{self, Origin, Schema};
 use crate::tool::gate::Gate;
-use crate::tool::{Confirmation, Provenance, Role, StateUse, Tool, ToolSpec};
+use crate::tool::{Confirmation, Opaque, Provenance, Role, Tool, ToolSpec};
 
 #[derive(Clone)]
 pub(crate) struct Entry {
@@ -29,7 +30,8 @@ pub(crate) struct Entry {
     pub(crate) within: Vec<(String, Catalog)>,
     pub(super) tool: Arc<dyn Tool>,
     pub(super) gate: Gate,
-    pub(super) state: Option<StateUse>,
+    pub(super) state: Option<Opaque>,
+    pub(super) writes_state: bool,
     /// The name without the prefixes that `Catalog::prefixed` added.
     own_name: String,
     /// The description without the sentence about `after`, which changes with a prefix.
@@ -43,9 +45,10 @@ impl Entry {
     }
 
     pub(crate) fn with_spec(tool: Arc<dyn Tool>, mut spec: ToolSpec) -> Result<Self, CatalogError> {
-        let Provenance { role, gate, state, has_preview, fault } = (*tool).provenance(&spec);
+        let Provenance { role, gate, state, writes_state, flattened, has_preview, fault } =
+            (*tool).provenance(&spec);
         let schema = fault
-            .map_or_else(|| prepare(&mut spec, role), Err)
+            .map_or_else(|| prepare(&mut spec, role, flattened), Err)
             .map_err(|reason| CatalogError::Spec { tool: spec.name.clone(), reason })?;
         let own_description = std::mem::take(&mut spec.description);
         let mut entry = Self {
@@ -59,6 +62,7 @@ impl Entry {
             tool,
             gate: gate.unwrap_or_else(|| Gate::new(&spec)),
             state,
+            writes_state,
             own_name: spec.name.clone(),
             own_description,
             spec,
@@ -94,11 +98,6 @@ impl Entry {
             && !self.spec.is_external()
     }
 
-    #[inline]
-    pub(super) fn writes_state(&self) -> bool {
-        self.state.as_ref().is_some_and(|state| state.writes)
-    }
-
     pub(crate) fn each_callee(&self) -> impl Iterator<Item = &Arc<Self>> {
         self.callees.iter().flat_map(Catalog::entries)
     }
@@ -121,13 +120,15 @@ impl Entry {
         digest(&format!("{}{}", self.own_description, self.spec.input_schema), 12)
     }
 
-    /// The top-level defaults that `#[tool]` applies. A hand-written tool's are only advice.
+    /// The top-level defaults that `#[tool]` applies. A hand-written tool's are only advice, and a
+    /// flattened field's are serde's.
     pub(super) fn defaults(&self) -> impl Iterator<Item = (&str, &Value)> {
         let properties =
             self.spec.input_schema["properties"].as_object().filter(|_| self.role == Role::Generated);
         properties
             .into_iter()
             .flatten()
+            .filter(|(name, _)| !self.schema.flattened.has(name))
             .filter_map(|(name, schema)| Some((name.as_str(), schema.get("default")?)))
     }
 
@@ -145,7 +146,7 @@ fn declare(spec: &mut ToolSpec, own_description: &str) -> Declaration {
     Declaration::new(&spec.name, &spec.description, spec.input_schema.clone())
 }
 
-fn prepare(spec: &mut ToolSpec, role: Role) -> Result<Schema, String> {
+fn prepare(spec: &mut ToolSpec, role: Role, flattened: Flattened) -> Result<Schema, String> {
     if spec.name.trim().is_empty() {
         return Err("it has no name".into());
     }
@@ -160,6 +161,7 @@ fn prepare(spec: &mut ToolSpec, role: Role) -> Result<Schema, String> {
     spec.output_schema.iter_mut().for_each(schema::references::normalize);
     // A wrapper has the spec of a Rust tool, and may decode its arguments as anything.
     schema.is_typed = spec.origin == Origin::Rust && role != Role::HandWritten;
+    schema.flattened = flattened;
     if role == Role::Generated {
         check_own_values(&spec.input_schema, &schema)?;
     }
@@ -168,7 +170,8 @@ fn prepare(spec: &mut ToolSpec, role: Role) -> Result<Schema, String> {
 
 /// A default reaches the body unchecked, and an example teaches the model, so both must be valid.
 fn check_own_values(published: &Value, schema: &Schema) -> Result<(), String> {
-    for property in &schema[Schema::ROOT].object.properties {
+    let properties = schema[Schema::ROOT].object.properties.iter();
+    for property in properties.filter(|property| !schema.flattened.has(&property.name)) {
         let own = &published["properties"][&property.name];
         let examples = own["examples"].as_array().into_iter().flatten().map(|example| ("example", example));
         for (what, value) in

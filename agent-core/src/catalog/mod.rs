@@ -131,7 +131,7 @@ impl Catalog {
     /// The state that the method called `tool` locks, if it is a `T`. Through it the host can check, repair
     /// and [mark sound](Shared::mark_sound) a state that it gave to `tools!` by value.
     pub fn state<T: 'static>(&self, tool: &str) -> Option<Shared<T>> {
-        self.entry(tool)?.state.as_ref()?.shared.downcast_ref().cloned()
+        self.entry(tool)?.state.as_ref()?.downcast_ref().cloned()
     }
 
     /// What each tool declares, as it is published.

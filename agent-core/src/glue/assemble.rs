@@ -22,7 +22,7 @@ impl Assembly {
         self.add(listed, &|_| None);
     }
 
-    pub fn bound<T, Writes, Owns, X>(
+    pub fn bound<T: ?Sized, Writes, Owns, X>(
         &mut self,
         prefix: &'static str,
         chosen: Chosen<T, Writes, Owns>,

@@ -8,9 +8,9 @@ use serde_json::Value;
 use crate::BoxFuture;
 use crate::arguments::trials;
 use crate::catalog::panicked;
-use crate::schema::Origin;
 use crate::schema::derived::{MakeSchema, output_schema};
 use crate::schema::parameters::{ParameterSpec, object_of};
+use crate::schema::{Origin, flatten};
 pub(super) use crate::tool::Outcome;
 use crate::tool::gate::Gate;
 use crate::tool::state::Handle;
@@ -21,12 +21,13 @@ type Body<S> = for<'a> fn(&'a S, Invocation<'a>) -> BoxFuture<'a, Outcome>;
 #[diagnostic::on_unimplemented(
     message = "`{Self}` cannot be the state of tools, because it is not `Send + Sync + 'static`",
     label = "calls come from many threads",
-    note = "put a field that is not `Sync` in a `Mutex`, and use `Arc` instead of `Rc`"
+    note = "put a field that is not `Sync` in a `Mutex`, and use `Arc` instead of `Rc`",
+    note = "a trait object needs `trait Name: Send + Sync`"
 )]
 pub trait ToolState: Send + Sync + 'static {}
 
 #[diagnostic::do_not_recommend]
-impl<T: Send + Sync + 'static> ToolState for T {}
+impl<T: ?Sized + Send + Sync + 'static> ToolState for T {}
 
 pub struct Stateless;
 
@@ -80,18 +81,23 @@ impl Definition {
         self.provenance.has_preview = true;
     }
 
+    pub fn writes_a_value(&mut self) {
+        self.provenance.writes_state = true;
+    }
+
     pub fn function(self, body: Body<Stateless>) -> Arc<dyn Tool> {
         let (spec, provenance) = self.finish();
         Arc::new(Generated { spec, provenance, state: Stateless, body })
     }
 
-    pub fn method<S: ToolState>(
+    pub fn method<S: ?Sized + ToolState>(
         mut self,
         state: &Handle<S>,
         writes: bool,
         body: Body<Handle<S>>,
     ) -> Arc<dyn Tool> {
-        self.provenance.state = state.used(writes);
+        self.provenance.state = state.shared();
+        self.provenance.writes_state |= writes;
         let (spec, provenance) = self.finish();
         Arc::new(Generated { spec, provenance, state: state.clone(), body })
     }
@@ -108,6 +114,7 @@ impl Definition {
         if self.spec.description.trim().is_empty() {
             return Err("it has no description".into());
         }
+        let mut unplaced = Vec::new();
         for entry in doc.entries {
             let names_it = |parameter: &&mut ParameterSpec| {
                 [parameter.name, parameter.binding].contains(&entry.name.as_str())
@@ -116,12 +123,26 @@ impl Definition {
                 Some(parameter) if parameter.description.is_empty() => parameter.description = entry.text,
                 Some(_) => {}
                 None if self.unseen.contains(&entry.name.as_str()) => {}
-                None => return Err(format!("its docs describe `{}`, which is not a parameter", entry.name)),
+                None => unplaced.push(entry),
             }
         }
         self.spec.input_schema = object_of(&self.parameters)?;
         self.spec.origin = Origin::Rust;
         trials::reconcile(&mut self.spec.input_schema, &self.parameters)?;
+        self.provenance.flattened = flatten::lift(&mut self.spec.input_schema, &self.parameters)?;
+        // A flattened parameter has no place of its own for its text, and its fields can have entries.
+        for parameter in self.parameters.iter().filter(|it| it.is_flattened && !it.description.is_empty()) {
+            self.spec.description = format!("{}\n\n{}", self.spec.description, parameter.description);
+        }
+        for entry in unplaced {
+            let Some(field) = self.spec.input_schema["properties"].get_mut(&entry.name) else {
+                return Err(format!("its docs describe `{}`, which is not a parameter", entry.name));
+            };
+            field["description"] = match field["description"].as_str() {
+                Some(own) if own != entry.text => format!("{}\n\n{own}", entry.text).into(),
+                _ => entry.text.into(),
+            };
+        }
         self.spec.output_schema = self.output.map(output_schema);
         Ok(())
     }

@@ -46,12 +46,12 @@ pub enum Access {
 pub type MakeMethod<S> = fn(usize, &Handle<S>) -> Arc<dyn Tool>;
 
 /// A method, a group or a block of `S`. The flags say what its tools need of their state.
-pub struct Selection<S, const WRITES: bool, const OWNS: bool> {
+pub struct Selection<S: ?Sized, const WRITES: bool, const OWNS: bool> {
     pub node: Node,
     pub make: Option<MakeMethod<S>>,
 }
 
-impl<S> Selection<S, false, false> {
+impl<S: ?Sized> Selection<S, false, false> {
     pub const fn of(list: &'static [Listed]) -> Self {
         Self { node: Node::Set(list), make: None }
     }
@@ -64,15 +64,19 @@ impl<S> Selection<S, false, false> {
 impl Selection<(), false, false> {
     /// An entry that `cfg` has turned off.
     pub const NOTHING: Self = Self::of(&[]);
+
+    pub const fn stateless(node: Node) -> Self {
+        Self { node, make: None }
+    }
 }
 
-impl<S, const WRITES: bool, const OWNS: bool> Clone for Selection<S, WRITES, OWNS> {
+impl<S: ?Sized, const WRITES: bool, const OWNS: bool> Clone for Selection<S, WRITES, OWNS> {
     fn clone(&self) -> Self {
         *self
     }
 }
 
-impl<S, const WRITES: bool, const OWNS: bool> Copy for Selection<S, WRITES, OWNS> {}
+impl<S: ?Sized, const WRITES: bool, const OWNS: bool> Copy for Selection<S, WRITES, OWNS> {}
 
 /// One thing in a list of tools, at which an error can point.
 #[derive(Clone, Copy)]

@@ -5,14 +5,18 @@
 mod assemble;
 mod before_body;
 mod check;
+mod constants;
+mod context;
 mod define;
+mod foreign;
 mod layout;
+mod map_err;
 mod parameter;
 mod registry;
 mod returns;
 mod state;
 mod text;
-mod verbatim;
+mod traits;
 
 pub use agent_macros::{tools, toolset};
 pub use std::borrow::ToOwned;
@@ -27,13 +31,19 @@ pub use inventory;
 pub use self::assemble::Assembly;
 pub use self::before_body::{previewed, validated};
 pub use self::check::{Kind, Report, check};
+pub use self::constants::{Measure, bound, characters, is_blank, literal, number};
+pub use self::context::trusted;
 pub use self::define::{Definition, Invocation, ToolState, begin, blocking, reviewed, waiting};
+pub use self::foreign::{each, require_decoded, require_describing, require_parsed};
 pub use self::layout::{Access, After, Listed, Make, MakeMethod, Meta, Node, Selection};
-pub use self::parameter::{bound, fill, from_text, implied_default, missing, require_parameter, trusted};
+pub use self::map_err::{map_err, map_err_inline, mapping};
+pub use self::parameter::{fill, fill_flattened, from_text, implied_default, missing, require_parameter};
 #[cfg(feature = "registry")]
 pub use self::registry::Registered;
 pub use self::returns::{never, probe, probe_awaited, probe_return, probe_type};
 pub use self::state::Chosen;
+pub use self::traits::Holds;
+pub use self::traits::{Names, Unmarked, declared, name_of};
 pub use crate::tool::gate::Gate;
 pub use crate::tool::state::Handle;
 pub use crate::{__items as items, __register as register};
@@ -47,6 +57,8 @@ macro_rules! __items {
 
 /// The traits whose methods an expansion calls, without names that could shadow the user's.
 pub mod methods {
+    pub use super::foreign::{Displayed as _, NotDisplayed as _, ParsesMutely as _, ParsesWithReason as _};
+    pub use super::map_err::{NeedsNone as _, TakesAnother as _, TakesError as _};
     pub use super::parameter::{
         Described as _, DoesNotFit as _, Fits as _, FitsTwice as _, NotShown as _, Shown as _,
     };

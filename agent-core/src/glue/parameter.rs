@@ -11,15 +11,17 @@ use serde_json::Value;
 use super::define::Outcome;
 use super::returns::{Probe, never};
 use crate::arguments::decodes;
+use crate::arguments::flattened::FlatSlots;
 use crate::arguments::slots::{Given, Slot, Slots, Twice};
 use crate::schema::derived::schema_of;
 use crate::schema::parameters::ParameterSpec;
-use crate::tool::{Arguments, Need, ToolContext, ToolError, ToolOutput};
+use crate::tool::{Arguments, ToolError, ToolOutput};
 
 #[diagnostic::on_unimplemented(
     message = "a model cannot send a `{Self}`",
     label = "a parameter must be `Deserialize + JsonSchema + Send`, and own its data",
     note = "add `#[derive(serde::Deserialize, schemars::JsonSchema)]` to the type",
+    note = "for another crate's type, write `#[arg(schema = String)]` if it is `Deserialize`, or `#[arg(from_str)]` if it is `FromStr`",
     note = "if the host supplies this value, write `#[context] name: &Type`"
 )]
 pub trait Parameter: DeserializeOwned + JsonSchema + Send + 'static {}
@@ -32,6 +34,9 @@ pub trait Described: Slot {
 
     /// For a parameter with a default, which `null` also asks for.
     fn or_null(self) -> impl Slot<Value = Option<Self::Value>>;
+
+    /// The value of a default that was written as it is sent. The catalog has checked that it decodes.
+    fn of_literal(self, literal: Value) -> Self::Value;
 }
 
 impl<T: Parameter> Described for Option<T> {
@@ -48,6 +53,10 @@ impl<T: Parameter> Described for Option<T> {
     fn or_null(self) -> impl Slot<Value = Option<T>> {
         None
     }
+
+    fn of_literal(self, literal: Value) -> T {
+        serde_json::from_value(literal).expect("the default decoded when the catalog was built")
+    }
 }
 
 impl<T: Parameter> Described for Twice<T> {
@@ -57,6 +66,10 @@ impl<T: Parameter> Described for Twice<T> {
 
     fn or_null(self) -> impl Slot<Value = Option<Option<Option<T>>>> {
         Given(self)
+    }
+
+    fn of_literal(self, literal: Value) -> Option<Option<T>> {
+        Some(self.0.of_literal(literal))
     }
 }
 
@@ -116,6 +129,10 @@ impl<T> Described for Unfit<T> {
     fn or_null(self) -> impl Slot<Value = Option<T>> {
         never::<Unfit<Option<T>>>()
     }
+
+    fn of_literal(self, _: Value) -> T {
+        match self.0 {}
+    }
 }
 
 #[inline]
@@ -123,47 +140,17 @@ pub fn fill(arguments: Arguments<'_>, mut slots: impl Slots) -> Result<(), ToolE
     Ok(arguments.0.fill(&mut slots)?)
 }
 
+pub fn fill_flattened(
+    arguments: Arguments<'_>,
+    mut slots: impl Slots,
+    mut flat: impl FlatSlots,
+) -> Result<(), ToolError> {
+    Ok(arguments.0.fill_flattened(&mut slots, &mut flat)?)
+}
+
 #[cold]
 pub fn missing(name: &str) -> Outcome {
     Err(ToolError::invalid_input(format!("The argument {name} is missing.")))
-}
-
-#[diagnostic::on_unimplemented(
-    message = "`{Self}` cannot be a `#[context]` value",
-    label = "it must be `Sized + Send + Sync + 'static`",
-    note = "wrap it in a struct of your own, with a `Mutex` if it is not `Sync`"
-)]
-pub trait Trusted {
-    fn need() -> Need;
-
-    fn find(ctx: &ToolContext) -> Option<&Self>;
-}
-
-#[diagnostic::do_not_recommend]
-impl<T: Send + Sync + 'static> Trusted for T {
-    fn need() -> Need {
-        Need::of::<T>()
-    }
-
-    fn find(ctx: &ToolContext) -> Option<&Self> {
-        ctx.get()
-    }
-}
-
-pub struct Supplied<T: ?Sized>(Need, fn(&ToolContext) -> Option<&T>);
-
-pub fn trusted<T: Trusted + ?Sized>() -> Supplied<T> {
-    Supplied(T::need(), T::find)
-}
-
-impl<T: ?Sized> Supplied<T> {
-    pub fn declare(self, definition: &mut super::Definition) {
-        definition.spec.needs.push(self.0);
-    }
-
-    pub fn from<'a>(self, ctx: &'a ToolContext, tool: &str) -> Result<&'a T, ToolError> {
-        self.1(ctx).ok_or_else(|| ToolError::hidden(self.0.unmet_for(tool)))
-    }
 }
 
 #[diagnostic::on_unimplemented(
@@ -218,31 +205,25 @@ pub trait NotShown<T> {
 impl<T> NotShown<T> for Probe<T> {}
 
 /// By way of text, which writes the `f32` 0.1 as 0.1. `None` for what JSON cannot hold, such as infinity.
-fn json_of(value: &impl Serialize) -> Option<Value> {
+pub(super) fn json_of(value: &impl Serialize) -> Option<Value> {
     ToolOutput::json(value).ok()?;
     serde_json::from_str(&serde_json::to_string(value).ok()?).ok()
 }
 
-#[diagnostic::on_unimplemented(
-    message = "a bound of `range` is a number, not a `{Self}`",
-    label = "use an integer or a float"
-)]
-pub trait Bound: Serialize {}
-
-macro_rules! bounds {
-    ($($number:ty)*) => {$(
-        #[diagnostic::do_not_recommend]
-        impl Bound for $number {}
-    )*};
-}
-
-bounds!(i8 i16 i32 i64 i128 isize u8 u16 u32 u64 u128 usize f32 f64);
-
-pub fn bound(number: impl Bound) -> Value {
-    json_of(&number).unwrap_or_default()
-}
-
 impl ParameterSpec {
+    /// For text that is no doc comment, and so is not cleaned like one.
+    pub fn with_description(self, text: &str) -> Self {
+        Self { description: text.to_owned(), ..self }
+    }
+
+    pub fn flattened(self) -> Self {
+        Self { is_flattened: true, ..self }
+    }
+
+    pub fn with_literals(self) -> Self {
+        Self { has_literals: true, ..self }
+    }
+
     pub fn with_default(self, shown: Option<Value>) -> Self {
         Self { required: false, default: shown, ..self }
     }

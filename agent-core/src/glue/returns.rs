@@ -161,7 +161,7 @@ impl<E: Display> IsText<E> for &Probe<E> {}
 #[diagnostic::on_unimplemented(
     message = "a tool cannot fail with a `{Self}`",
     label = "an error must be `Debug` at least, so that it can be logged",
-    note = "to tell the model about it, implement `From<{Self}> for ToolError`"
+    note = "to tell the model about it, implement `From<{Self}> for ToolError`, or write `#[tool(map_err = function)]`"
 )]
 pub trait Loggable: Debug {}
 

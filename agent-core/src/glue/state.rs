@@ -12,7 +12,7 @@ use crate::tool::state::Handle;
     label = "expected `{T}`, `Arc<{T}>` or `Shared<{T}>`",
     note = "a catalog owns its state: to keep using the value, give it a clone of a `Shared` or an `Arc`"
 )]
-pub trait State<T> {
+pub trait State<T: ?Sized> {
     type Holder;
 
     fn into_handle(self, writes: bool) -> Handle<T>;
@@ -32,7 +32,7 @@ impl<T> State<T> for T {
 }
 
 #[diagnostic::do_not_recommend]
-impl<T> State<T> for Arc<T> {
+impl<T: ?Sized> State<T> for Arc<T> {
     type Holder = InArc;
 
     fn into_handle(self, _: bool) -> Handle<T> {
@@ -41,11 +41,29 @@ impl<T> State<T> for Arc<T> {
 }
 
 #[diagnostic::do_not_recommend]
-impl<T> State<T> for Shared<T> {
+impl<T: ?Sized> State<T> for Shared<T> {
     type Holder = InShared;
 
     fn into_handle(self, _: bool) -> Handle<T> {
         Handle::Locked(self)
+    }
+}
+
+#[diagnostic::do_not_recommend]
+impl<T: ?Sized> State<T> for Box<T> {
+    type Holder = ByValue;
+
+    fn into_handle(self, writes: bool) -> Handle<T> {
+        if writes { Handle::Boxed(Shared::new(self)) } else { Handle::Plain(self.into()) }
+    }
+}
+
+#[diagnostic::do_not_recommend]
+impl<T: ?Sized> State<T> for Shared<Box<T>> {
+    type Holder = InShared;
+
+    fn into_handle(self, _: bool) -> Handle<T> {
+        Handle::Boxed(self)
     }
 }
 
@@ -54,22 +72,22 @@ impl<T> State<T> for Shared<T> {
     label = "use a `Shared` here instead of an `Arc`",
     note = "or choose only the methods that read: `{T}::{{method}} = state`"
 )]
-pub trait AllowsWrites<T, Writes> {}
+pub trait AllowsWrites<T: ?Sized, Writes> {}
 
 #[diagnostic::on_unimplemented(
     message = "a tool of `{T}` takes `self: Arc<Self>`, which a `Shared` cannot give",
     label = "use an `Arc` here instead of a `Shared`"
 )]
-pub trait AllowsArc<T, Owns> {}
+pub trait AllowsArc<T: ?Sized, Owns> {}
 
-impl<T, Writes> AllowsWrites<T, Writes> for ByValue {}
-impl<T, Writes> AllowsWrites<T, Writes> for InShared {}
+impl<T: ?Sized, Writes> AllowsWrites<T, Writes> for ByValue {}
+impl<T: ?Sized, Writes> AllowsWrites<T, Writes> for InShared {}
 #[diagnostic::do_not_recommend]
-impl<T> AllowsWrites<T, No> for InArc {}
-impl<T, Owns> AllowsArc<T, Owns> for ByValue {}
-impl<T, Owns> AllowsArc<T, Owns> for InArc {}
+impl<T: ?Sized> AllowsWrites<T, No> for InArc {}
+impl<T: ?Sized, Owns> AllowsArc<T, Owns> for ByValue {}
+impl<T: ?Sized, Owns> AllowsArc<T, Owns> for InArc {}
 #[diagnostic::do_not_recommend]
-impl<T> AllowsArc<T, No> for InShared {}
+impl<T: ?Sized> AllowsArc<T, No> for InShared {}
 
 pub struct No;
 pub struct Yes;
@@ -92,17 +110,17 @@ impl Or<false> for No {
 }
 
 /// The tools chosen from one state. Its type says whether any takes `&mut self` or `Arc<Self>`.
-pub struct Chosen<T, Writes, Owns> {
+pub struct Chosen<T: ?Sized, Writes, Owns> {
     pub(super) selections: Vec<(Node, Option<MakeMethod<T>>)>,
     pub(super) writes: bool,
     needs: PhantomData<(Writes, Owns)>,
 }
 
-impl<T> Chosen<T, No, No> {
+impl<T: ?Sized> Chosen<T, No, No> {
     pub const NOTHING: Self = Self { selections: Vec::new(), writes: false, needs: PhantomData };
 }
 
-impl<T, Writes, Owns> Chosen<T, Writes, Owns> {
+impl<T: ?Sized, Writes, Owns> Chosen<T, Writes, Owns> {
     pub fn and<const WRITES: bool, const OWNS: bool>(
         mut self,
         selection: Selection<T, WRITES, OWNS>,

@@ -3,6 +3,7 @@
 mod closing;
 mod compile;
 pub(crate) mod derived;
+pub(crate) mod flatten;
 pub(crate) mod format;
 pub(crate) mod guide;
 pub(crate) mod json;

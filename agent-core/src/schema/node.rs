@@ -4,6 +4,7 @@ use std::ops::{BitOr, Index, RangeInclusive};
 
 use foldhash::{HashMap, HashSet};
 
+use super::flatten::Flattened;
 use super::format::Format;
 use super::guide::{Guide, Tagged};
 use super::number::Num;
@@ -22,6 +23,7 @@ pub(crate) struct Schema {
     /// Some value can fit several branches of a union, so that their order decides.
     pub(crate) has_untagged: bool,
     pub(crate) has_patterns: bool,
+    pub(crate) flattened: Flattened,
 }
 
 impl Schema {
@@ -39,6 +41,7 @@ impl Schema {
         Self {
             guides: (0..nodes.len()).map(|id| Guide::to(&nodes, id)).collect(),
             is_typed: false,
+            flattened: Flattened::default(),
             has_untagged: nodes.iter().any(Node::is_untagged),
             has_patterns: nodes.iter().any(|node| node.pattern.is_some()),
             nodes,

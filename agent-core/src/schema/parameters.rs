@@ -21,6 +21,10 @@ pub struct ParameterSpec {
     pub(crate) required: bool,
     /// To the tool, `null` is not the same as leaving it out.
     pub(crate) tells_null_apart: bool,
+    /// Its fields are the tool's own parameters. Its name is then `..` and its type.
+    pub(crate) is_flattened: bool,
+    /// Its default and examples were written as JSON, and its type has yet to take them.
+    pub(crate) has_literals: bool,
     pub(crate) default: Option<Value>,
     pub(crate) examples: Vec<Value>,
     /// JSON Schema keywords and their bounds.
@@ -44,6 +48,8 @@ impl ParameterSpec {
             decodes,
             required,
             tells_null_apart: false,
+            is_flattened: false,
+            has_literals: false,
             default: None,
             examples: Vec::new(),
             range: Vec::new(),

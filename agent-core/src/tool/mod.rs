@@ -33,7 +33,7 @@ pub(crate) use self::folder::private_folder;
 use self::gate::Gate;
 pub use self::output::ToolOutput;
 pub(crate) use self::output::cut;
-pub(crate) use self::provenance::{Provenance, Role, StateUse};
+pub(crate) use self::provenance::{Provenance, Role};
 pub(crate) use self::scope::{ProgressSink, Scope};
 pub use self::spec::{Confirmation, ToolSpec};
 pub(crate) use self::spec::{DEADLINE, LONGEST_BACKOFF, LONGEST_TIME, PersonTool};

@@ -3,6 +3,7 @@
 
 use super::Opaque;
 use super::gate::Gate;
+use crate::schema::flatten::Flattened;
 
 /// Only this crate can fill one in.
 #[derive(Clone, Debug, Default)]
@@ -10,7 +11,11 @@ pub struct Provenance {
     pub(crate) role: Role,
     /// The counters that the tool has in every catalog. Without them, each catalog entry gets its own.
     pub(crate) gate: Option<Gate>,
-    pub(crate) state: Option<StateUse>,
+    /// The `Shared` that a method works on.
+    pub(crate) state: Option<Opaque>,
+    /// The body borrows a `Shared` value mutably, as its receiver or as a `#[context]` value.
+    pub(crate) writes_state: bool,
+    pub(crate) flattened: Flattened,
     pub(crate) has_preview: bool,
     /// What `#[tool]` could only find wrong at run time. The catalog refuses the tool with it.
     pub(crate) fault: Option<String>,
@@ -29,12 +34,4 @@ pub(crate) enum Role {
     Handoff,
     /// It runs another agent.
     SubAgent,
-}
-
-/// The locked state that a method works on.
-#[derive(Clone, Debug)]
-pub(crate) struct StateUse {
-    /// The `Shared<T>`.
-    pub(crate) shared: Opaque,
-    pub(crate) writes: bool,
 }

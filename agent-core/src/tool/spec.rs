@@ -24,6 +24,7 @@ const DEFAULT_MAX_RESULT: usize = 64 << 10;
 #[derive(Clone, Debug)]
 pub struct ToolSpec {
     pub(crate) name: String,
+    title: Option<String>,
     pub(crate) description: String,
     pub(crate) input_schema: Value,
     pub(crate) origin: Origin,
@@ -31,6 +32,7 @@ pub struct ToolSpec {
     read_only: bool,
     idempotent: bool,
     destructive: bool,
+    open_world: bool,
     pub(crate) confirmation: Confirmation,
     pub(crate) after: Option<String>,
     timeout: Duration,
@@ -75,6 +77,7 @@ impl ToolSpec {
     pub fn new(name: impl Into<String>, description: impl Into<String>, input_schema: Value) -> Self {
         Self {
             name: name.into(),
+            title: None,
             description: description.into(),
             input_schema,
             origin: Origin::RunTime,
@@ -82,6 +85,7 @@ impl ToolSpec {
             read_only: false,
             idempotent: false,
             destructive: false,
+            open_world: false,
             confirmation: Confirmation::Never,
             after: None,
             timeout: DEFAULT_TIMEOUT,
@@ -115,6 +119,18 @@ impl ToolSpec {
     #[must_use]
     pub fn destructive(self) -> Self {
         Self { destructive: true, ..self }
+    }
+
+    /// Tells MCP clients that a call reaches things outside the host's own data, as a web search does.
+    #[must_use]
+    pub fn open_world(self) -> Self {
+        Self { open_world: true, ..self }
+    }
+
+    /// Gives the tool a name for people to read, which MCP clients show. No model is sent it.
+    #[must_use]
+    pub fn with_title(self, title: impl Into<String>) -> Self {
+        Self { title: Some(title.into()), ..self }
     }
 
     /// Frees the tool from the order of a reply's calls: it waits for none of them, and none waits for it.
@@ -212,6 +228,11 @@ impl ToolSpec {
         &self.name
     }
 
+    /// The name for people to read, if it has one.
+    pub fn title(&self) -> Option<&str> {
+        self.title.as_deref()
+    }
+
     /// What the model is told about the tool.
     pub fn description(&self) -> &str {
         &self.description
@@ -240,6 +261,11 @@ impl ToolSpec {
     /// Whether the tool warns that it may delete or overwrite.
     pub fn is_destructive(&self) -> bool {
         self.destructive
+    }
+
+    /// Whether the tool says that it reaches things outside the host's own data.
+    pub fn is_open_world(&self) -> bool {
+        self.open_world
     }
 
     /// Whether it is free from the order of a reply's calls.

@@ -6,7 +6,7 @@ use std::sync::Arc;
 
 use tokio::sync::{OwnedRwLockReadGuard, OwnedRwLockWriteGuard, RwLock, RwLockReadGuard, RwLockWriteGuard};
 
-use super::{StateUse, ToolContext, ToolError};
+use super::{Opaque, ToolContext, ToolError};
 
 /// State that tools may change and the host can still reach. Clones share one value.
 ///
@@ -29,13 +29,15 @@ use super::{StateUse, ToolContext, ToolError};
 /// # Ok(()) }
 /// ```
 #[derive(Default)]
-pub struct Shared<T>(Arc<RwLock<Guarded<T>>>);
+pub struct Shared<T: ?Sized>(pub(crate) Lock<T>);
+
+pub(crate) type Lock<T> = Arc<RwLock<Guarded<T>>>;
 
 #[derive(Debug, Default)]
-pub struct Guarded<T> {
-    value: T,
+pub struct Guarded<T: ?Sized> {
     /// Set while a `&mut self` body runs, so that it stays set if the body never returns.
     half_written: bool,
+    value: T,
 }
 
 impl<T> Shared<T> {
@@ -44,6 +46,13 @@ impl<T> Shared<T> {
         Self(Arc::new(RwLock::new(Guarded { value, half_written: false })))
     }
 
+    /// The value, unless a clone of this is still in use.
+    pub fn into_inner(self) -> Option<T> {
+        Arc::into_inner(self.0).map(|lock| lock.into_inner().value)
+    }
+}
+
+impl<T: ?Sized> Shared<T> {
     /// Reads the state. `&mut self` tools wait while the guard is held.
     pub async fn read(&self) -> impl Deref<Target = T> {
         RwLockReadGuard::map(self.0.read().await, |guarded| &guarded.value)
@@ -52,11 +61,6 @@ impl<T> Shared<T> {
     /// Changes the state. All its tools wait while the guard is held.
     pub async fn write(&self) -> impl DerefMut<Target = T> {
         RwLockWriteGuard::map(self.0.write().await, |guarded| &mut guarded.value)
-    }
-
-    /// The value, unless a clone of this is still in use.
-    pub fn into_inner(self) -> Option<T> {
-        Arc::into_inner(self.0).map(|lock| lock.into_inner().value)
     }
 
     /// False after a `&mut self` call panicked or timed out midway. Its tools are then
@@ -71,13 +75,13 @@ impl<T> Shared<T> {
     }
 }
 
-impl<T> Clone for Shared<T> {
+impl<T: ?Sized> Clone for Shared<T> {
     fn clone(&self) -> Self {
         Self(self.0.clone())
     }
 }
 
-impl<T> fmt::Debug for Shared<T> {
+impl<T: ?Sized> fmt::Debug for Shared<T> {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         f.debug_struct("Shared").finish_non_exhaustive()
     }
@@ -85,47 +89,54 @@ impl<T> fmt::Debug for Shared<T> {
 
 /// How the tools of one catalog entry reach their state.
 #[derive(Debug)]
-pub enum Handle<T> {
+pub enum Handle<T: ?Sized> {
     /// Nothing writes it, so it has no lock.
     Plain(Arc<T>),
     /// A tool or the host writes it.
     Locked(Shared<T>),
+    /// The same, for a trait object that the host holds as `Shared<Box<dyn Trait>>`.
+    Boxed(Shared<Box<T>>),
 }
 
-impl<T> Clone for Handle<T> {
+impl<T: ?Sized> Clone for Handle<T> {
     fn clone(&self) -> Self {
         match self {
             Self::Plain(state) => Self::Plain(state.clone()),
             Self::Locked(state) => Self::Locked(state.clone()),
+            Self::Boxed(state) => Self::Boxed(state.clone()),
         }
     }
 }
 
-impl<T> Handle<T> {
-    pub(crate) fn used(&self, writes: bool) -> Option<StateUse>
+impl<T: ?Sized> Handle<T> {
+    /// The `Shared`, if there is one.
+    pub(crate) fn shared(&self) -> Option<Opaque>
     where
         T: Send + Sync + 'static,
     {
-        let Self::Locked(shared) = self else { return None };
-        Some(StateUse { shared: Arc::new(shared.clone()), writes })
+        match self {
+            Self::Plain(_) => None,
+            Self::Locked(shared) => Some(Arc::new(shared.clone())),
+            Self::Boxed(shared) => Some(Arc::new(shared.clone())),
+        }
     }
 
     /// For a `&self` method.
     pub async fn read(&self, ctx: &ToolContext) -> Result<Reading<T>, ToolError> {
         match self {
             Self::Plain(state) => Ok(Reading::Plain(state.clone())),
-            Self::Locked(Shared(lock)) => {
-                ctx.wait();
-                sound(lock.clone().read_owned().await).map(Reading::Locked)
-            }
+            Self::Locked(Shared(lock)) => sound(lock.clone().read_owned(), ctx).await.map(Reading::Locked),
+            Self::Boxed(Shared(lock)) => sound(lock.clone().read_owned(), ctx).await.map(Reading::Boxed),
         }
     }
 
     /// For a `&mut self` method.
     pub async fn write(&self, ctx: &ToolContext) -> Result<Writing<T>, ToolError> {
-        let Self::Locked(Shared(lock)) = self else { return Err(ToolError::hidden("the state has no lock")) };
-        ctx.wait();
-        sound(lock.clone().write_owned().await).map(Writing)
+        match self {
+            Self::Plain(_) => Err(ToolError::hidden("the state has no lock")),
+            Self::Locked(Shared(lock)) => sound(lock.clone().write_owned(), ctx).await.map(Writing::Locked),
+            Self::Boxed(Shared(lock)) => sound(lock.clone().write_owned(), ctx).await.map(Writing::Boxed),
+        }
     }
 
     /// For a `self: Arc<Self>` method.
@@ -135,7 +146,13 @@ impl<T> Handle<T> {
     }
 }
 
-fn sound<T, Guard: Deref<Target = Guarded<T>>>(guard: Guard) -> Result<Guard, ToolError> {
+/// Waits for a lock, and refuses a state that was left half written.
+async fn sound<T: ?Sized, Guard: Deref<Target = Guarded<T>>>(
+    locking: impl Future<Output = Guard>,
+    ctx: &ToolContext,
+) -> Result<Guard, ToolError> {
+    ctx.wait();
+    let guard = locking.await;
     if guard.half_written {
         let error =
             ToolError::not_available("An earlier call stopped midway, so this tool is out of service.");
@@ -147,34 +164,54 @@ fn sound<T, Guard: Deref<Target = Guarded<T>>>(guard: Guard) -> Result<Guard, To
 }
 
 #[derive(Debug)]
-pub enum Reading<T> {
+pub enum Reading<T: ?Sized> {
     Plain(Arc<T>),
     Locked(OwnedRwLockReadGuard<Guarded<T>>),
+    Boxed(OwnedRwLockReadGuard<Guarded<Box<T>>>),
 }
 
-impl<T> Reading<T> {
+impl<T: ?Sized> Reading<T> {
     pub fn get(&self) -> &T {
         match self {
             Self::Plain(state) => state,
             Self::Locked(guard) => &guard.value,
+            Self::Boxed(guard) => &guard.value,
         }
     }
 }
 
 #[derive(Debug)]
-pub struct Writing<T>(OwnedRwLockWriteGuard<Guarded<T>>);
+pub enum Writing<T: ?Sized> {
+    Locked(OwnedRwLockWriteGuard<Guarded<T>>),
+    Boxed(OwnedRwLockWriteGuard<Guarded<Box<T>>>),
+}
 
-impl<T> Writing<T> {
+impl<T: ?Sized> Writing<T> {
     pub fn get(&self) -> &T {
-        &self.0.value
+        match self {
+            Self::Locked(guard) => &guard.value,
+            Self::Boxed(guard) => &guard.value,
+        }
     }
 
     pub fn begin(&mut self) -> &mut T {
-        self.0.half_written = true;
-        &mut self.0.value
+        self.marked(true)
     }
 
     pub fn finish(mut self) {
-        self.0.half_written = false;
+        self.marked(false);
+    }
+
+    pub(crate) fn marked(&mut self, half_written: bool) -> &mut T {
+        match self {
+            Self::Locked(guard) => {
+                guard.half_written = half_written;
+                &mut guard.value
+            }
+            Self::Boxed(guard) => {
+                guard.half_written = half_written;
+                &mut guard.value
+            }
+        }
     }
 }

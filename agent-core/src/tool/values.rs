@@ -14,7 +14,7 @@ struct Owner(String);
 
 /// The type of a `#[context]` parameter.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub struct Need {
+pub(crate) struct Need {
     id: TypeId,
     name: &'static str,
 }

@@ -1,11 +1,12 @@
 //! `tools![..]` and `toolset!(..)`. Their `macro_rules!` fronts pass `$crate` first.
 
 mod parse;
+mod traits;
 
 use std::collections::BTreeMap;
 
 use proc_macro2::{Ident, Span, TokenStream, TokenTree};
-use quote::{ToTokens, quote, quote_spanned};
+use quote::{ToTokens, format_ident, quote, quote_spanned};
 use syn::parse::{ParseStream, Parser};
 use syn::spanned::Spanned;
 use syn::{Attribute, Token, Visibility, bracketed};
@@ -79,6 +80,10 @@ struct Choice<'a> {
     constant: Ident,
     member: Option<&'a Ident>,
     written: &'a TokenStream,
+    /// The constant that has what a trait itself declares of it, for the entry of one.
+    declared: Option<Ident>,
+    /// It is the trait's own, and not from an `impl` block. A `dyn Trait` has a choice of each kind.
+    is_declared: bool,
 }
 
 impl List {
@@ -91,9 +96,19 @@ impl List {
 
     fn choices(&self) -> impl Iterator<Item = Choice<'_>> {
         self.entries.iter().enumerate().flat_map(|(owner, entry)| {
-            entry.chosen.iter().map(move |(member, written)| {
-                let constant = member.as_ref().map_or_else(|| names::block(written.span()), names::selection);
-                Choice { entry, owner, constant, member: member.as_ref(), written }
+            let kinds: &[bool] = match &entry.named_trait {
+                None => &[false],
+                Some(named) if named.object.is_some() => &[true, false],
+                Some(_) => &[true],
+            };
+            entry.chosen.iter().enumerate().flat_map(move |(position, (member, written))| {
+                kinds.iter().map(move |&is_declared| {
+                    let constant =
+                        member.as_ref().map_or_else(|| names::block(written.span()), names::selection);
+                    let declared =
+                        entry.named_trait.as_ref().map(|_| format_ident!("__DECLARED_{owner}_{position}"));
+                    Choice { entry, owner, constant, member: member.as_ref(), written, declared, is_declared }
+                })
             })
         })
     }
@@ -113,19 +128,30 @@ impl List {
             })
             .collect();
         let constants = constants.values();
+        let declared =
+            self.choices().filter(|choice| choice.is_declared).map(|choice| self.declared(&choice));
         quote! {
-            trait __NotATool: ::core::marker::Sized { #(#constants)* }
-            impl<__T> __NotATool for __T {}
+            trait __NotATool { #(#constants)* }
+            impl<__T: ?::core::marker::Sized> __NotATool for __T {}
+            #(#declared)*
         }
     }
 
     fn selection(
         &self,
-        Choice { entry: Entry { ty, conditions, .. }, constant, .. }: &Choice<'_>,
+        Choice { entry: Entry { ty, conditions, named_trait, .. }, constant, declared, is_declared, .. }: &Choice<'_>,
     ) -> TokenStream {
         let glue = &self.glue;
         let chosen = Ident::new("__chosen", Span::mixed_site());
-        let selection = quote_spanned!(generated_at(ty.span())=> <#ty>::#constant);
+        let own = quote_spanned!(generated_at(ty.span())=> <#ty>::#constant);
+        let is_object = named_trait.as_ref().is_some_and(|named| named.object.is_some());
+        let selection = match declared {
+            None => own,
+            Some(declared) if !is_declared => quote!(#own.beside(#declared)),
+            // The other choice of the pair reports the fault.
+            Some(declared) if is_object => quote!(#glue::Selection::stateless(#declared.unless_fault())),
+            Some(declared) => quote!(#glue::Selection::stateless(#declared)),
+        };
         let Some(cfg) = cfg(conditions) else { return selection };
         quote!({
             #cfg let #chosen = #selection;
@@ -216,15 +242,21 @@ impl List {
 
         let positions: Vec<usize> = (0..choices.len()).collect();
         let additions = positions.chunk_by(|a, b| choices[*a].owner == choices[*b].owner).map(|own| {
-            let Entry { prefix, state, conditions, .. } = choices[own[0]].entry;
+            let Entry { prefix, state, conditions, named_trait, .. } = choices[own[0]].entry;
             let Some(state) = state else {
                 let listed = own.iter().map(|position| &listed[*position]);
                 return quote!(#(#assembly.stateless(#listed);)*);
             };
             let cfg = cfg(conditions);
-            let chosen = own.iter().map(|position| &selections[*position]);
-            let chosen = quote!(#glue::Chosen::NOTHING #(.and(#chosen))*);
-            let call = quote_spanned!(generated_at(state.span())=> #assembly.bound(#prefix, #chosen, #state));
+            let chosen = own.iter().map(|position| self.bound_selection(&choices[*position], &selections[*position]));
+            let chosen = quote!(#(.and(#chosen))*);
+            let bind = |nothing: TokenStream, value: TokenStream| {
+                quote_spanned!(generated_at(state.span())=> #assembly.bound(#prefix, #nothing #chosen, #value))
+            };
+            let call = match named_trait {
+                Some(named) => self.bind_implementor(named, state, &bind),
+                None => bind(quote!(#glue::Chosen::NOTHING), state.to_token_stream()),
+            };
             quote!(#cfg #call;)
         });
         let stand_ins = self.stand_ins();

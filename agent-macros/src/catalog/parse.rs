@@ -3,20 +3,24 @@
 use proc_macro2::{Ident, Spacing, TokenStream, TokenTree};
 use quote::ToTokens;
 use syn::ext::IdentExt;
-use syn::parse::{Parse, ParseStream};
+use syn::parse::{Parse, ParseStream, Parser};
 use syn::punctuated::Punctuated;
 use syn::{Attribute, Expr, LitStr, Token, Type, braced};
 
+use crate::named_trait::NamedTrait;
 use crate::names::split_method;
 use crate::tool::parse::attributes::conditions;
 use crate::tool::parse::types::{mentions, peeled};
 
-const USAGE: &str = "expected a tool function, a toolset or `Type = state`, with commas between them";
+const USAGE: &str =
+    "expected a tool function, a toolset, `Type = state` or `dyn Trait = state`, with commas between them";
 
 /// `Type::{chosen, ..} as prefix = state`, of which only the type is always there.
 pub(super) struct Entry {
     pub(super) conditions: Vec<TokenStream>,
     pub(super) ty: Type,
+    /// For `dyn Trait` and `impl Trait`.
+    pub(super) named_trait: Option<NamedTrait>,
     /// `None` stands for the block without a group.
     pub(super) chosen: Vec<(Option<Ident>, TokenStream)>,
     /// Empty, or with its `_`.
@@ -27,7 +31,8 @@ pub(super) struct Entry {
 impl Entry {
     /// Whether a `const` item, which is what `cargo check` evaluates, cannot name its type.
     pub(super) fn is_generic(&self) -> bool {
-        mentions(self.ty.to_token_stream(), &["Self", "_"])
+        let has_type = self.named_trait.as_ref().is_none_or(|named| named.object.is_some());
+        has_type && mentions(self.ty.to_token_stream(), &["Self", "_"])
     }
 }
 
@@ -36,8 +41,14 @@ impl Parse for Entry {
         let conditions = conditions(&input.call(Attribute::parse_outer)?);
         let mut ty = leading_type(input)?;
         let mut chosen = vec![(None, ty.to_token_stream())];
+        let (named_trait, method) = NamedTrait::of(&ty).unzip();
+        if let Some(object) = named_trait.as_ref().and_then(|named| named.object.clone()) {
+            ty = object;
+        }
         if input.parse::<Option<Token![::]>>()?.is_some() {
             chosen = choices(input)?;
+        } else if let Some(method) = method.flatten() {
+            chosen = vec![(Some(method.clone()), method.to_token_stream())];
         } else if let Type::Path(path) = peeled(&ty)
             && let Some((owner, method)) = split_method(&path.path)
         {
@@ -47,7 +58,7 @@ impl Parse for Entry {
         let prefix =
             if input.parse::<Option<Token![as]>>()?.is_some() { prefix(input)? } else { String::new() };
         let state = input.parse::<Option<Token![=]>>()?.map(|_| input.parse()).transpose()?;
-        Ok(Self { conditions, ty, chosen, prefix, state })
+        Ok(Self { conditions, ty, named_trait, chosen, prefix, state })
     }
 }
 
@@ -77,8 +88,13 @@ fn leading_type(input: ParseStream<'_>) -> syn::Result<Type> {
         after_hyphen = mark == Some(('-', Spacing::Joint));
         tokens.extend([token]);
     }
-    match syn::parse2(tokens.clone()) {
+    // For a bare trait, rustc suggests `<dyn Trait>`.
+    let bracketed = |input: ParseStream<'_>| {
+        Ok((input.parse::<Token![<]>()?, input.parse()?, input.parse::<Token![>]>()?).1)
+    };
+    match syn::parse2(tokens.clone()).or_else(|_| bracketed.parse2(tokens.clone())) {
         Ok(ty) if matches!(peeled(&ty), Type::Path(_)) && tokens.to_string() != "self" => Ok(ty),
+        Ok(ty) if NamedTrait::of(&ty).is_some() => Ok(ty),
         _ if tokens.is_empty() => Err(input.error(USAGE)),
         _ => Err(syn::Error::new_spanned(tokens, USAGE)),
     }

@@ -1,4 +1,4 @@
-//! `#[tool]`, on a function or on an `impl` block.
+//! `#[tool]`, on a function, an `impl` block or a trait.
 
 mod expand;
 mod model;
@@ -7,7 +7,7 @@ pub(crate) mod parse;
 use proc_macro2::TokenStream;
 use quote::{ToTokens, quote};
 
-use self::parse::item::Item;
+use self::parse::item::{Header, Item};
 use crate::errors::Errors;
 
 pub(crate) fn expand(options: TokenStream, tokens: TokenStream) -> TokenStream {
@@ -18,9 +18,13 @@ pub(crate) fn expand(options: TokenStream, tokens: TokenStream) -> TokenStream {
             let tool = parse::free_function(options, &mut function, &mut errors);
             (function.to_token_stream(), tool.map(|tool| expand::function(&tool, &function.visibility)))
         }
-        Some(Item::Impl(mut block)) => {
-            let parsed = parse::block(options, &mut block, &mut errors);
-            (block.to_token_stream(), parsed.map(|parsed| expand::block(&parsed, &block.header)))
+        Some(Item::Container(mut container)) => {
+            let block = parse::block(options, &mut container, &mut errors);
+            let generated = match &container.header {
+                Header::Impl(header) => expand::block(&block, header),
+                Header::Trait(header) => expand::declaration(&block, header),
+            };
+            (container.to_token_stream(), Some(generated))
         }
         None => (tokens, None),
     };

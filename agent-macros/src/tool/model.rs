@@ -5,6 +5,8 @@ use std::time::Duration;
 use proc_macro2::{Ident, TokenStream};
 use syn::{Expr, ExprClosure, LitStr, Path, ReturnType, Type, WherePredicate};
 
+use crate::named_trait::NamedTrait;
+
 pub(super) struct Block {
     pub(super) options: Options,
     pub(super) tools: Vec<Tool>,
@@ -20,6 +22,8 @@ pub(super) struct Tool {
     pub(super) deprecations: Vec<TokenStream>,
     /// An expression for the whole doc comment.
     pub(super) doc: TokenStream,
+    /// Its description is only what macros such as `include_str!` give, which this one cannot read.
+    pub(super) has_unread_doc: bool,
     pub(super) options: Options,
     pub(super) receiver: Receiver,
     pub(super) parameters: Vec<Parameter>,
@@ -43,15 +47,18 @@ pub(super) enum Receiver {
 #[derive(Default)]
 pub(super) struct Options {
     pub(super) name: Option<LitStr>,
+    pub(super) title: Option<Expr>,
     pub(super) description: Option<Expr>,
     pub(super) read_only: Option<Ident>,
     pub(super) idempotent: Option<Ident>,
     pub(super) destructive: Option<Ident>,
+    pub(super) open_world: Option<Ident>,
     pub(super) concurrent: Option<Ident>,
     pub(super) confirmation: Option<Confirmation>,
     pub(super) validate: Option<Expr>,
     pub(super) preview: Option<Expr>,
-    pub(super) after: Option<Path>,
+    pub(super) map_err: Option<Expr>,
+    pub(super) after: Option<After>,
     pub(super) timeout: Option<Duration>,
     pub(super) retries: Option<(Ident, u32)>,
     pub(super) max_input: Option<usize>,
@@ -63,6 +70,14 @@ pub(super) struct Options {
     pub(super) register: Option<Ident>,
     pub(super) group: Option<Ident>,
     pub(super) krate: Option<Path>,
+}
+
+/// The tool that has to succeed first.
+pub(super) enum After {
+    Function(Path),
+    /// Of a type, or of `Self`.
+    Method(Path, Ident),
+    OfTrait(Box<NamedTrait>, Ident),
 }
 
 pub(super) enum Confirmation {
@@ -81,10 +96,17 @@ pub(super) struct Parameter {
 pub(super) enum Source {
     Model(Box<Argument>),
     Context,
-    /// `#[context]`, with the type behind the reference.
-    Host(Box<Type>),
+    /// `#[context]`.
+    Host(Box<Supplied>),
     /// It was refused, so nothing more is said about it.
     Refused,
+}
+
+pub(super) struct Supplied {
+    /// The type behind the reference.
+    pub(super) referent: Type,
+    pub(super) is_optional: bool,
+    pub(super) is_mutable: bool,
 }
 
 pub(super) struct Argument {
@@ -134,6 +156,9 @@ pub(super) struct ArgOptions {
     pub(super) range: Option<Bounds>,
     pub(super) length: Option<Bounds>,
     pub(super) pattern: Option<(Ident, LitStr)>,
+    pub(super) flatten: Option<Ident>,
+    pub(super) schema: Option<Type>,
+    pub(super) from_str: Option<Ident>,
 }
 
 pub(super) struct Bounds {

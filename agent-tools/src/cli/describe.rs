@@ -66,12 +66,14 @@ pub(super) fn schema(catalog: &Catalog, wire: Option<Wire>) -> u8 {
 fn neutral(spec: &ToolSpec) -> Value {
     let members = [
         ("name", json!(spec.name())),
+        ("title", json!(spec.title())),
         ("description", json!(spec.description())),
         ("input_schema", json!(spec.input_schema())),
         ("output_schema", json!(spec.output_schema())),
         ("read_only", json!(spec.is_read_only())),
         ("idempotent", json!(spec.is_idempotent())),
         ("destructive", json!(spec.is_destructive())),
+        ("open_world", json!(spec.is_open_world().then_some(true))),
         ("concurrent", json!(spec.is_concurrent().then_some(true))),
         ("external", json!(spec.is_external().then_some(true))),
         ("confirmation", json!(spec.confirmation())),

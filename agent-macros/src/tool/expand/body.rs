@@ -13,7 +13,7 @@ use crate::tool::parse::attributes::cfg;
 use crate::tool::parse::confirmation::asked_for;
 use crate::tool::parse::types::named;
 
-fn value_of(position: usize) -> Ident {
+pub(super) fn value_of(position: usize) -> Ident {
     local(&format!("value_{position}"))
 }
 
@@ -35,6 +35,7 @@ impl Expander<'_> {
             Receiver::Writes => Some(quote!(let mut #guard = #state.write(#ctx).await?;)),
             Receiver::Arc => Some(quote!(let #guard = #state.arc()?;)),
         };
+        let lock_values = self.lock_values();
         let is_pooled = !tool.is_async && tool.options.inline.is_none();
         let mut serve = self.serve(is_pooled);
         if is_pooled {
@@ -49,6 +50,7 @@ impl Expander<'_> {
                 let #glue::Invocation { ctx: #ctx, is_review: #is_review, #lacks_values #is_preview .. } = #invocation;
                 #decode
                 #take_state
+                #lock_values
                 #serve
             })
         }
@@ -60,6 +62,7 @@ impl Expander<'_> {
         let mut values = Vec::new();
         let mut declarations = Vec::new();
         let mut links = Vec::new();
+        let mut flat_links = Vec::new();
         let mut takes = Vec::new();
         for (position, parameter) in self.tool.parameters.iter().enumerate() {
             let Source::Model(argument) = &parameter.source else { continue };
@@ -67,7 +70,7 @@ impl Expander<'_> {
             let name = &argument.name;
             let value = value_of(position);
             let variable = local(&format!("slot_{position}"));
-            let mut slot = self.slot(&argument.shape);
+            let mut slot = self.slot(argument);
             let (taken, otherwise) = match self.default(argument) {
                 Some(default) => {
                     slot.extend(quote!(.or_null()));
@@ -77,15 +80,23 @@ impl Expander<'_> {
             };
             values.push(quote!(#cfg let #value;));
             declarations.push(quote!(#cfg let mut #variable = #slot;));
+            let links = if parameter.is_flattened() { &mut flat_links } else { &mut links };
             links.push(quote!(#cfg let #slots = (#name, &mut #variable, #slots);));
+            let own =
+                self.foreign(argument).map_or(quote!(#given), |it| self.unwrapped(&it, &quote!(#given)));
             takes.push(quote!(#cfg match #variable.#taken {
-                ::core::option::Option::Some(#given) => #value = #given,
+                ::core::option::Option::Some(#given) => #value = #own,
                 ::core::option::Option::None => #otherwise,
             }));
         }
         links.reverse();
-        let fill =
-            or_return(&quote!(#glue::fill(#invocation.arguments, { let #slots = (); #(#links)* #slots })));
+        let list = |links: &[TokenStream]| quote!({ let #slots = (); #(#links)* #slots });
+        let [plain, flat] = [list(&links), list(&flat_links)];
+        let fill = or_return(&if flat_links.is_empty() {
+            quote!(#glue::fill(#invocation.arguments, #plain))
+        } else {
+            quote!(#glue::fill_flattened(#invocation.arguments, #plain, #flat))
+        });
         // In a block, so that the slots are no part of the future.
         quote!(#(#values)* { #(#declarations)* #fill #(#takes)* })
     }
@@ -95,11 +106,12 @@ impl Expander<'_> {
         let Self { tool, glue, function, .. } = self;
         let [ctx, guard, returned, outcome] = ["ctx", "guard", "returned", "outcome"].map(local);
         let [is_review, is_preview, lacks_values] = ["is_review", "is_preview", "lacks_values"].map(local);
-        let trusted = (0..tool.parameters.len()).filter_map(|position| self.host_value(position));
+        let trusted = self.find_values(|_| true);
         let review = self.review();
         let early_review = self.takes_values().then(|| {
-            let trusted = self.confirmation_inputs().filter_map(|(_, position)| self.host_value(position));
-            quote!(if #lacks_values { #(#trusted)* #review })
+            let trusted =
+                self.find_values(|wanted| self.confirmation_inputs().any(|(_, position)| position == wanted));
+            quote!(if #lacks_values { #trusted #review })
         });
         let preview = tool.options.preview.as_ref().map(|preview| {
             let (waiting, previewed) = self.before_body(preview, "previewed", is_pooled);
@@ -120,33 +132,19 @@ impl Expander<'_> {
         let convert = self.convert(&returned);
         let begin = or_return(&quote!(#glue::begin(#ctx)));
         let finish = (tool.receiver == Receiver::Writes).then(|| quote!(#guard.finish();));
+        let release = self.release_values();
         quote! {
             #early_review
-            #(#trusted)*
+            #trusted
             #preview
             #validate
             if #is_review { #review }
             #begin
             let #outcome = { let #returned = #function(#receiver #arguments) #wait; #convert };
             #finish
+            #release
             #outcome
         }
-    }
-
-    fn takes_values(&self) -> bool {
-        self.tool.parameters.iter().any(|parameter| matches!(parameter.source, Source::Host(_)))
-    }
-
-    /// Finds the value of a `#[context]` parameter.
-    fn host_value(&self, position: usize) -> Option<TokenStream> {
-        let parameter = &self.tool.parameters[position];
-        let Source::Host(ty) = &parameter.source else { return None };
-        let cfg = cfg(&parameter.conditions);
-        let value = value_of(position);
-        let trusted = self.trusted(ty);
-        let ctx = local("ctx");
-        let name = &self.tool.name;
-        Some(quote!(#cfg let #value = #trusted.from(#ctx, #name)?;))
     }
 
     fn arguments(&self, by_reference: bool) -> TokenStream {
@@ -166,7 +164,8 @@ impl Expander<'_> {
             Source::Model(argument) if by_reference || argument.shape.lent.is_some() => {
                 lend(&value, &argument.shape)
             }
-            Source::Model(_) | Source::Host(_) => quote!(#value),
+            Source::Model(_) => quote!(#value),
+            Source::Host(supplied) => supplied.lend(position, !by_reference),
             Source::Context => quote!(#ctx),
             Source::Refused => quote!(#glue::never()),
         }
@@ -244,12 +243,27 @@ impl Expander<'_> {
         };
         let [value, error] = [("value", 0), ("error", 1)]
             .map(|(name, half)| Ident::new(&format!("__{name}"), generated_at(place(half))));
+        let converted = match (&self.tool.options.map_err, self.surroundings.map_err) {
+            (Some(function), _) => {
+                let glue = self.glue_at(function);
+                let span = generated_at(function.span());
+                let is_closure = matches!(function, syn::Expr::Closure(_));
+                let adapter = Ident::new(if is_closure { "map_err_inline" } else { "map_err" }, span);
+                quote_spanned!(span=> #glue::#adapter(#error, #function))
+            }
+            (None, Some(function)) => {
+                let mapper = Ident::new("__mapper", generated_at(function.span()));
+                quote_spanned!(generated_at(function.span())=> {
+                    let #mapper = #function;
+                    (&&&#glue::mapping(&#error, &#mapper)).mapped(#error, #mapper)
+                })
+            }
+            (None, None) => quote!((&&&&&&#glue::probe(&#error)).error(#error)),
+        };
         quote! {
             match (&&#glue::probe(&#returned)).split(#returned) {
                 ::core::result::Result::Ok(#value) => (&&#glue::probe(&#value)).output(#value),
-                ::core::result::Result::Err(#error) => {
-                    ::core::result::Result::Err((&&&&&&#glue::probe(&#error)).error(#error))
-                }
+                ::core::result::Result::Err(#error) => ::core::result::Result::Err(#converted),
             }
         }
     }

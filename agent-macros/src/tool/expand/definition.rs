@@ -36,6 +36,8 @@ impl Expander<'_> {
         let unseen: Vec<String> = unseen.collect();
         let unseen = (!unseen.is_empty()).then(|| quote!(#definition.unseen = &[#(#unseen),*];));
         let preview = tool.options.preview.as_ref().map(|_| quote!(#definition.has_preview();));
+        let values = self.declare_values();
+        let checks = self.constant_checks();
         let returned = self.return_probe();
         let body = self.body();
         let has_gate = tool.options.rate.is_some() || tool.options.max_concurrent.is_some();
@@ -64,6 +66,8 @@ impl Expander<'_> {
             #preview
             #definition.output = (&&(&&#returned).success()).schema();
             #(#parameters)*
+            #values
+            #checks
             #finish
         }
     }
@@ -79,6 +83,7 @@ impl Expander<'_> {
             &options.read_only,
             &options.idempotent,
             &options.destructive,
+            &options.open_world,
             &options.concurrent,
             &options.show_errors,
         ];
@@ -90,6 +95,7 @@ impl Expander<'_> {
             Confirmation::Always => quote!(Always),
             Confirmation::When(_) => quote!(Sometimes),
         });
+        let title = options.title.iter().map(|title| typed(&quote!(&::core::primitive::str), title));
         let timeout = options.timeout.map(time).into_iter();
         let retries = options.retries.iter().map(|(_, count)| count);
         let max_input = options.max_input.iter();
@@ -99,6 +105,7 @@ impl Expander<'_> {
             options.rate.iter().map(|(calls, period)| (*calls, time(*period))).unzip();
         quote! {
             #(.#flags())*
+            #(.with_title(#title))*
             #(.with_confirmation(#core::tool::Confirmation::#confirmation))*
             #(.with_timeout(#timeout))*
             #(.with_retries(#retries))*
@@ -130,40 +137,32 @@ impl Expander<'_> {
                 let spec = self.argument_spec(argument, &binding);
                 Some(quote!(#cfg #definition.add(#spec);))
             }
-            Source::Host(ty) => {
-                let trusted = self.trusted(ty);
-                Some(quote!(#cfg #trusted.declare(&mut #definition);))
-            }
-            Source::Context | Source::Refused => None,
+            Source::Host(_) | Source::Context | Source::Refused => None,
         }
     }
 
     fn argument_spec(&self, argument: &Argument, binding: &str) -> TokenStream {
         let glue = self.glue;
         let Argument { name, description, shape, options } = argument;
-        let value = local("value");
-        let slot = self.slot(shape);
+        let slot = self.slot(argument);
         let (doc, verbatim) = match description {
             Some(Description::Comment { text, .. }) => (text.clone(), None),
             Some(Description::Verbatim(text)) => (quote!(""), Some(quote!(.with_description(#text)))),
             None => (quote!(""), None),
         };
-        let shown =
-            |made: TokenStream| quote!({ let #value = #made; (&&#glue::probe(&#value)).shown(&#value) });
-        let default = self.default(argument).map(shown).into_iter();
-        let examples = options.examples.iter().map(|example| shown(self.owned_value(example, shape)));
+        let written = options.default.as_ref().and_then(|(_, value)| value.as_ref());
+        let default = self.default(argument).map(|made| self.shown(written, &made, argument)).into_iter();
+        let examples =
+            options.examples.iter().map(|it| self.shown(Some(it), &self.owned_value(it, shape), argument));
+        let flattened = options.flatten.as_ref().map(|_| quote!(.flattened()));
+        let literals = self.foreign(argument).map(|_| quote!(.with_literals()));
         let range = options.range.iter().flat_map(|range| {
             [(&range.lower, ["minimum", "exclusiveMinimum"]), (&range.upper, ["maximum", "exclusiveMaximum"])]
         });
         let range = range.filter_map(|(bound, keywords)| {
             let Bound { value, exclusive } = bound.as_ref()?;
             let keyword = keywords[usize::from(*exclusive)];
-            // An unsuffixed literal would be an `i32`.
-            let value = match Number::of(value) {
-                Some(Number::Integer(n)) => quote!(#n),
-                Some(Number::Float(n)) => quote!(#n),
-                None => quote!(#value),
-            };
+            let value = Number::of(value).map_or(quote!(#value), |number| quote!(#number));
             Some(quote!(#keyword, #glue::bound(#value)))
         });
         let length = options.length.iter().map(|length| {
@@ -176,11 +175,13 @@ impl Expander<'_> {
             quote!(#min, #max)
         });
         let pattern = options.pattern.iter().map(|(_, pattern)| pattern);
-        let requirement = self.require_parameter(shape);
+        let requirement = self.require_parameter(argument);
         quote!({
             #requirement
             #slot.describe(#name, #binding, #doc)
                 #verbatim
+                #flattened
+                #literals
                 #(.with_default(#default))*
                 #(.with_example(#examples))*
                 #(.with_bound(#range))*

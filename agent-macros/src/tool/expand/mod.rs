@@ -1,16 +1,24 @@
 //! From the model to tokens. Nothing here can fail.
 
 mod body;
+mod constants;
+mod context;
+mod declaration;
 mod definition;
+mod foreign;
 mod values;
 
 use proc_macro2::{Ident, Span, TokenStream};
 use quote::{ToTokens, quote, quote_spanned};
+use syn::ext::IdentExt;
 use syn::spanned::Spanned;
-use syn::{ItemImpl, Path, Visibility, parse_quote};
+use syn::{Expr, Generics, ItemImpl, Type, Visibility, parse_quote};
 
-use super::model::{Block, Options, Receiver, Tool};
+pub(super) use self::declaration::declaration;
+use super::model::{After, Block, Options, Receiver, Tool};
 use super::parse::attributes::cfg;
+use super::parse::types::mentions;
+use crate::named_trait::NamedTrait;
 use crate::names::{self, as_generated, generated_at};
 
 /// What every part of one tool's expansion needs.
@@ -22,6 +30,29 @@ struct Expander<'a> {
     glue: &'a TokenStream,
     /// The path of the user's function.
     function: TokenStream,
+    surroundings: Surroundings<'a>,
+}
+
+/// The `impl` block or the trait that a tool is in.
+#[derive(Clone, Copy, Default)]
+struct Surroundings<'a> {
+    /// Its `map_err`.
+    map_err: Option<&'a Expr>,
+    generics: Option<&'a Generics>,
+    /// What `Self` is, where that is one type.
+    own_type: Option<&'a Type>,
+    /// The tools of a trait.
+    declared: Option<&'a [Tool]>,
+}
+
+impl Surroundings<'_> {
+    /// Whether `tokens` can stand in an item, which sees neither `Self` nor the block's parameters.
+    fn is_concrete(self, tokens: TokenStream) -> bool {
+        let types = self.generics.into_iter().flat_map(Generics::type_params).map(|it| &it.ident);
+        let constants = self.generics.into_iter().flat_map(Generics::const_params).map(|it| &it.ident);
+        let names: Vec<String> = types.chain(constants).map(ToString::to_string).collect();
+        !mentions(tokens, &names.iter().map(String::as_str).chain(["Self"]).collect::<Vec<_>>())
+    }
 }
 
 fn crate_paths(options: &Options) -> (TokenStream, TokenStream) {
@@ -36,7 +67,13 @@ fn local(name: &str) -> Ident {
 
 pub(super) fn function(tool: &Tool, visibility: &Visibility) -> TokenStream {
     let (core, glue) = &crate_paths(&tool.options);
-    let expander = Expander { tool, core, glue, function: tool.ident.to_token_stream() };
+    let expander = Expander {
+        tool,
+        core,
+        glue,
+        function: tool.ident.to_token_stream(),
+        surroundings: Surroundings::default(),
+    };
     let ident = as_generated(tool.ident.to_token_stream());
     let visibility = as_generated(visibility.to_token_stream());
     let name = &tool.name;
@@ -85,6 +122,13 @@ pub(super) fn block(block: &Block, header: &ItemImpl) -> TokenStream {
     let assumption = quote!(where for<'__once> Self: #glue::ToolState);
     let made = quote!(#glue::Arc<dyn #core::tool::Tool>);
 
+    let surroundings = Surroundings {
+        map_err: block.options.map_err.as_ref(),
+        generics: Some(generics),
+        own_type: generics.params.is_empty().then_some(self_ty),
+        declared: None,
+    };
+
     let mut items = Vec::new();
     let mut arms = Vec::new();
     let mut listed = Vec::new();
@@ -94,7 +138,7 @@ pub(super) fn block(block: &Block, header: &ItemImpl) -> TokenStream {
             Some((implemented, _)) => quote!(<Self as #implemented>::#ident),
             None => quote!(Self::#ident),
         };
-        let expander = Expander { tool, core, glue, function };
+        let expander = Expander { tool, core, glue, function, surroundings };
         let cfg = cfg(&tool.conditions);
         let definition = expander.definition();
         let define = names::derived("define", ident);
@@ -102,13 +146,6 @@ pub(super) fn block(block: &Block, header: &ItemImpl) -> TokenStream {
         let name_const = names::wire_name(Some(ident), ident.span());
         let writes = *receiver == Receiver::Writes;
         let owns = *receiver == Receiver::Arc;
-        let access = if writes {
-            quote!(Writes)
-        } else if owns {
-            quote!(Owns)
-        } else {
-            quote!(Reads)
-        };
         let meta = if *receiver == Receiver::None {
             items.push(quote!(#cfg fn #define() -> #made { #definition }));
             expander.meta(&quote!(#glue::Make::Function(Self::#define)))
@@ -117,7 +154,7 @@ pub(super) fn block(block: &Block, header: &ItemImpl) -> TokenStream {
                 quote!(#cfg fn #define(#state: &#glue::Handle<Self>) -> #made #assumption { #definition }),
             );
             arms.push(quote!(#cfg #position => Self::#define(#state),));
-            expander.meta(&quote!(#glue::Make::Method(#position, #glue::Access::#access)))
+            expander.method_meta(position)
         };
         items.push(quote! {
             #cfg pub const #name_const: &'static ::core::primitive::str = #name;
@@ -175,31 +212,72 @@ fn any_takes(block: &Block, receiver: Receiver) -> TokenStream {
 }
 
 impl Expander<'_> {
+    fn method_meta(&self, position: usize) -> TokenStream {
+        let glue = self.glue;
+        let access = match self.tool.receiver {
+            Receiver::Writes => quote!(Writes),
+            Receiver::Arc => quote!(Owns),
+            Receiver::Reads | Receiver::None => quote!(Reads),
+        };
+        self.meta(&quote!(#glue::Make::Method(#position, #glue::Access::#access)))
+    }
+
     fn meta(&self, make: &TokenStream) -> TokenStream {
         let Self { tool: Tool { name, options, .. }, glue, .. } = self;
         let read_only = options.read_only.is_some();
-        let after = options.after.as_ref().map_or(quote!(None), |path| {
-            let after = self.after(path);
+        let after = options.after.as_ref().map_or(quote!(None), |after| {
+            let after = self.after(after);
             quote!(Some(#after))
         });
         quote!(#glue::Meta { name: #name, after: ::core::option::Option::#after, read_only: #read_only, make: #make })
     }
 
-    fn after(&self, path: &Path) -> TokenStream {
+    fn after(&self, after: &After) -> TokenStream {
         let glue = self.glue;
-        let Some((owner, method)) = names::split_method(path) else {
-            let name = names::wire_name(None, path.span());
-            return quote!(#glue::After { name: <#path>::#name, own: false });
+        let (owner, method) = match after {
+            After::Function(path) => {
+                let name = names::wire_name(None, path.span());
+                return quote!(#glue::After { name: <#path>::#name, own: false });
+            }
+            After::OfTrait(named, method) => return self.after_of_trait(named, method),
+            After::Method(owner, method) => (owner, method),
         };
-        let name = names::wire_name(Some(&method), method.span());
         let own = owner.is_ident("Self");
+        let mut declared = self.surroundings.declared.into_iter().flatten();
+        if let Some(Tool { name, .. }) = declared.find(|tool| own && tool.ident == *method) {
+            return quote!(#glue::After { name: #name, own: true });
+        }
+        let name = names::wire_name(Some(method), method.span());
         let message = format!("`{method}` is not a tool of this type: name a method that has `#[tool]`");
         let refusal = quote_spanned!(method.span()=> ::core::panic!(#message));
         // An inherent constant beats a trait's, which is evaluated only if it is used.
         quote!({
             trait __NotATool { const #name: &'static ::core::primitive::str = #refusal; }
-            impl<__T> __NotATool for __T {}
+            impl<__T: ?::core::marker::Sized> __NotATool for __T {}
             #glue::After { name: <#owner>::#name, own: #own }
+        })
+    }
+
+    fn after_of_trait(&self, named: &NamedTrait, method: &Ident) -> TokenStream {
+        let glue = self.glue;
+        let constant = named.constant(glue);
+        let text = method.unraw().to_string();
+        let name = names::wire_name(Some(method), method.span());
+        let of_object = named.object.as_ref().map_or(quote!(""), |object| {
+            quote!({
+                trait __NotATool { const #name: &'static ::core::primitive::str = ""; }
+                impl<__T: ?::core::marker::Sized> __NotATool for __T {}
+                <#object>::#name
+            })
+        });
+        let message =
+            format!("`{method}` is not a tool of `{}`: put `#[tool]` above it and its trait", named.name());
+        let refusal = quote_spanned!(method.span()=> ::core::panic!(#message));
+        let found = local("name");
+        quote!({
+            let #found = #glue::name_of((#constant).names(), #text, #of_object);
+            if #found.is_empty() { #refusal }
+            #glue::After { name: #found, own: false }
         })
     }
 }

@@ -3,7 +3,7 @@
 use proc_macro2::{Ident, Literal, TokenStream};
 use quote::{ToTokens, quote, quote_spanned};
 use syn::spanned::Spanned;
-use syn::{Expr, Lit, Type};
+use syn::{Expr, Lit, PathArguments, Type};
 
 use super::{Expander, local};
 use crate::names::{generated_at, located_at};
@@ -13,7 +13,7 @@ use crate::tool::parse::types::{inside, is_named, peeled};
 
 impl Expander<'_> {
     /// serde cannot borrow text that has an escape, so a borrowed parameter is decoded as owned.
-    fn owned_type(&self, Shape { inner, lent }: &Shape) -> TokenStream {
+    pub(super) fn owned_type(&self, Shape { inner, lent }: &Shape) -> TokenStream {
         let glue = self.glue_at(inner);
         let span = generated_at(inner.span());
         let Some(Lent { kind, optional }) = lent else { return quote!(#inner) };
@@ -33,30 +33,74 @@ impl Expander<'_> {
         located_at(self.glue.clone(), place.span())
     }
 
-    pub(super) fn slot(&self, shape: &Shape) -> TokenStream {
+    pub(super) fn slot(&self, argument: &Argument) -> TokenStream {
         let glue = self.glue;
-        let owned = self.owned_type(shape);
-        quote!((&&&#glue::probe_type::<#owned>()).slot())
+        let owned = self.owned_type(&argument.shape);
+        let probe = self
+            .foreign(argument)
+            .map_or(quote!(#glue::probe_type::<#owned>()), |it| self.foreign_probe(&it));
+        quote!((&&&#probe).slot())
     }
 
-    pub(super) fn require_parameter(&self, shape: &Shape) -> TokenStream {
+    pub(super) fn require_parameter(&self, argument: &Argument) -> TokenStream {
+        let shape = &argument.shape;
         let glue = self.glue_at(&shape.inner);
         let owned = self.owned_type(shape);
-        quote_spanned!(generated_at(shape.inner.span())=> #glue::require_parameter::<#owned>();)
+        let is_struct = argument.options.flatten.as_ref().and_then(|_| self.require_struct(&shape.inner));
+        let fits = match self.foreign(argument) {
+            Some(foreign) => self.require_foreign(&foreign),
+            None => quote_spanned!(generated_at(shape.inner.span())=> #glue::require_parameter::<#owned>();),
+        };
+        quote!(#fits #is_struct)
     }
 
-    pub(super) fn trusted(&self, ty: &Type) -> TokenStream {
-        let glue = self.glue_at(ty);
-        quote_spanned!(generated_at(ty.span())=> #glue::trusted::<#ty>())
+    /// A pattern that only a struct has. No trait tells one from an enum.
+    fn require_struct(&self, ty: &Type) -> Option<TokenStream> {
+        let glue = self.glue;
+        let Type::Path(written) = peeled(ty) else { return None };
+        let mut path = written.path.clone();
+        path.segments.iter_mut().for_each(|segment| segment.arguments = PathArguments::None);
+        (written.qself.is_none() && self.surroundings.is_concrete(path.to_token_stream()))
+            .then(|| quote!(let _ = || { let #path { .. }: #ty = #glue::never(); };))
     }
 
-    pub(super) fn default(&self, Argument { shape, options, .. }: &Argument) -> Option<TokenStream> {
-        let (keyword, value) = options.default.as_ref()?;
-        let glue = self.glue_at(keyword);
-        let owned = self.owned_type(shape);
-        let implied =
-            || typed(&owned, &quote_spanned!(generated_at(keyword.span())=> #glue::implied_default()));
-        Some(value.as_ref().map_or_else(implied, |value| self.owned_value(value, shape)))
+    /// The JSON of a literal for another crate's type, which is read as a model's argument would be.
+    fn sent_literal(&self, expression: &Expr, argument: &Argument) -> Option<TokenStream> {
+        let glue = self.glue;
+        let value = Number::of(expression)
+            .map(ToTokens::into_token_stream)
+            .or(literal(expression).map(Lit::to_token_stream))?;
+        self.foreign(argument).map(|_| quote!(#glue::literal(#value)))
+    }
+
+    pub(super) fn default(&self, argument: &Argument) -> Option<TokenStream> {
+        let (keyword, value) = argument.options.default.as_ref()?;
+        let Some(value) = value else {
+            let glue = self.glue_at(keyword);
+            let implied = quote_spanned!(generated_at(keyword.span())=> #glue::implied_default());
+            return Some(typed(&self.owned_type(&argument.shape), &implied));
+        };
+        let Some((sent, foreign)) = self.sent_literal(value, argument).zip(self.foreign(argument)) else {
+            return Some(self.owned_value(value, &argument.shape));
+        };
+        let slot = self.slot(argument);
+        Some(self.unwrapped(&foreign, &quote!(#slot.of_literal(#sent))))
+    }
+
+    /// The JSON that a default or an example is published as, if it has any. `made` is its value.
+    pub(super) fn shown(
+        &self,
+        written: Option<&Expr>,
+        made: &TokenStream,
+        argument: &Argument,
+    ) -> TokenStream {
+        let glue = self.glue;
+        if let Some(sent) = written.and_then(|written| self.sent_literal(written, argument)) {
+            return quote!(::core::option::Option::Some(#sent));
+        }
+        let value = local("value");
+        let method = if argument.options.from_str.is_some() { quote!(displayed) } else { quote!(shown) };
+        quote!({ let #value = #made; (&&#glue::probe(&#value)).#method(&#value) })
     }
 
     /// `expression`, written for the parameter's own type, as a value of the owned one.

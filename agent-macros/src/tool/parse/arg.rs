@@ -7,8 +7,18 @@ use super::list::{self, Entry, Known};
 use crate::errors::Errors;
 use crate::tool::model::{ArgOptions, Bound, Bounds};
 
-pub(super) const NAMES: [&str; 7] =
-    ["name", "description", "default", "example", "range", "length", "pattern"];
+pub(super) const NAMES: [&str; 10] = [
+    "name",
+    "description",
+    "default",
+    "example",
+    "range",
+    "length",
+    "pattern",
+    "flatten",
+    "schema",
+    "from_str",
+];
 const OF_RANGE: [&str; 4] = ["min", "max", "exclusive_min", "exclusive_max"];
 
 pub(super) fn parse(tokens: TokenStream, errors: &mut Errors) -> ArgOptions {
@@ -21,8 +31,16 @@ pub(super) fn parse(tokens: TokenStream, errors: &mut Errors) -> ArgOptions {
         super::options::is_of_any_tool(name).then(|| format!("`{name}` belongs in `#[tool(..)]`"))
     };
     let mut options = ArgOptions::default();
+    // Those that describe one value, which a flattened parameter is not.
+    let mut of_one_value = Vec::new();
     list::read(tokens, &Known { names: &NAMES, misplaced: &misplaced }, errors, |name, entry, errors| {
+        if !matches!(name, "description" | "flatten" | "schema") {
+            of_one_value.push(entry.key.clone());
+        }
         match name {
+            "flatten" => options.flatten = entry.flag()?,
+            "schema" => options.schema = Some(entry.value("String")?),
+            "from_str" => options.from_str = entry.flag()?,
             "name" => options.name = Some(entry.value("\"from\"")?),
             "description" => options.description = Some(super::docs::description(entry)?),
             "default" => {
@@ -36,6 +54,22 @@ pub(super) fn parse(tokens: TokenStream, errors: &mut Errors) -> ArgOptions {
         }
         Ok(())
     });
+    if options.flatten.is_some() {
+        for key in of_one_value {
+            let advice = "remove it, or put `#[serde(..)]` or `#[schemars(..)]` on a field";
+            errors.add(
+                &key,
+                format!(
+                    "a flattened parameter is only its fields, so `{key}` has nothing to apply to: {advice}"
+                ),
+            );
+        }
+        let ArgOptions { description, flatten, schema, .. } = options;
+        return ArgOptions { description, flatten, schema, ..ArgOptions::default() };
+    }
+    if let Some(schema) = options.schema.take_if(|_| options.from_str.is_some()) {
+        errors.add(schema, "a `from_str` parameter is always a string: remove `schema`, and describe the text with `pattern`");
+    }
     options
 }
 

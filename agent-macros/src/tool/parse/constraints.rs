@@ -1,10 +1,11 @@
-//! Checks `#[arg(..)]` against itself and against a standard type. For any other type, and for
-//! values that are not literals, the same checks run when the catalog is built.
+//! Checks `#[arg(..)]` against itself and against a standard type. Constants are left to rustc, in
+//! `expand/constants.rs`. For any other type or value, the same checks run when the catalog is built.
 
 use quote::ToTokens;
 use syn::{Expr, Lit, Type};
 
 use super::literal::{Number, literal};
+use super::pattern;
 use super::types::{inside, named, peeled};
 use crate::errors::Errors;
 use crate::tool::model::{ArgOptions, Bound, Bounds, Shape};
@@ -46,8 +47,26 @@ fn standard(ty: &Type) -> Option<Standard> {
     })
 }
 
+pub(super) fn is_no_struct(shape: &Shape) -> bool {
+    standard(&shape.inner).is_some()
+        || shape.lent.is_some_and(|lent| lent.optional)
+        || inside(&shape.inner, "Option").is_some()
+        || !matches!(peeled(&shape.inner), Type::Path(_) | Type::Macro(_))
+}
+
+/// What the model sends for the parameter.
+fn sent(options: &ArgOptions, shape: &Shape) -> Option<Standard> {
+    let kind = standard(options.schema.as_ref().unwrap_or(&shape.inner));
+    if options.from_str.is_some() && kind != Some(Standard::Collection) { Some(Standard::Text) } else { kind }
+}
+
+pub(in crate::tool) fn is_number(ty: &Type) -> bool {
+    matches!(standard(ty), Some(Standard::Integer { .. } | Standard::Float))
+        && named(ty).is_some_and(|(_, arguments)| arguments.is_empty())
+}
+
 pub(super) fn check(options: &mut ArgOptions, shape: &Shape, errors: &mut Errors) {
-    let kind = standard(&shape.inner);
+    let kind = sent(options, shape);
     let is_number = matches!(kind, Some(Standard::Integer { .. } | Standard::Float));
     let has_length = matches!(kind, Some(Standard::Text | Standard::Collection));
     if let Some(range) = options.range.take_if(|_| kind.is_some() && !is_number) {
@@ -70,6 +89,8 @@ pub(super) fn check(options: &mut ArgOptions, shape: &Shape, errors: &mut Errors
     }
     match &options.default {
         Some((_, Some(value))) => check_value("default", value, options, errors),
+        // The default of another crate's type can be anything.
+        Some((_, None)) if options.schema.is_some() || options.from_str.is_some() => {}
         Some((keyword, None))
             if !shape.lent.is_some_and(|lent| lent.optional) && inside(&shape.inner, "Option").is_none() =>
         {
@@ -97,6 +118,12 @@ fn check_value(what: &str, value: &Expr, options: &ArgOptions, errors: &mut Erro
         }
         _ => value,
     };
+    if let (Some(Lit::Str(text)), Some((_, pattern))) = (literal(value), &options.pattern)
+        && pattern::rules_out(&pattern.value(), &text.value())
+    {
+        return errors
+            .add(value, format!("this {what} does not match its own `pattern`: change one of the two"));
+    }
     let (bounds, measure) = match literal(value) {
         Some(Lit::Str(text)) => {
             (&options.length, Some(Number::Integer(text.value().chars().count() as i128)))

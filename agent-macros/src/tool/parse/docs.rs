@@ -80,6 +80,12 @@ impl Docs {
         quote!(::core::concat!(#(#lines),*))
     }
 
+    /// Whether all of it comes from macros, in every build.
+    pub(super) fn is_only_unread(&self) -> bool {
+        !self.0.is_empty()
+            && self.0.iter().all(|comment| comment.condition.is_none() && comment.text().is_none())
+    }
+
     fn literal_text(&self) -> String {
         let certain = self.0.iter().filter(|comment| comment.condition.is_none());
         certain.map(|comment| comment.text().unwrap_or_default()).collect::<Vec<_>>().join("\n")
@@ -124,6 +130,10 @@ impl Docs {
             let Some(position) =
                 tool.parameters.iter().position(|parameter| parameter.names().contains(name))
             else {
+                // It may be a field, which only the catalog can tell.
+                if tool.parameters.iter().any(Parameter::is_flattened) {
+                    continue;
+                }
                 let names: Vec<String> =
                     tool.parameters.iter().filter_map(|parameter| parameter.names().pop()).collect();
                 let names: Vec<&str> = names.iter().map(String::as_str).collect();
@@ -153,10 +163,14 @@ impl Docs {
 }
 
 impl Parameter {
+    pub(in crate::tool) fn is_flattened(&self) -> bool {
+        matches!(&self.source, Source::Model(argument) if argument.options.flatten.is_some())
+    }
+
     /// Its name on the wire, and in the signature.
     pub(in crate::tool) fn names(&self) -> Vec<String> {
         let on_wire = match &self.source {
-            Source::Model(argument) => Some(argument.name.clone()),
+            Source::Model(argument) if !self.is_flattened() => Some(argument.name.clone()),
             _ => None,
         };
         on_wire.into_iter().chain(self.binding.iter().map(|binding| binding.unraw().to_string())).collect()

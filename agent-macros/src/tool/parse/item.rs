@@ -3,11 +3,11 @@
 use proc_macro2::{Delimiter, Group, Span, TokenStream, TokenTree};
 use quote::{ToTokens, quote};
 use syn::parse::{Parse, ParseStream, Parser};
-use syn::{Attribute, ImplItem, ItemImpl, Signature, Token, Visibility};
+use syn::{Attribute, Generics, ImplItem, ItemImpl, ItemTrait, Signature, Token, Visibility};
 
 pub(in crate::tool) enum Item {
     Function(Box<Function>),
-    Impl(Box<Impl>),
+    Container(Box<Container>),
 }
 
 pub(in crate::tool) struct Function {
@@ -18,13 +18,43 @@ pub(in crate::tool) struct Function {
     pub(super) body: TokenTree,
 }
 
-pub(in crate::tool) struct Impl {
-    /// The block with no items.
-    pub(in crate::tool) header: ItemImpl,
+/// An `impl` block or a trait.
+pub(in crate::tool) struct Container {
+    pub(in crate::tool) header: Header,
     header_tokens: TokenStream,
     braces: Span,
     pub(super) inner_attributes: Vec<Attribute>,
     pub(super) members: Vec<Member>,
+}
+
+/// The item with no members.
+pub(in crate::tool) enum Header {
+    Impl(Box<ItemImpl>),
+    Trait(Box<ItemTrait>),
+}
+
+impl Header {
+    pub(super) fn attributes(&self) -> &[Attribute] {
+        match self {
+            Self::Impl(header) => &header.attrs,
+            Self::Trait(header) => &header.attrs,
+        }
+    }
+
+    pub(super) fn generics(&self) -> &Generics {
+        match self {
+            Self::Impl(header) => &header.generics,
+            Self::Trait(header) => &header.generics,
+        }
+    }
+
+    /// The type or the trait's name, for errors to point at.
+    pub(super) fn subject(&self) -> TokenStream {
+        match self {
+            Self::Impl(header) => header.self_ty.to_token_stream(),
+            Self::Trait(header) => header.ident.to_token_stream(),
+        }
+    }
 }
 
 pub(super) enum Member {
@@ -67,18 +97,21 @@ impl Parse for Item {
             ahead.parse::<Option<Token![unsafe]>>(),
         );
         let is_impl = ahead.peek(Token![impl]);
+        let is_trait = ahead.peek(Token![trait]);
         let keyword = ahead.span();
         let mut tokens: Vec<TokenTree> = input.parse::<TokenStream>()?.into_iter().collect();
-        let (true, Some(TokenTree::Group(body))) = (is_impl, tokens.pop()) else {
+        let (true, Some(TokenTree::Group(body))) = (is_impl || is_trait, tokens.pop()) else {
             return Err(syn::Error::new(
                 keyword,
-                "`#[tool]` goes on a function, or on an `impl` block and its methods",
+                "`#[tool]` goes on a function, or on an `impl` block or a trait and its methods",
             ));
         };
         let header_tokens: TokenStream = tokens.into_iter().collect();
-        let header = syn::parse2(quote!(#header_tokens {}))?;
+        let empty = quote!(#header_tokens {});
+        let header =
+            if is_impl { Header::Impl(syn::parse2(empty)?) } else { Header::Trait(syn::parse2(empty)?) };
         let (inner_attributes, members) = members.parse2(body.stream())?;
-        Ok(Self::Impl(Box::new(Impl {
+        Ok(Self::Container(Box::new(Container {
             header,
             header_tokens,
             braces: body.span(),
@@ -108,7 +141,7 @@ impl ToTokens for Function {
     }
 }
 
-impl ToTokens for Impl {
+impl ToTokens for Container {
     fn to_tokens(&self, tokens: &mut TokenStream) {
         let Self { header_tokens, inner_attributes, .. } = self;
         let members = self.members.iter().map(|member| match member {

@@ -1,5 +1,7 @@
 //! The expressions whose value a macro can know.
 
+use proc_macro2::TokenStream;
+use quote::ToTokens;
 use syn::{Expr, Lit, UnOp};
 
 /// Sees through the invisible group that `macro_rules!` puts around a fragment.
@@ -15,6 +17,16 @@ pub(in crate::tool) fn literal(expression: &Expr) -> Option<&Lit> {
 pub(in crate::tool) enum Number {
     Integer(i128),
     Float(f64),
+}
+
+/// With a suffix, without which an integer would be an `i32`.
+impl ToTokens for Number {
+    fn to_tokens(&self, tokens: &mut TokenStream) {
+        match self {
+            Self::Integer(n) => n.to_tokens(tokens),
+            Self::Float(n) => n.to_tokens(tokens),
+        }
+    }
 }
 
 impl Number {

@@ -3,14 +3,17 @@
 mod arg;
 pub(crate) mod attributes;
 pub(super) mod confirmation;
-mod constraints;
+pub(super) mod constraints;
+mod context;
 mod docs;
 pub(super) mod item;
 mod list;
 pub(super) mod literal;
 mod options;
 mod parameter;
+mod pattern;
 mod rules;
+mod traits;
 pub(crate) mod types;
 mod units;
 
@@ -20,7 +23,7 @@ use syn::ext::IdentExt;
 use syn::{FnArg, ImplItem, Path, Signature};
 
 use self::docs::Docs;
-use self::item::{Function, Impl, Member};
+use self::item::{Container, Function, Header, Member};
 use self::options::Place;
 use self::parameter::Marks;
 use super::model::{Block, Options, Tool};
@@ -38,11 +41,11 @@ pub(super) fn free_function(
         || types::mentions(signature.to_token_stream(), &["Self"])
     {
         let message = if is_declaration {
-            "a tool needs a body: put `#[tool]` on an `impl` of this trait, and on the method there"
+            "no `#[tool]` trait saw this method: put `#[tool]` above its trait as well"
         } else {
             // Nothing that a macro is given tells the two causes apart.
             "no `#[tool] impl` block saw this method\n\
-             if its `impl` is not marked, put `#[tool]` above that as well\n\
+             if its `impl` or its trait is not marked, put `#[tool]` above that as well\n\
              if a macro writes the method, have it write the whole `#[tool] impl` block: \
              the block cannot see into a macro call"
         };
@@ -57,30 +60,33 @@ pub(super) fn free_function(
     Some(tool(options, None, function, None, errors))
 }
 
-pub(super) fn block(options: TokenStream, block: &mut Impl, errors: &mut Errors) -> Option<Block> {
-    let options = options::parse(options, Place::Block, errors);
-    let implemented = block.header.trait_.as_ref().map(|(path, _)| path);
+pub(super) fn block(options: TokenStream, block: &mut Container, errors: &mut Errors) -> Block {
+    let (place, implemented) = match &block.header {
+        Header::Impl(header) => (Place::Block, header.trait_.as_ref().map(|(path, _)| path)),
+        Header::Trait(_) => (Place::Trait, None),
+    };
+    let options = options::parse(options, place, errors);
     let mut tools = Vec::new();
     for member in &mut block.members {
         match member {
-            Member::Function(function) => tools.extend(method(function, implemented, errors)),
+            Member::Function(function) => {
+                let Some(mut tool) = method(function, implemented, errors) else { continue };
+                if let Header::Trait(header) = &block.header {
+                    tool.callable &= traits::is_sendable(header, &function.signature, errors);
+                }
+                tools.push(tool);
+            }
             Member::Other(item) => refuse_on_other_item(item, errors),
         }
     }
     for tool in &mut tools {
-        tool.deprecations.extend(attributes::deprecations(&block.header.attrs));
+        tool.deprecations.extend(attributes::deprecations(block.header.attributes()));
         tool.deprecations.extend(attributes::deprecations(&block.inner_attributes));
     }
     let mut parsed = Block { options, tools };
     rules::of_block(&mut parsed, block, errors);
-    if let syn::Type::TraitObject(object) = types::peeled(&block.header.self_ty) {
-        errors.add(
-            object,
-            "state needs a size: put the tools on a struct that holds a `Box` or an `Arc` of this",
-        );
-        return None;
-    }
-    Some(parsed)
+    traits::resolve_after(&mut parsed, &block.header, errors);
+    parsed
 }
 
 fn method(function: &mut Function, implemented: Option<&Path>, errors: &mut Errors) -> Option<Tool> {
@@ -152,6 +158,7 @@ fn tool(
         conditions,
         deprecations,
         doc: docs.expression(),
+        has_unread_doc: docs.is_only_unread(),
         options,
         receiver: receiver.unwrap_or(super::model::Receiver::Reads),
         parameters,

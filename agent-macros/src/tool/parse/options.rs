@@ -1,18 +1,22 @@
 //! The options of `#[tool(..)]`.
 
 use proc_macro2::TokenStream;
-use syn::{LitInt, LitStr};
+use syn::parse::{Parse, ParseStream};
+use syn::{Expr, LitInt, LitStr, Token};
 
 use super::list::{self, Entry, Known};
 use super::{arg, units};
 use crate::errors::Errors;
-use crate::tool::model::{Confirmation, Options};
+use crate::named_trait::NamedTrait;
+use crate::names::split_method;
+use crate::tool::model::{After, Confirmation, Options};
 
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub(super) enum Place {
     Function,
     Method,
     Block,
+    Trait,
 }
 
 /// Makes [`Key`], so that an option is spelt in one place, and one that `set` forgets does not compile.
@@ -31,10 +35,12 @@ const ANY_TOOL: &[Place] = &[Place::Function, Place::Method];
 
 keys! {
     Name "name" ANY_TOOL,
+    Title "title" ANY_TOOL,
     Description "description" ANY_TOOL,
     ReadOnly "read_only" ANY_TOOL,
     Idempotent "idempotent" ANY_TOOL,
     Destructive "destructive" ANY_TOOL,
+    OpenWorld "open_world" ANY_TOOL,
     Concurrent "concurrent" ANY_TOOL,
     Confirmation "confirmation" ANY_TOOL,
     Validate "validate" ANY_TOOL,
@@ -48,9 +54,10 @@ keys! {
     Rate "rate" ANY_TOOL,
     Inline "inline" ANY_TOOL,
     ShowErrors "show_errors" ANY_TOOL,
+    MapErr "map_err" &[Place::Function, Place::Method, Place::Block, Place::Trait],
     Register "register" &[Place::Function],
     Group "group" &[Place::Block],
-    Crate "crate" &[Place::Function, Place::Block],
+    Crate "crate" &[Place::Function, Place::Block, Place::Trait],
 }
 
 impl Key {
@@ -60,12 +67,15 @@ impl Key {
 }
 
 pub(super) fn is_of_any_tool(name: &str) -> bool {
-    KEYS.iter().any(|(_, known, places)| *known == name && *places == ANY_TOOL)
+    KEYS.iter().any(|(_, known, places)| *known == name && places.contains(&Place::Method))
 }
 
 /// What to say about a name that is no option in this place, if it is one in another.
-fn misplaced(name: &str) -> Option<String> {
+fn misplaced(name: &str, place: Place) -> Option<String> {
     match Key::named(name) {
+        Some(Key::Group) if place == Place::Trait => Some(
+            "a trait is one block, so it has no `group`: choose its methods as `dyn Trait::{a, b}`".into(),
+        ),
         Some(Key::Group | Key::Crate) => {
             Some(format!("`{name}` belongs on the `#[tool]` of an `impl` block"))
         }
@@ -86,9 +96,12 @@ pub(super) fn parse(tokens: TokenStream, place: Place, errors: &mut Errors) -> O
     let here = KEYS.iter().filter(|(_, _, places)| places.contains(&place));
     let names: Vec<&str> = here.map(|(_, name, _)| *name).collect();
     let mut options = Options::default();
-    list::read(tokens, &Known { names: &names, misplaced: &misplaced }, errors, |name, entry, _| {
-        options.set(Key::named(name).expect("only a known name is applied"), entry)
-    });
+    list::read(
+        tokens,
+        &Known { names: &names, misplaced: &|name| misplaced(name, place) },
+        errors,
+        |name, entry, _| options.set(Key::named(name).expect("only a known name is applied"), entry),
+    );
     options.refuse_contradictions(errors);
     options
 }
@@ -97,6 +110,7 @@ impl Options {
     fn set(&mut self, key: Key, entry: &Entry<'_>) -> syn::Result<()> {
         match key {
             Key::Name => self.name = Some(entry.value("\"look_up\"")?),
+            Key::Title => self.title = Some(entry.value("\"Look up an order\"")?),
             Key::Description => {
                 // A bad one still counts as given, or its absence would be reported too.
                 self.description = Some(syn::parse_quote!(""));
@@ -105,6 +119,7 @@ impl Options {
             Key::ReadOnly => self.read_only = entry.flag()?,
             Key::Idempotent => self.idempotent = entry.flag()?,
             Key::Destructive => self.destructive = entry.flag()?,
+            Key::OpenWorld => self.open_world = entry.flag()?,
             Key::Concurrent => self.concurrent = entry.flag()?,
             Key::Confirmation if entry.has_value() => {
                 self.confirmation = Some(Confirmation::When(entry.value("|amount| *amount > 100.0")?));
@@ -112,6 +127,15 @@ impl Options {
             Key::Confirmation => self.confirmation = Some(Confirmation::Always),
             Key::Validate => self.validate = Some(syn::Expr::Path(entry.value("Self::check")?)),
             Key::Preview => self.preview = Some(syn::Expr::Path(entry.value("Self::diff")?)),
+            Key::MapErr => {
+                let function: Expr = entry.value("to_tool_error")?;
+                if matches!(function, Expr::Lit(_) | Expr::Call(_)) {
+                    let message =
+                        "`map_err` takes a function or a closure: write it like `map_err = to_tool_error`";
+                    return Err(syn::Error::new_spanned(function, message));
+                }
+                self.map_err = Some(function);
+            }
             Key::After => self.after = Some(entry.value("other_tool")?),
             Key::Timeout => self.timeout = Some(units::duration(&entry.value("\"5s\"")?)?),
             Key::Retries => self.retries = Some((entry.key.clone(), count(entry, 0, 100)?)),
@@ -136,6 +160,25 @@ impl Options {
             let message = "a tool is only retried if it is safe to repeat: add `read_only` or `idempotent`, or remove `retries`";
             errors.add(retries, message);
         }
+    }
+}
+
+/// A path, `<dyn Trait>::method` or `<impl Trait>::method`. The last two may go without their brackets.
+impl Parse for After {
+    fn parse(input: ParseStream<'_>) -> syn::Result<Self> {
+        let is_bracketed = input.parse::<Option<Token![<]>>()?.is_some();
+        if !(is_bracketed || input.peek(Token![dyn]) || input.peek(Token![impl])) {
+            let path = input.parse()?;
+            return Ok(split_method(&path)
+                .map_or(Self::Function(path), |(owner, method)| Self::Method(owner, method)));
+        }
+        let (named, mut method) = NamedTrait::of(&input.parse()?).ok_or_else(|| input.error(""))?;
+        if is_bracketed {
+            input.parse::<Token![>]>()?;
+            input.parse::<Token![::]>()?;
+            method = Some(input.parse()?);
+        }
+        Ok(Self::OfTrait(Box::new(named), method.ok_or_else(|| input.error(""))?))
     }
 }
 

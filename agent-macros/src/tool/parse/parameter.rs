@@ -1,13 +1,13 @@
 //! Reads one parameter, and takes off it what rustc would refuse.
 
 use proc_macro2::TokenStream;
-use quote::quote;
+use quote::{ToTokens, quote};
 use syn::ext::IdentExt;
 use syn::{Attribute, Ident, Pat, PatType, Path, Type};
 
 use super::attributes::{self, Taken};
 use super::docs::Docs;
-use super::{arg, constraints, types};
+use super::{arg, constraints, context, types};
 use crate::errors::Errors;
 use crate::tool::model::{Argument, Description, Parameter, Source};
 
@@ -44,8 +44,7 @@ pub(super) fn parse(
         Pat::Ident(pattern) => Some(pattern.ident.clone()),
         _ => None,
     };
-    let referent = types::reference(&typed.ty).map_or(&*typed.ty, |reference| &reference.elem);
-    let source = if marks.contexts.is_empty() && !types::is_named(referent, "ToolContext") {
+    let source = if marks.contexts.is_empty() && !context::is_tool_context(&typed.ty) {
         argument(typed, binding.as_ref(), &marks, implemented, errors)
     } else {
         from_host(&typed.ty, &marks, implemented, errors)
@@ -76,23 +75,7 @@ fn from_host(
     for taken in marks.contexts.iter().filter(|taken| taken.meta.require_path_only().is_err()) {
         errors.add(&taken.meta, "`#[context]` takes no options: the value is found by its type");
     }
-    let Some(reference) = types::reference(ty).filter(|reference| reference.mutability.is_none()) else {
-        let referent = types::reference(ty).map_or(ty, |reference| &reference.elem);
-        let name = types::named(referent).map_or("Type".into(), |(name, _)| name);
-        let name = if types::named(referent).is_some_and(|(_, arguments)| arguments.is_empty()) {
-            &name
-        } else {
-            "Type"
-        };
-        return Err(syn::Error::new_spanned(
-            ty,
-            format!("the host lends this value to the call: write `&{name}`"),
-        ));
-    };
-    if types::is_named(&reference.elem, "ToolContext") {
-        return Ok(Source::Context);
-    }
-    Ok(Source::Host(Box::new(types::supplied(&reference.elem, implemented)?)))
+    context::source(ty, implemented)
 }
 
 fn argument(
@@ -118,8 +101,19 @@ fn argument(
         options.description.take().map(|text| Description::Verbatim(Box::new(text))).or(comment);
 
     let shape = types::shape(&typed.ty, implemented)?;
+    if let Some(schema) = &mut options.schema {
+        *schema = types::standalone(schema, implemented)?;
+    }
     constraints::check(&mut options, &shape, errors);
     let name = match (&options.name, binding) {
+        _ if options.flatten.is_some() && constraints::is_no_struct(&shape) => {
+            let message = "only a struct with named fields can be flattened: remove `flatten`";
+            return Err(syn::Error::new_spanned(&typed.ty, message));
+        }
+        // No binding can be called this.
+        _ if options.flatten.is_some() => {
+            format!("..{}", shape.inner.to_token_stream().to_string().replace(' ', ""))
+        }
         (Some(name), _) if name.value().trim().is_empty() => {
             return Err(syn::Error::new(
                 name.span(),

@@ -4,11 +4,10 @@ use quote::ToTokens;
 use syn::ext::IdentExt;
 use syn::{FnArg, GenericParam, ImplItem, ReceiverKind, Safety, Signature};
 
-use super::item::{Impl, Member};
+use super::item::{Container, Member};
 use super::types;
 use crate::errors::Errors;
-use crate::names::split_method;
-use crate::tool::model::{Block, Receiver, Source, Tool};
+use crate::tool::model::{After, Block, Receiver, Source, Tool};
 
 pub(super) const UNSEEN_IN_MACRO: &str = "`#[tool]` cannot see the methods that a macro call writes: have the macro write the whole `#[tool] impl` block";
 
@@ -69,6 +68,7 @@ pub(super) fn of_tool(tool: &mut Tool, errors: &mut Errors) {
         errors.add(inline, "an async tool never leaves the runtime's threads: remove `inline`");
     }
     refuse_repeated_names(tool, errors);
+    super::context::refuse_second_borrows(tool, errors);
     super::confirmation::check(tool, errors);
 }
 
@@ -77,7 +77,12 @@ fn refuse_repeated_names(tool: &Tool, errors: &mut Errors) {
     // Two parameters under different `cfg`s may well share a name.
     for parameter in tool.parameters.iter().filter(|parameter| parameter.conditions.is_empty()) {
         let Source::Model(argument) = &parameter.source else { continue };
-        if seen.contains(&&argument.name) {
+        if seen.contains(&&argument.name) && argument.options.flatten.is_some() {
+            errors.add(
+                &argument.options.flatten,
+                "this type is flattened twice, so its fields would collide: remove one `flatten`",
+            );
+        } else if seen.contains(&&argument.name) {
             let place = argument
                 .options
                 .name
@@ -92,7 +97,7 @@ fn refuse_repeated_names(tool: &Tool, errors: &mut Errors) {
     }
 }
 
-pub(super) fn of_block(parsed: &mut Block, block: &Impl, errors: &mut Errors) {
+pub(super) fn of_block(parsed: &mut Block, block: &Container, errors: &mut Errors) {
     let header = &block.header;
     if parsed.tools.is_empty() {
         let macro_call = block.members.iter().find_map(|member| match member {
@@ -102,12 +107,12 @@ pub(super) fn of_block(parsed: &mut Block, block: &Impl, errors: &mut Errors) {
         match macro_call {
             Some(call) => errors.add(call, format!("this block has no tools, since {UNSEEN_IN_MACRO}")),
             None => errors.add(
-                &header.self_ty,
+                header.subject(),
                 "this block has no tools: put `#[tool]` above each method that a model may call",
             ),
         }
     }
-    for lifetime in header.generics.lifetimes() {
+    for lifetime in header.generics().lifetimes() {
         errors.add(
             lifetime,
             "a catalog owns its state, so the state cannot borrow: use owned fields or an `Arc`",
@@ -136,12 +141,12 @@ pub(super) fn of_block(parsed: &mut Block, block: &Impl, errors: &mut Errors) {
             tool.name = format!("repeated_{}", names.len());
             names.insert(tool.name.clone());
         }
-        let target = tool.options.after.as_ref().and_then(split_method);
-        if let Some((_, method)) =
-            target.filter(|(owner, method)| owner.is_ident("Self") && is_unmarked(method))
+        if let Some(After::Method(owner, method)) = &tool.options.after
+            && owner.is_ident("Self")
+            && is_unmarked(method)
         {
             errors.add(
-                &method,
+                method,
                 format!("`{method}` is not a tool, so no model can call it first: put `#[tool]` above it"),
             );
             tool.options.after = None;

@@ -49,12 +49,16 @@ pub(super) fn reference(ty: &Type) -> Option<&TypeReference> {
 
 /// Whether a function that is not `async` returns a future, as `#[async_trait]` makes it do.
 pub(super) fn is_future(output: &ReturnType) -> bool {
-    let ReturnType::Type(_, ty) = output else { return false };
-    let is_future = |bound: &TypeParamBound| matches!(bound, TypeParamBound::Trait(bound) if bound.path.segments.last().is_some_and(|last| last.ident == "Future"));
+    matches!(output, ReturnType::Type(_, ty) if future_has_bound(ty, "Future"))
+}
+
+/// Whether `impl ..`, or a pinned box of `dyn ..`, names this trait. A `BoxFuture` has both that matter.
+pub(super) fn future_has_bound(ty: &Type, name: &str) -> bool {
+    let is_it = |bound: &TypeParamBound| matches!(bound, TypeParamBound::Trait(bound) if bound.path.segments.last().is_some_and(|last| last.ident == name));
     let boxed = inside(ty, "Pin").and_then(|pinned| inside(pinned, "Box"));
     match peeled(boxed.unwrap_or(ty)) {
-        Type::ImplTrait(opaque) => opaque.bounds.iter().any(is_future),
-        Type::TraitObject(object) => object.bounds.iter().any(is_future),
+        Type::ImplTrait(opaque) => opaque.bounds.iter().any(is_it),
+        Type::TraitObject(object) => object.bounds.iter().any(is_it),
         other => is_named(other, "BoxFuture"),
     }
 }

@@ -122,6 +122,12 @@ fn tool(connection: &Arc<Connection>, name: &str, declared: Value) -> DynamicToo
     if remote.is_trusted && says("idempotentHint") {
         spec = spec.idempotent();
     }
+    if says("openWorldHint") {
+        spec = spec.open_world();
+    }
+    if let Some(title) = declared["title"].as_str().or(declared["annotations"]["title"].as_str()) {
+        spec = spec.with_title(title);
+    }
     if let Some(timeout) = remote.timeout {
         spec = spec.with_timeout(timeout);
     }

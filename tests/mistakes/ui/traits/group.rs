@@ -1,12 +1,10 @@
 use agent_core::tool;
 
-trait Stock {}
-
-#[tool]
-impl dyn Stock {
+#[tool(group = admin)]
+trait Stock {
     /// Count the crates.
     #[tool]
-    fn count(&self) {}
+    fn count(&self);
 }
 
 fn main() {}

@@ -1,0 +1,22 @@
+use agent_core::tool;
+
+#[tool]
+trait Stock: Send + Sync {
+    /// Count the crates.
+    #[tool(read_only)]
+    fn count(&self) {}
+
+    /// Empty the store.
+    #[tool(after = Self::count)]
+    fn clear(&mut self) {}
+
+    fn refill(&self) {}
+}
+
+impl Stock for u8 {}
+
+/// Close the books.
+#[tool(after = Stock::count)]
+fn close() {}
+
+fn main() {}

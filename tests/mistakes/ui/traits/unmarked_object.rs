@@ -1,0 +1,9 @@
+use agent_core::tools;
+
+trait Stock {}
+
+impl Stock for u8 {}
+
+fn main() {
+    let _ = tools![dyn Stock = 1_u8];
+}
