@@ -13,6 +13,8 @@ pub mod server;
 pub mod shop;
 #[cfg(feature = "transaction")]
 pub mod transaction;
+#[cfg(feature = "warehouse")]
+pub mod warehouse;
 pub mod weather;
 
 use agent_core::agent::Event;

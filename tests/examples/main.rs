@@ -7,6 +7,7 @@ mod server;
 #[cfg(feature = "candle")]
 mod shop;
 mod transaction;
+mod warehouse;
 mod weather;
 
 /// Serves `router` on loopback for as long as the test's runtime lives, and gives its URL.

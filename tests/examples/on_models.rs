@@ -105,6 +105,15 @@ async fn incidents() {
 
 #[tokio::test]
 #[ignore = "needs a real model"]
+async fn warehouse() {
+    let calls = calls(&printed(example("warehouse").stdin(Stdio::null())).await);
+    let shows_the_move =
+        |tool| calls.iter().any(|it| it.starts_with(tool) && it.contains(r#""bin":"B2","crates":40"#));
+    assert!(shows_the_move("move_item(") && shows_the_move("find_item("));
+}
+
+#[tokio::test]
+#[ignore = "needs a real model"]
 async fn shop() {
     let call = calls(&printed(&mut example("shop")).await).remove(0);
     assert!(call.starts_with("semantic_search(") && call.contains(r#"->[{"product_id":1,"#));
