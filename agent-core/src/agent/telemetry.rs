@@ -29,7 +29,7 @@ macro_rules! operation {
             "gen_ai.usage.input_tokens" = Empty,
             "gen_ai.usage.output_tokens" = Empty,
             "gen_ai.usage.cache_read.input_tokens" = Empty,
-            "gen_ai.usage.cache_creation.input_tokens" = Empty,
+            "gen_ai.usage.cache_write.input_tokens" = Empty,
             "gen_ai.usage.reasoning.output_tokens" = Empty,
             $($fields)*
         )
@@ -171,7 +171,7 @@ fn record_usage(span: &Span, usage: Usage) {
         ("gen_ai.usage.input_tokens", usage.input_tokens),
         ("gen_ai.usage.output_tokens", usage.output_tokens),
         ("gen_ai.usage.cache_read.input_tokens", usage.cached_tokens),
-        ("gen_ai.usage.cache_creation.input_tokens", usage.cache_write_tokens),
+        ("gen_ai.usage.cache_write.input_tokens", usage.cache_write_tokens),
         ("gen_ai.usage.reasoning.output_tokens", usage.reasoning_tokens),
     ];
     // OpenTelemetry has no unsigned integers, and would make strings of them.
