@@ -3,7 +3,7 @@
 use std::mem::take;
 
 use super::turn::Turn;
-use super::{CallPolicy, CallRecord, Finished, Phase, Replied, ReplyCheck, Slot, State, Stop};
+use super::{CallPolicy, CallRecord, Finished, Phase, Replied, ReplyCheck, Slot, State, Stop, repeats};
 use crate::catalog::Effect;
 use crate::message::{Message, Part, ToolCall, ToolResult};
 use crate::model::Finish;
@@ -166,7 +166,10 @@ impl State {
             self.conversation.succeeded.insert(call.name.clone());
         }
         let unlocked = if is_first_success { policy.unlocks.as_slice() } else { &[] };
-        let result = result_of(&call, &finished, decided.as_ref(), unlocked);
+        let mut result = result_of(&call, &finished, decided.as_ref(), unlocked);
+        if repeats::is_stuck(&self.records, self.metrics.total_cycles, &call, &finished.outcome) {
+            repeats::tell(&mut result, &call, &finished.outcome);
+        }
         match finished.effect.take().filter(|_| succeeded) {
             Some(Effect::Answer(answer)) => drop(self.answer.get_or_insert(answer)),
             Some(Effect::Handoff(agent)) => drop(handoff.get_or_insert(agent)),

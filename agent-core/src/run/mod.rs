@@ -12,6 +12,7 @@ mod inner_calls;
 mod limits;
 mod metrics;
 mod record;
+mod repeats;
 mod request;
 mod result;
 #[cfg(test)]
