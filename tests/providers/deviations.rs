@@ -84,6 +84,28 @@ async fn reasoning_is_kept_out_of_the_text_under_any_of_its_names() {
 }
 
 #[tokio::test]
+async fn a_call_that_groq_refuses_is_the_reply_and_text_that_it_refuses_is_not() {
+    let failed = |written: &str| {
+        let error = json!({"code": "tool_use_failed", "message": "Failed to call a function.", "failed_generation": written});
+        Answer::json(400, &json!({"error": error}))
+    };
+    let server =
+        Server::start([failed("<function=f>{n: 1"), failed(r#"{"name": "f", "arguments": {"m": 1}}"#)]).await;
+    let reply = ask_streamed(&Api::Chat.hasty_model(&server)).await.unwrap();
+    assert_eq!(calls(&reply), [("f".into(), json!({"m": 1}))]);
+}
+
+#[tokio::test]
+async fn a_chunk_that_has_the_message_so_far_adds_nothing_twice() {
+    let message = json!({"content": "At noon.", "tool_calls": [{"id": "a", "function": {"name": "f", "arguments": "{}"}}]});
+    let events = [json!({"delta": message}), json!({"message": message, "finish_reason": "stop"})];
+    let server =
+        Server::start([Answer::chunks(events.map(|choice| sse(&json!({"choices": [choice]}))))]).await;
+    let reply = ask_streamed(&Api::Chat.model(&server)).await.unwrap();
+    assert_eq!((reply.text().as_str(), calls(&reply).len()), ("At noon.", 1));
+}
+
+#[tokio::test]
 async fn a_call_in_the_retired_form_is_an_error_and_not_an_empty_answer() {
     let delta = json!({"function_call": {"name": "f", "arguments": "{}"}});
     let event = sse(&json!({"choices": [{"delta": delta, "finish_reason": "function_call"}]}));

@@ -21,6 +21,15 @@ async fn a_failure_has_a_kind_the_providers_message_and_the_request_id() {
         (400, "The input token count (9) exceeds the maximum number of tokens allowed (8).", ContextOverflow),
         (400, "Input is too long for requested model.", ContextOverflow),
         (400, "request (9000 tokens) exceeds the available context size (8192 tokens)", ContextOverflow),
+        (400, "tokens in request more than max tokens allowed", ContextOverflow),
+        (400, "Input tokens exceeded the limit of the model.", ContextOverflow),
+        (400, "Input length 9 exceeds the maximum allowed input length of 8 tokens.", ContextOverflow),
+        (400, "Invalid request: Your request exceeded model token limit: 262144", ContextOverflow),
+        (400, "Input tokens exceed the configured limit of 272000 tokens.", ContextOverflow),
+        (400, "the input length exceeds the context length", ContextOverflow),
+        (413, "Payload Too Large", ContextOverflow),
+        (400, "Your credit balance is too low to access the Anthropic API.", RateLimit),
+        (400, "You have reached your specified workspace API usage limits.", RateLimit),
         (400, "Unknown parameter: 'tide'.", BadRequest),
         (503, "Try later", Unavailable),
     ];
@@ -58,6 +67,21 @@ async fn a_failure_has_a_kind_the_providers_message_and_the_request_id() {
             assert_eq!(ask(&model, None).await.unwrap_err().kind(), BadResponse, "{api:?}: {body}");
         }
     }
+}
+
+#[tokio::test]
+async fn the_cause_that_a_gateway_passes_on_is_read_and_shown() {
+    let error = json!({"message": "Provider returned error", "metadata": {"raw": "prompt is too long"}});
+    let server = Server::start([Answer::json(400, &json!({"error": error}))]).await;
+    let error = ask(&Api::Chat.model(&server), None).await.unwrap_err();
+    assert!(error.kind() == ContextOverflow && error.to_string().contains("prompt is too long"), "{error}");
+}
+
+#[tokio::test]
+async fn an_account_without_credit_is_not_asked_again() {
+    let server = Server::start([Answer::new(400, "Your credit balance is too low")]).await;
+    let error = ask(&Api::Anthropic.hasty_model(&server), None).await.unwrap_err();
+    assert_eq!((error.kind(), server.received().len()), (RateLimit, 1));
 }
 
 #[tokio::test]

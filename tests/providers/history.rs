@@ -76,6 +76,28 @@ async fn results_go_in_call_order_and_in_one_turn() {
 }
 
 #[tokio::test]
+async fn the_model_is_told_of_a_third_same_call_with_the_same_result() {
+    for (same, other) in
+        [(r#"{"fails":false}"#, r#"{"fails":true}"#), (r#"{"fails":true}"#, r#"{"fails":false}"#)]
+    {
+        let cycles = [same, same, other, same, same, same, same];
+        let calls = cycles.map(|arguments| Api::Chat.says(&[Say::Call("", "nothing", arguments)]));
+        let server = Server::start(calls.into_iter().chain([Api::Chat.says(DONE)])).await;
+        let mut conversation = Conversation::new();
+        run(&agent(Api::Chat, &server), &mut conversation, false).await;
+        let results: Vec<_> = conversation.messages().iter().flat_map(Message::results).collect();
+        let told: Vec<_> =
+            results.iter().map(|result| result.text.contains("three times in a row")).collect();
+        assert_eq!(told, [false, false, false, false, false, true, true]);
+        assert!(
+            results
+                .iter()
+                .all(|result| !result.is_error || serde_json::from_str::<Value>(&result.text).is_ok())
+        );
+    }
+}
+
+#[tokio::test]
 async fn a_call_cut_by_the_token_limit_leaves_a_valid_history() {
     for api in Api::all() {
         let cut = api.answer(

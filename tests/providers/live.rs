@@ -45,7 +45,7 @@ async fn for_each_run(
     prompt: &str,
     check: fn(&RunResult, Vec<Option<String>>),
 ) {
-    let models = std::env::var("LIVE_MODELS").expect("set LIVE_MODELS, for example to openai/gpt-4o-mini");
+    let models = std::env::var("LIVE_MODELS").expect("set LIVE_MODELS, for example to openai/gpt-6-luna");
     for (model, is_streamed) in models.split(',').flat_map(|model| [(model, false), (model, true)]) {
         let agent = equip(Agent::builder(model).system("Never calculate yourself.")).build().unwrap();
         let streamed = Arc::new(Mutex::new(String::new()));

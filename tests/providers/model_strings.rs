@@ -6,7 +6,7 @@ use agent_core::model::{Request, Settings};
 use agent_core::provider::IntoModel;
 use serde_json::json;
 
-use crate::support::server::{Answer, Server, closed_port};
+use crate::support::server::{Server, closed_port};
 use crate::support::{Api, Say};
 
 /// Not a test: the program that the tests below run.
@@ -56,18 +56,14 @@ fn an_unknown_model_string_says_what_to_write() {
 
 #[tokio::test]
 async fn ollama_needs_only_its_host() {
-    let hello = json!({"choices": [{"message": {"content": "Hi"}, "finish_reason": "stop"}]});
-    let server = Server::start([Answer::json(200, &hello)]).await;
+    let server = Server::start([crate::ollama::says("Hi")]).await;
     let host = server.url.strip_prefix("http://").unwrap();
     assert_eq!(
         outcome("ollama/org/granite:1b", &[("OLLAMA_HOST", host), ("OPENAI_API_KEY", "sk-1")]).await,
         "Hi"
     );
     let request = server.last();
-    assert_eq!(
-        (request.target.as_str(), &request.body["model"]),
-        ("/v1/chat/completions", &json!("org/granite:1b"))
-    );
+    assert_eq!((request.target.as_str(), &request.body["model"]), ("/api/chat", &json!("org/granite:1b")));
     assert!(!request.headers.contains_key("authorization"));
 }
 
@@ -102,9 +98,69 @@ async fn each_provider_reads_its_variables_and_names_the_one_at_fault() {
 }
 
 #[tokio::test]
+async fn the_other_variable_of_a_makers_sdk_is_read_when_ours_is_unset() {
+    for (api, url, ours, theirs, header, value) in [
+        (
+            Api::Anthropic,
+            "ANTHROPIC_BASE_URL",
+            "ANTHROPIC_API_KEY",
+            "ANTHROPIC_AUTH_TOKEN",
+            "authorization",
+            "Bearer other",
+        ),
+        (
+            Api::Gemini,
+            "GOOGLE_GEMINI_BASE_URL",
+            "GEMINI_API_KEY",
+            "GOOGLE_API_KEY",
+            "x-goog-api-key",
+            "other",
+        ),
+    ] {
+        let server = Server::start(vec![api.says(&[Say::Text("Hi")]); 2]).await;
+        let variables = [(url, server.url.as_str()), (theirs, "other"), (ours, "own")];
+        assert_eq!(outcome(api.model_string(), &variables[..2]).await, "Hi");
+        assert_eq!(server.last().headers[header], value);
+        assert_eq!(outcome(api.model_string(), &variables).await, "Hi");
+        assert!(server.last().headers.values().all(|value| !value.contains("other")));
+    }
+}
+
+/// A model that is retired is replaced in `provider/registry.rs`, and this finds it everywhere else.
+#[test]
+fn the_manual_names_the_models_that_the_errors_do() {
+    let root = std::path::Path::new(env!("CARGO_MANIFEST_DIR")).join("..");
+    let mut paths = ["README.md", "docs", "examples", "agent-core/src", "agent-tools/src"]
+        .map(|it| root.join(it))
+        .to_vec();
+    let mut named = 0;
+    while let Some(path) = paths.pop() {
+        paths.extend(path.read_dir().into_iter().flatten().map(|entry| entry.unwrap().path()));
+        let text = std::fs::read_to_string(&path).unwrap_or_default();
+        for start in [
+            "openai/gpt-",
+            "openai-chat/gpt-",
+            "anthropic/claude-",
+            "gemini/gemini-",
+            "bedrock/us.",
+            "ollama/g",
+        ] {
+            for (at, _) in text.match_indices(start) {
+                let error =
+                    start.split_inclusive('/').next().unwrap().into_model().err().unwrap().to_string();
+                let current = error.rsplit('"').nth(1).unwrap();
+                assert!(text[at..].starts_with(current), "{} should name {current}", path.display());
+                named += 1;
+            }
+        }
+    }
+    assert!(named > 10, "only {named} names were found");
+}
+
+#[tokio::test]
 async fn the_proxy_variables_are_honoured() {
     let (url, _held) = closed_port();
-    let proxy = Server::start([Api::Chat.says(&[Say::Text("Hi")])]).await;
+    let proxy = Server::start([crate::ollama::says("Hi")]).await;
     assert_eq!(outcome("ollama/m", &[("OLLAMA_HOST", &url), ("HTTP_PROXY", &proxy.url)]).await, "Hi");
 }
 

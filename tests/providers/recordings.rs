@@ -24,17 +24,34 @@ fn recordings() -> Vec<(Api, String, Vec<Value>)> {
             ));
         }
     }
-    assert!(all.len() >= 64, "only {} recordings were read: is the bedrock feature on?", all.len());
+    assert!(all.len() >= 12 * Api::all().count() + 4, "only {} recordings were read", all.len());
+    all
+}
+
+fn bytes_of(response: &Value) -> Vec<u8> {
+    match (response["body_text"].as_str(), response["body_base64"].as_str()) {
+        (Some(text), _) => text.into(),
+        (_, Some(encoded)) => BASE64_STANDARD.decode(encoded).unwrap(),
+        _ => response["body"].to_string().into_bytes(),
+    }
+}
+
+/// Each stream of one API that has no error in it, with the name of its file.
+pub fn streams(api: Api) -> Vec<(String, Vec<u8>)> {
+    let mut all = Vec::new();
+    for (_, name, exchanges) in
+        recordings().into_iter().filter(|(own, name, _)| *own == api && !name.contains("error"))
+    {
+        let streamed =
+            exchanges.iter().map(|exchange| &exchange["response"]).filter(|it| it.get("body").is_none());
+        all.extend(streamed.map(|response| (name.clone(), bytes_of(response))));
+    }
     all
 }
 
 /// The recorded response, in chunks of at most `longest` bytes.
 fn answer(response: &Value, longest: usize, random: &mut fastrand::Rng) -> Answer {
-    let bytes = match (response["body_text"].as_str(), response["body_base64"].as_str()) {
-        (Some(text), _) => text.into(),
-        (_, Some(encoded)) => BASE64_STANDARD.decode(encoded).unwrap(),
-        _ => response["body"].to_string().into_bytes(),
-    };
+    let bytes = bytes_of(response);
     let mut rest = bytes.as_slice();
     let chunks = std::iter::from_fn(|| {
         rest.split_off(..random.usize(1..=longest).min(rest.len())).filter(|c| !c.is_empty())
@@ -43,7 +60,17 @@ fn answer(response: &Value, longest: usize, random: &mut fastrand::Rng) -> Answe
     answer.header("content-type", response["content_type"].as_str().unwrap())
 }
 
-fn assert_expected(api: Api, name: &str, reply: &Reply, expect: &Value) {
+fn assert_expected(api: Api, name: &str, reply: &Reply, exchange: &Value) {
+    let expect = &exchange["expect"];
+    let response = String::from_utf8_lossy(&bytes_of(&exchange["response"])).into_owned();
+    // The recordings take this for a failure. It is the faulty call, for the model to correct.
+    if response.contains("tool_use_failed") {
+        let [(tool, arguments)] = &calls(reply)[..] else { panic!("{name}: {reply:?}") };
+        return assert!(
+            tool == "get_something_by_name" && arguments.as_object().unwrap().len() == 1,
+            "{name}"
+        );
+    }
     assert_eq!(reply.text(), expect["text"], "{name}");
     let expected = items(&expect["tool_calls"]);
     let named: Vec<_> = expected
@@ -57,11 +84,13 @@ fn assert_expected(api: Api, name: &str, reply: &Reply, expect: &Value) {
     );
 
     let usage = reply.usage;
+    let hosted = response.rsplit_once("\"toolUsePromptTokenCount\":").map_or("0", |(_, rest)| rest);
+    let hosted: u64 = hosted.split(',').next().unwrap().trim().parse().unwrap();
     let own_counts = match api {
         Api::Anthropic | Api::Bedrock => {
             (usage.input_tokens - usage.cached_tokens - usage.cache_write_tokens, usage.output_tokens)
         }
-        Api::Gemini => (usage.input_tokens, usage.output_tokens - usage.reasoning_tokens),
+        Api::Gemini => (usage.input_tokens - hosted, usage.output_tokens - usage.reasoning_tokens),
         _ => (usage.input_tokens, usage.output_tokens),
     };
     let count = |key: &str| expect[key].as_u64().unwrap_or(0);
@@ -84,6 +113,7 @@ fn assert_expected(api: Api, name: &str, reply: &Reply, expect: &Value) {
 }
 
 fn assert_failure(name: &str, error: &ModelError, exchange: &Value) {
+    assert!(!name.contains("groq"), "{name}: {error}");
     assert!(name.contains("error") && exchange["expect"]["output_tokens"].is_null(), "{name}: {error}");
     assert_eq!(error.kind(), ModelErrorKind::BadRequest, "{name}: {error}");
     let message: String = error.to_string().split_once(": ").unwrap().1.chars().take(25).collect();
@@ -102,7 +132,7 @@ async fn every_exchange_decodes_however_its_bytes_are_split() {
             server.answer(answer(&exchange["response"], usize::MAX, &mut random));
             let first = ask(&model, None).await;
             match &first {
-                Ok(reply) => assert_expected(api, &name, reply, &exchange["expect"]),
+                Ok(reply) => assert_expected(api, &name, reply, &exchange),
                 Err(error) => assert_failure(&name, error, &exchange),
             }
             for longest in [8, 64, 64, 512, 512, 4096] {
@@ -172,7 +202,7 @@ async fn each_follow_up_carries_what_the_recorded_one_did() {
         for (ours, exchange) in converse(api, &exchanges).await.iter().zip(&exchanges).skip(1) {
             let mut recorded = carried(api, &exchange["request"]["body"]);
             match name.as_str() {
-                // The recorder made a call out of the error, which we report as an error.
+                // The recorder made up an id for the call in the error.
                 _ if name.contains("groq_error") => drop(recorded.remove(0)),
                 // The recorder sent the item's id as the call's, which the API no longer takes.
                 "openai-responses/tool_roundtrip_stream.json" => recorded.truncate(2),
@@ -187,5 +217,5 @@ async fn each_follow_up_carries_what_the_recorded_one_did() {
             }
         }
     }
-    assert!(compared > 150, "only {compared} values were compared");
+    assert!(compared > 30 * Api::all().count(), "only {compared} values were compared");
 }

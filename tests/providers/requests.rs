@@ -104,7 +104,7 @@ async fn settings_go_under_each_providers_names() {
             Api::Bedrock => json!({
                 "/inferenceConfig": {"temperature": 0.5, "topP": 0.25, "maxTokens": 9000, "stopSequences": ["END"]},
                 "/additionalModelRequestFields/thinking": thinking,
-                "/system/1/cachePoint/ttl": "1h", "/messages/2/content/1/cachePoint/type": "default",
+                "/system/1/cachePoint": {"type": "default"}, "/messages/2/content/1/cachePoint/type": "default",
             }),
         };
         let body = body(api, everything(api), ToolChoice::Auto).await;
@@ -140,6 +140,55 @@ async fn claude_thinks_in_the_way_of_its_generation() {
         [&new["thinking"]["type"], &new["output_config"]["effort"], &new["tool_choice"]["type"]],
         ["adaptive", "low", "any"]
     );
+}
+
+#[tokio::test]
+async fn openai_is_told_to_store_nothing() {
+    for (api, model, store) in [
+        (Api::Responses, "openai/any", json!(false)),
+        (Api::Chat, "openai-chat/gpt-4o", json!(false)),
+        (Api::Chat, "openai-chat/llama", json!(null)),
+    ] {
+        assert_eq!(send(api, model, &Settings::new(), &ToolChoice::Auto, false).await.body["store"], store);
+    }
+    assert_eq!(
+        body(Api::Responses, Settings::new().body_field("store", true), ToolChoice::Auto).await["store"],
+        true
+    );
+}
+
+#[tokio::test]
+async fn a_claude_that_may_think_unasked_has_room_to() {
+    for api in Api::all().filter(|api| matches!(api, Api::Anthropic | Api::Bedrock)) {
+        let (model, pointer) = match api {
+            Api::Anthropic => ("anthropic/claude-mythos-preview", "/max_tokens"),
+            _ => ("bedrock/us.anthropic.claude-opus-5-5", "/inferenceConfig/maxTokens"),
+        };
+        for (streamed, tokens) in [(false, 21_333), (true, 64_000)] {
+            let body = send(api, model, &Settings::new(), &ToolChoice::Auto, streamed).await.body;
+            assert_eq!(body.pointer(pointer), Some(&json!(tokens)));
+        }
+    }
+}
+
+#[tokio::test]
+async fn a_gemini_without_a_number_is_taken_for_a_new_one() {
+    let sent = send(Api::Gemini, "gemini/gemini-helium", &Settings::new(), &ToolChoice::Auto, false).await;
+    assert!(sent.text.contains("skip_thought_signature_validator"));
+}
+
+#[cfg(feature = "bedrock")]
+#[tokio::test]
+async fn bedrock_has_cache_points_only_for_the_models_that_take_them() {
+    let settings = Settings::new().caching(Caching::Long);
+    for (model, mark) in [
+        ("us.anthropic.claude-haiku-4-5-20251001-v1:0", json!({"type": "default", "ttl": "1h"})),
+        ("us.amazon.nova-pro-v1:0", json!({"type": "default"})),
+        ("us.meta.llama4", json!(null)),
+    ] {
+        let sent = send(Api::Bedrock, &format!("bedrock/{model}"), &settings, &ToolChoice::Auto, false).await;
+        assert_eq!(sent.body["system"][1]["cachePoint"], mark, "{model}");
+    }
 }
 
 #[tokio::test]

@@ -121,21 +121,6 @@ async fn an_overload_inside_a_stream_is_retried_only_before_any_text() {
 }
 
 #[tokio::test]
-async fn strict_mode_is_dropped_once_claude_finds_it_too_large() {
-    let too_large = Answer::json(400, &json!({"error": {"message": "The compiled grammar is too large."}}));
-    let server = Server::start([too_large, Api::Anthropic.says(HELLO), Api::Anthropic.says(HELLO)]).await;
-    let agent =
-        Agent::builder(Api::Anthropic.model(&server)).tools(tools![Bell = Bell::default()]).build().unwrap();
-    for _ in 0..2 {
-        agent.run("Go").await.unwrap();
-    }
-    assert_eq!(
-        server.received().iter().map(|request| request.text.contains("strict")).collect::<Vec<_>>(),
-        [true, false, false]
-    );
-}
-
-#[tokio::test]
 async fn a_list_of_models_falls_back_in_order() {
     let (url, _held) = closed_port();
     let down = HttpModel::builder("ollama/down").base_url(url).max_retries(0).build().unwrap();

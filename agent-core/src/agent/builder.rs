@@ -24,7 +24,7 @@ pub struct AgentBuilder {
 }
 
 impl Agent {
-    /// Begins an agent on a model string such as `openai/gpt-4o-mini`, or on any [`Model`].
+    /// Begins an agent on a model string such as `openai/gpt-6-luna`, or on any [`Model`].
     pub fn builder(model: impl IntoModel) -> AgentBuilder {
         AgentBuilder::new(model.into_model())
     }

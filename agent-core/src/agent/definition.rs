@@ -22,7 +22,7 @@ use crate::run::Limits;
 /// fn multiply(a: f64, b: f64) -> f64 { a * b }
 ///
 /// # #[tokio::main] async fn main() -> Result<(), Box<dyn std::error::Error>> {
-/// let agent = Agent::builder("openai/gpt-4o-mini").system("Never calculate yourself.").tools(tools![multiply]).build()?;
+/// let agent = Agent::builder("openai/gpt-6-luna").system("Never calculate yourself.").tools(tools![multiply]).build()?;
 /// let result = agent.run("What is 149.5 times 250?").await?;
 /// println!("{} in {} cycles", result.output, result.metrics.total_cycles);
 /// # Ok(()) }

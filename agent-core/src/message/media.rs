@@ -33,6 +33,11 @@ impl Media {
         self
     }
 
+    #[cfg(feature = "_http")]
+    pub(crate) fn relabel(&mut self, media_type: &str) {
+        self.media_type = media_type.into();
+    }
+
     /// The media type, in lower case.
     pub fn media_type(&self) -> &str {
         &self.media_type

@@ -21,7 +21,7 @@ use crate::BoxFuture;
 
 /// A language model that can be asked for the next turn of a conversation.
 pub trait Model: Send + Sync + 'static {
-    /// The model's id, such as `gpt-4o-mini`.
+    /// The model's id, such as `gpt-6-luna`.
     fn name(&self) -> &str;
 
     /// Who serves it, as OpenTelemetry's `gen_ai.provider.name` spells it.

@@ -2,13 +2,19 @@
 
 use serde_json::{Value, json};
 
-use super::wire::{Effort, Failure, bad_response, refusal};
-use crate::model::{
-    Caching, Finish, ModelError, ModelErrorKind, Reasoning, Request, Settings, ToolChoice, Usage,
-};
+use super::assembler::{Assembler, Ending};
+use super::cures::{Cure, Cures};
+use super::wire::{Effort, Failure, bad_response, refusal, unknown_ending};
+use crate::model::{Caching, ModelError, ModelErrorKind, Reasoning, Request, Settings, Usage};
 
-/// The room for an answer when `max_tokens` is not set. Thinking comes on top of it.
+/// The least room for an answer when `max_tokens` is not set. A budget for thinking comes on top of it.
 const ANSWER_TOKENS: u32 = 8192;
+
+/// The most that every Claude from 4.5 can write, which may think unasked within it.
+const STREAMED_TOKENS: u32 = 64_000;
+
+/// The most that Anthropic expects to be written in the ten minutes that an unstreamed reply has.
+const UNSTREAMED_TOKENS: u32 = 21_333;
 
 const SMALLEST_BUDGET: u32 = 1024;
 
@@ -18,18 +24,20 @@ pub(super) struct Claude(Option<(u32, u32)>);
 
 impl Claude {
     /// Reads `claude-3-7-sonnet-20250219` as 3.7, and `us.anthropic.claude-sonnet-4-20250514-v1:0` as 4.0.
+    /// One that has no number is taken for the newest.
     pub(super) fn of(model: &str) -> Self {
-        let name = model.split_once("claude-").map_or("", |(_, name)| name);
-        let mut numbers =
-            name.split(['-', '.']).filter(|word| word.len() <= 2).filter_map(|word| word.parse().ok());
-        Self(numbers.next().map(|major| (major, numbers.next().unwrap_or(0))))
+        Self(model.split_once("claude-").map(|(_, name)| {
+            let words = name.split(['-', '.', '@']).filter(|word| word.len() <= 2);
+            let mut numbers = words.filter_map(|word| word.parse().ok());
+            (numbers.next().unwrap_or(u32::MAX), numbers.next().unwrap_or(0))
+        }))
     }
 
     pub(super) fn is_known(self) -> bool {
         self.0.is_some()
     }
 
-    fn since(self, major: u32, minor: u32) -> bool {
+    pub(super) fn since(self, major: u32, minor: u32) -> bool {
         self.0 >= Some((major, minor))
     }
 
@@ -53,10 +61,13 @@ impl Claude {
         }
     }
 
-    pub(super) fn max_tokens(self, settings: &Settings) -> u32 {
+    pub(super) fn max_tokens(self, request: &Request<'_>) -> u32 {
+        let settings = request.settings;
         let thinking = settings.reasoning.map_or(0, Effort::budget);
         let answer = if self.is_known() && !self.since(3, 5) { ANSWER_TOKENS / 2 } else { ANSWER_TOKENS };
-        settings.max_tokens.unwrap_or(answer.saturating_add(thinking))
+        let most = if request.deltas.is_some() { STREAMED_TOKENS } else { UNSTREAMED_TOKENS };
+        let roomy = if self.since(4, 5) { most } else { 0 };
+        settings.max_tokens.unwrap_or(answer.saturating_add(thinking).max(roomy))
     }
 
     /// The fields that set how much it thinks.
@@ -73,12 +84,8 @@ impl Claude {
     }
 
     /// Claude refuses to be forced to call a tool while it thinks to a budget, and the newest ones always do.
-    pub(super) fn tool_choice<'a>(self, request: &Request<'a>) -> &'a ToolChoice {
-        let can_be_forced = self.budget(request.settings).is_none() && !self.since(5, 1);
-        match request.tool_choice {
-            ToolChoice::Required | ToolChoice::Tool(_) if !can_be_forced => &ToolChoice::Auto,
-            choice => choice,
-        }
+    pub(super) fn foresee(self, settings: &Settings) -> Cures {
+        Cures::default().with_if(Cure::NoForcedCall, self.budget(settings).is_some() || self.since(5, 1))
     }
 }
 
@@ -90,28 +97,31 @@ pub(super) fn cache_mark(settings: &Settings, kind: &str) -> Option<Value> {
     })
 }
 
-/// The meaning of a stop reason. Bedrock took Anthropic's and added its own.
-pub(super) fn finish(stop_reason: &str, explanation: Option<&str>) -> Result<Finish, Failure> {
-    match stop_reason {
-        "max_tokens" => Ok(Finish::Length),
-        "pause_turn" => Ok(Finish::Paused),
-        "model_context_window_exceeded" => Err(Failure::new(
-            ModelErrorKind::ContextOverflow,
-            "the context window filled before the reply ended",
-        )),
+/// Passes on a stop reason, if there is one. Bedrock took Anthropic's and added its own.
+pub(super) fn end(reason: &str, explanation: &str, out: &mut Assembler<'_>) -> Result<(), Failure> {
+    out.end(match reason {
+        "" => return Ok(()),
+        "end_turn" | "stop_sequence" => Ending::Complete,
+        "tool_use" => Ending::Calls,
+        "max_tokens" => Ending::Length,
+        "pause_turn" => Ending::Paused,
+        "model_context_window_exceeded" => {
+            let message = "the context window filled before the reply ended";
+            return Err(Failure::new(ModelErrorKind::ContextOverflow, message));
+        }
         "refusal" | "guardrail_intervened" | "content_filtered" => {
-            Err(refusal(explanation.unwrap_or(stop_reason)))
+            return Err(refusal(if explanation.is_empty() { reason } else { explanation }));
         }
         "malformed_model_output" | "malformed_tool_use" | "schema_enforcement_failed" => {
-            Err(bad_response(format!("the model's output was unusable ({stop_reason})")).transient())
+            return Err(bad_response(format!("the model's output was unusable ({reason})")).transient());
         }
-        _ => Ok(Finish::Complete),
-    }
+        _ => return Err(unknown_ending(reason)),
+    });
+    Ok(())
 }
 
 /// Both APIs count the input that was not cached, that was read from a cache, and that was written to one.
-pub(super) fn usage(input: [Option<u64>; 3], output: Option<u64>) -> Usage {
-    let [fresh, cached_tokens, cache_write_tokens] = input.map(Option::unwrap_or_default);
+pub(super) fn usage([fresh, cached_tokens, cache_write_tokens]: [u64; 3], output: u64) -> Usage {
     let total = fresh.saturating_add(cached_tokens).saturating_add(cache_write_tokens);
-    Usage { cached_tokens, cache_write_tokens, ..Usage::new(total, output.unwrap_or(0)) }
+    Usage { cached_tokens, cache_write_tokens, ..Usage::new(total, output) }
 }

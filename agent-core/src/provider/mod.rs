@@ -8,22 +8,32 @@
 
 #[cfg(feature = "anthropic")]
 mod anthropic;
+#[cfg(feature = "_http")]
+mod api;
+#[cfg(feature = "_http")]
+mod assembler;
 #[cfg(feature = "bedrock")]
 mod bedrock;
 #[cfg(feature = "openai")]
 mod chat;
 #[cfg(any(feature = "anthropic", feature = "bedrock"))]
 mod claude;
+#[cfg(feature = "_http")]
+mod cures;
 mod fallback;
 #[cfg(feature = "gemini")]
 mod gemini;
 #[cfg(feature = "_http")]
 mod http;
 #[cfg(feature = "openai")]
+mod ollama;
+#[cfg(feature = "openai")]
 mod openai;
 mod registry;
 #[cfg(feature = "openai")]
 mod responses;
+#[cfg(feature = "_http")]
+mod vertex;
 #[cfg(feature = "_http")]
 mod wire;
 
@@ -33,7 +43,7 @@ use std::sync::Arc;
 pub use self::http::{HttpModel, HttpModelBuilder};
 use crate::model::{Model, ModelError};
 
-/// A model string such as `openai-chat/gpt-4o-mini`, any [`Model`], or an array or `Vec` of either.
+/// A model string such as `openai-chat/gpt-6-luna`, any [`Model`], or an array or `Vec` of either.
 ///
 /// In a list, each model is a fallback for those before it: it is asked when they are unreachable,
 /// overloaded, rate-limited, retired or refuse their key, and none of their reply has been streamed.

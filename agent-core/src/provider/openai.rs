@@ -1,46 +1,52 @@
-//! What OpenAI's two APIs have in common.
+//! What OpenAI's two APIs, and those that are modelled on them, have in common.
 
-use serde::Deserialize;
+use std::borrow::Cow;
+
 use serde_json::Value;
 
-use super::wire::Json;
+use super::cures::{Cure, Cures};
+use super::wire::{Effort, Json, Piece, Raw};
 use crate::model::dialect::names;
-use crate::model::{Request, ToolChoice, Usage};
+use crate::model::{Request, Settings, ToolChoice, Usage};
+
+pub(super) fn is_azure(host: &str) -> bool {
+    [".openai.azure.com", ".services.ai.azure.com", ".cognitiveservices.azure.com"]
+        .iter()
+        .any(|end| host.ends_with(end))
+}
 
 /// Token counts, under the names of either API. Gateways send both.
-#[derive(Deserialize)]
-pub(super) struct Counts {
-    input_tokens: Option<u64>,
-    prompt_tokens: Option<u64>,
-    output_tokens: Option<u64>,
-    completion_tokens: Option<u64>,
-    input_tokens_details: Option<Details>,
-    prompt_tokens_details: Option<Details>,
-    output_tokens_details: Option<Details>,
-    completion_tokens_details: Option<Details>,
-    /// DeepSeek's name for the cached tokens.
-    prompt_cache_hit_tokens: Option<u64>,
+pub(super) fn usage(counts: Raw<'_>) -> Usage {
+    let count = |chat: &str, responses: &str| counts.get(chat).count().or(counts.get(responses).count());
+    let input = counts.get("prompt_tokens_details").or(counts.get("input_tokens_details"));
+    let output = counts.get("completion_tokens_details").or(counts.get("output_tokens_details"));
+    // The second is DeepSeek's name.
+    let cached = input.get("cached_tokens").or(counts.get("prompt_cache_hit_tokens"));
+    Usage {
+        input_tokens: count("prompt_tokens", "input_tokens").unwrap_or(0),
+        output_tokens: count("completion_tokens", "output_tokens").unwrap_or(0),
+        cached_tokens: cached.count().unwrap_or(0),
+        cache_write_tokens: input.get("cache_write_tokens").count().unwrap_or(0),
+        reasoning_tokens: output.get("reasoning_tokens").count().unwrap_or(0),
+    }
 }
 
-#[derive(Default, Deserialize)]
-struct Details {
-    cached_tokens: Option<u64>,
-    cache_write_tokens: Option<u64>,
-    reasoning_tokens: Option<u64>,
+pub(super) fn effort(settings: &Settings, cures: Cures) -> Option<&'static str> {
+    let level = settings.reasoning?.level();
+    Some(if level == "none" && cures.has(Cure::MinimalReasoning) { "minimal" } else { level })
 }
 
-impl From<Counts> for Usage {
-    fn from(counts: Counts) -> Self {
-        let input = counts.prompt_tokens_details.or(counts.input_tokens_details).unwrap_or_default();
-        let output = counts.completion_tokens_details.or(counts.output_tokens_details).unwrap_or_default();
-        Self {
-            input_tokens: counts.prompt_tokens.or(counts.input_tokens).unwrap_or(0),
-            output_tokens: counts.completion_tokens.or(counts.output_tokens).unwrap_or(0),
-            cached_tokens: input.cached_tokens.or(counts.prompt_cache_hit_tokens).unwrap_or(0),
-            cache_write_tokens: input.cache_write_tokens.unwrap_or(0),
-            reasoning_tokens: output.reasoning_tokens.unwrap_or(0),
+/// One string, because not every server takes a list of texts.
+pub(super) fn joined_text<'a>(pieces: &'a [Piece<'_>]) -> Cow<'a, str> {
+    let mut joined = Cow::from("");
+    for piece in pieces {
+        match piece {
+            Piece::Text(text, _) if joined.is_empty() => joined = Cow::from(&**text),
+            Piece::Text(text, _) => joined.to_mut().extend(["\n\n", text]),
+            _ => {}
         }
     }
+    joined
 }
 
 /// Writes `tool_choice` and `parallel_tool_calls`. The APIs differ only in how they name one tool.

@@ -4,13 +4,14 @@ use std::sync::Arc;
 
 use crate::model::{Model, ModelError};
 
-/// Each prefix, the cargo feature that brings it, and a model to show in messages.
+/// Each prefix, the cargo feature that brings it, and a current model. Messages show these, and a test
+/// holds the manual to them.
 const PREFIXES: [(&str, &str, &str); 7] = [
-    ("openai", "openai", "gpt-4o-mini"),
-    ("openai-chat", "openai", "gpt-4o-mini"),
-    ("anthropic", "anthropic", "claude-haiku-4-5"),
-    ("gemini", "gemini", "gemini-2.5-flash"),
-    ("bedrock", "bedrock", "us.amazon.nova-lite-v1:0"),
+    ("openai", "openai", "gpt-6-luna"),
+    ("openai-chat", "openai", "gpt-6-luna"),
+    ("anthropic", "anthropic", "claude-haiku-5-5"),
+    ("gemini", "gemini", "gemini-3.8-flash"),
+    ("bedrock", "bedrock", "us.amazon.nova-2-lite-v1:0"),
     ("ollama", "openai", "granite4"),
     ("local", "local", "ibm-granite/granite-4.0-350m"),
 ];

@@ -80,7 +80,7 @@ pub(super) struct CallOptions {
 
 #[derive(Args)]
 pub(super) struct AgentOptions {
-    /// A model string, such as `openai/gpt-4o-mini`, `ollama/qwen3` or `local`.
+    /// A model string, such as `openai/gpt-6-luna`, `ollama/granite4` or `local`.
     #[arg(long, env = "AGENT_MODEL")]
     pub(super) model: String,
     /// The system prompt.

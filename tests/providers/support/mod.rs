@@ -13,7 +13,7 @@ use agent_core::model::{Delta, DeltaSink, Model, ModelError, Reply, Request, Set
 use serde_json::Value;
 
 pub use self::api::{Api, KEY, Seen};
-pub use self::script::{End, Say, sse};
+pub use self::script::{End, Say, frame, sse};
 
 /// Collects the text that a model streams.
 #[derive(Default)]

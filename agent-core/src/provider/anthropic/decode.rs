@@ -1,251 +1,194 @@
 //! A reply from the Messages API.
 
-use std::borrow::Cow;
-use std::collections::BTreeMap;
-
-use serde::Deserialize;
-use serde_json::value::RawValue;
 use serde_json::{Value, json};
 
-use super::API;
-use crate::message::{Citation, Native, Part, ToolCall};
-use crate::model::{Finish, Reply, Usage};
+use crate::message::Citation;
+use crate::model::Usage;
+use crate::provider::api::{Decoder, Flow};
+use crate::provider::assembler::{Assembler, Ending, Place};
 use crate::provider::claude;
-use crate::provider::wire::{
-    Decoder, Deltas, Event, Failure, Flow, Note, append, arguments_text, bad_response, cut_off, members,
-    parse, parse_or_default, text_of,
-};
+use crate::provider::wire::{Event, Failure, Raw, bad_response, cut_off, odd_stream};
 
 #[derive(Default)]
 pub(super) struct MessageDecoder {
-    reply: Reply,
-    blocks: BTreeMap<usize, Block>,
-    counts: Counts,
-    stop: Stop,
+    /// Fresh input, input read from a cache and written to one, output, and thinking.
+    counts: [u64; 5],
     is_done: bool,
-}
-
-/// A content block as the API writes it. The input of a call is kept apart, as the text it came in.
-struct Block {
-    fields: Value,
-    input: String,
-    streamed_input: String,
-}
-
-/// The fields are read only once the type is known, since an unknown event may use them otherwise.
-#[derive(Deserialize)]
-struct StreamEvent<'a> {
-    #[serde(borrow, rename = "type")]
-    kind: Option<Cow<'a, str>>,
-    index: Option<&'a RawValue>,
-    message: Option<&'a RawValue>,
-    content_block: Option<&'a RawValue>,
-    delta: Option<&'a RawValue>,
-    usage: Option<&'a RawValue>,
-}
-
-#[derive(Deserialize)]
-struct Message<'a> {
-    id: Option<String>,
-    model: Option<String>,
-    #[serde(borrow)]
-    content: Option<Vec<&'a RawValue>>,
-    error: Option<&'a RawValue>,
-    stop_reason: Option<String>,
-    stop_details: Option<Value>,
-    usage: Option<Counts>,
-}
-
-#[derive(Default, Deserialize)]
-struct Stop {
-    stop_reason: Option<String>,
-    stop_details: Option<Value>,
-}
-
-#[derive(Default, Deserialize)]
-struct Counts {
-    input_tokens: Option<u64>,
-    output_tokens: Option<u64>,
-    cache_read_input_tokens: Option<u64>,
-    cache_creation_input_tokens: Option<u64>,
-    output_tokens_details: Option<Value>,
 }
 
 impl MessageDecoder {
     /// Says whether the message had a list of content.
-    fn message(&mut self, json: &str, deltas: &mut Deltas) -> Result<bool, Failure> {
-        let message: Message<'_> = parse(json)?;
-        if message.error.is_some() {
-            return Err(Failure::reported(None, json));
+    fn message(&mut self, message: Raw<'_>, out: &mut Assembler<'_>) -> Result<bool, Failure> {
+        let [id, model, content, error, usage] =
+            message.fields(["id", "model", "content", "error", "usage"])?;
+        if error.is_set() {
+            return Err(Failure::reported(None, message.json()));
         }
-        self.reply.id = message.id;
-        self.reply.model = message.model;
-        self.stop = Stop { stop_reason: message.stop_reason, stop_details: message.stop_details };
-        self.counts = message.usage.unwrap_or_default();
-        for (index, block) in message.content.iter().flatten().enumerate() {
-            self.start_block(index, block.get(), deltas)?;
-        }
-        Ok(message.content.is_some())
-    }
-
-    fn start_block(&mut self, index: usize, json: &str, deltas: &mut Deltas) -> Result<(), Failure> {
-        let mut raw: BTreeMap<String, &RawValue> = parse(json)?;
-        let input = raw.remove("input").map(|input| input.get().to_owned()).unwrap_or_default();
-        let fields = raw.into_iter().map(|(name, value)| Ok((name, parse(value.get())?)));
-        let fields = Value::Object(fields.collect::<Result<_, Failure>>()?);
-        match text_of(&fields["type"]) {
-            "text" => deltas.text(text_of(&fields["text"])),
-            "thinking" => deltas.reasoning(text_of(&fields["thinking"])),
-            _ => {}
-        }
-        self.blocks.insert(index, Block { fields, input, streamed_input: String::new() });
-        Ok(())
-    }
-
-    fn extend_block(&mut self, index: usize, mut delta: Value, deltas: &mut Deltas) -> Result<(), Failure> {
-        let block = self
-            .blocks
-            .get_mut(&index)
-            .ok_or_else(|| bad_response("a delta came for a block that never began"))?;
-        match text_of(&delta["type"]) {
-            "text_delta" => deltas.text(append(&mut block.fields["text"], &delta["text"])),
-            "thinking_delta" => deltas.reasoning(append(&mut block.fields["thinking"], &delta["thinking"])),
-            "signature_delta" => _ = append(&mut block.fields["signature"], &delta["signature"]),
-            "input_json_delta" => block.streamed_input.push_str(text_of(&delta["partial_json"])),
-            "citations_delta" => match &mut block.fields["citations"] {
-                Value::Array(citations) => citations.push(delta["citation"].take()),
-                none => *none = json!([delta["citation"]]),
-            },
-            _ => {}
-        }
-        Ok(())
+        out.begin()?;
+        out.identify(id, model);
+        let mut index = 0;
+        content.each(|block| {
+            start_block(Some(index), block, out)?;
+            out.close(Some(index));
+            index += 1;
+            Ok(())
+        })?;
+        self.count(usage, out);
+        stop(message, out)?;
+        Ok(content.is_set())
     }
 
     /// Later counts are totals, and leave out what has not changed.
-    fn update_counts(&mut self, later: Counts) {
-        let earlier = std::mem::take(&mut self.counts);
-        self.counts = Counts {
-            input_tokens: later.input_tokens.filter(|count| *count > 0).or(earlier.input_tokens),
-            output_tokens: later.output_tokens.or(earlier.output_tokens),
-            cache_read_input_tokens: later.cache_read_input_tokens.or(earlier.cache_read_input_tokens),
-            cache_creation_input_tokens: later
-                .cache_creation_input_tokens
-                .or(earlier.cache_creation_input_tokens),
-            output_tokens_details: later.output_tokens_details.or(earlier.output_tokens_details),
-        };
+    fn count(&mut self, usage: Raw<'_>, out: &mut Assembler<'_>) {
+        let sent = [
+            usage.get("input_tokens").count().filter(|count| *count > 0),
+            usage.get("cache_read_input_tokens").count(),
+            usage.get("cache_creation_input_tokens").count(),
+            usage.get("output_tokens").count(),
+            usage.get("output_tokens_details").get("thinking_tokens").count(),
+        ];
+        for (own, sent) in self.counts.iter_mut().zip(sent) {
+            *own = sent.unwrap_or(*own);
+        }
+        let [input @ .., output, reasoning_tokens] = self.counts;
+        out.usage = Usage { reasoning_tokens, ..claude::usage(input, output) };
     }
 }
 
+fn stop(fields: Raw<'_>, out: &mut Assembler<'_>) -> Result<(), Failure> {
+    let [reason, details] = fields.fields(["stop_reason", "stop_details"])?;
+    claude::end(&reason.text()?, &details.get("explanation").label(), out)
+}
+
+fn start_block(place: Place, json: Raw<'_>, out: &mut Assembler<'_>) -> Result<(), Failure> {
+    let [kind, id, name, input, text, thinking, citations] =
+        json.fields(["type", "id", "name", "input", "text", "thinking", "citations"])?;
+    let kind = kind.text()?;
+    let block = out.open(place)?;
+    if kind.ends_with("tool_use") || input.is_set() {
+        out.start_call(block, place, &id.text()?, &name.text()?);
+        // A streamed call begins with an empty input, which says nothing.
+        if input.json() != "{}" {
+            out.arguments(block, input.json(), false)?;
+        }
+    }
+    match &*kind {
+        "" => return Err(odd_stream("it has a block without a type")),
+        "text" => {
+            out.text(block, &text.text()?)?;
+            return citations.each(|cited| cite(block, cited, out));
+        }
+        "tool_use" => return Ok(()),
+        "thinking" => out.reasoning(block, &thinking.text()?)?,
+        // The citations of a fetched page point to it only by its position.
+        "web_fetch_tool_result" => {
+            let page = json.get("content");
+            let title =
+                Some(page.get("content").get("title").label().into_owned()).filter(|it| !it.is_empty());
+            out.cite(block, page.citation("url", "title", "quote").map(|cited| Citation { title, ..cited }))?;
+        }
+        _ => {}
+    }
+    out.native(block, json)
+}
+
+fn extend_block(place: Place, delta: Raw<'_>, out: &mut Assembler<'_>) -> Result<(), Failure> {
+    let [kind, text, thinking, signature, arguments, citation] =
+        delta.fields(["type", "text", "thinking", "signature", "partial_json", "citation"])?;
+    if arguments.is_set() {
+        let piece = arguments.arguments()?;
+        if piece.is_empty() {
+            return Ok(());
+        }
+        let block = out.call_for(place)?;
+        return out.arguments(block, &piece, false);
+    }
+    let block = out.at(place).ok_or_else(|| odd_stream("it has a delta for a block that never began"))?;
+    if kind.label() == "input_json_delta" || out.call(block).is_some() && !text.is_set() {
+        return Err(odd_stream("it has a delta for a call, with no arguments in it"));
+    }
+    out.text(block, &text.text()?)?;
+    out.reasoning(block, &thinking.text()?)?;
+    if signature.is_set() {
+        let signature = signature.text()?;
+        out.grow(signature.len())?;
+        match out.blocks[block].natives.first_mut().map(|native| &mut native["signature"]) {
+            Some(Value::String(start)) => start.push_str(&signature),
+            Some(none) => *none = signature.into(),
+            None => {}
+        }
+    }
+    if citation.is_set() { cite(block, citation, out) } else { Ok(()) }
+}
+
+/// A citation goes back with its text, as it came.
+fn cite(block: usize, cited: Raw<'_>, out: &mut Assembler<'_>) -> Result<(), Failure> {
+    let kept = out.allowance.keep(cited)?;
+    if out.blocks[block].note.is_none() {
+        out.note(block, json!({"citations": []}))?;
+    }
+    if let Some(all) = out.blocks[block].note.as_mut().and_then(|note| note["citations"].as_array_mut()) {
+        all.push(kept);
+    }
+    let names = [("url", "title"), ("source", "title"), ("document_title", "document_title")];
+    out.cite(block, names.iter().find_map(|(source, title)| cited.citation(source, title, "cited_text")))
+}
+
 impl Decoder for MessageDecoder {
-    fn whole(&mut self, body: &str, deltas: &mut Deltas) -> Result<(), Failure> {
+    fn whole(&mut self, body: &str, out: &mut Assembler<'_>) -> Result<(), Failure> {
         self.is_done = true;
-        self.message(body, deltas)?
+        self.message(Raw::new(body), out)?
             .then_some(())
             .ok_or_else(|| bad_response("the reply has no content in it"))
     }
 
-    fn event(&mut self, event: Event<'_>, deltas: &mut Deltas) -> Result<Flow, Failure> {
+    fn event(&mut self, event: Event<'_>, out: &mut Assembler<'_>) -> Result<Flow, Failure> {
         if event.is_foreign(&["message_", "content_block_", "error"]) {
             return Ok(Flow::Idle);
         }
-        let fields: StreamEvent<'_> = parse(event.data)?;
-        let json = |field: Option<&'_ RawValue>| field.map_or("{}", RawValue::get).to_owned();
-        match fields.kind.as_deref().unwrap_or(event.name) {
-            "message_start" => _ = self.message(&json(fields.message), deltas)?,
-            "content_block_start" => {
-                self.start_block(parse_or_default(fields.index)?, &json(fields.content_block), deltas)?
-            }
-            "content_block_delta" => {
-                self.extend_block(parse_or_default(fields.index)?, parse_or_default(fields.delta)?, deltas)?
-            }
+        let [kind, index, message, block, delta, usage] =
+            Raw::new(event.data).fields(["type", "index", "message", "content_block", "delta", "usage"])?;
+        let kind = kind.label();
+        match if kind.is_empty() { event.name } else { &kind } {
+            "message_start" => _ = self.message(message, out)?,
+            "content_block_start" => start_block(index.index()?, block, out)?,
+            "content_block_delta" => extend_block(index.index()?, delta, out)?,
+            "content_block_stop" => out.close(index.index()?),
             "message_delta" => {
-                let stop: Stop = parse_or_default(fields.delta)?;
-                if stop.stop_reason.is_some() {
-                    self.stop = stop;
-                }
-                self.update_counts(parse_or_default(fields.usage)?);
+                self.count(usage, out);
+                stop(delta, out)?;
             }
             "message_stop" => {
                 self.is_done = true;
                 return Ok(Flow::End);
             }
             "error" => return Err(Failure::reported(None, event.data)),
+            "" | "message" if block.or(delta).is_set() => {
+                return Err(odd_stream("it has an event without a type"));
+            }
             _ => return Ok(Flow::Idle),
         }
-        Ok(Flow::Progress)
+        Ok(Flow::Begun)
     }
 
-    fn finish(self: Box<Self>) -> Result<Reply, Failure> {
-        let Self { mut reply, blocks, counts, stop, is_done } = *self;
-        if !is_done {
+    fn finish(&mut self, out: &mut Assembler<'_>) -> Result<(), Failure> {
+        if !self.is_done {
             return Err(cut_off());
         }
-        let explanation = stop.stop_details.as_ref().and_then(|details| details["explanation"].as_str());
-        reply.finish = claude::finish(stop.stop_reason.as_deref().unwrap_or_default(), explanation)?;
-        reply.usage = Usage {
-            reasoning_tokens: counts
-                .output_tokens_details
-                .and_then(|d| d["thinking_tokens"].as_u64())
-                .unwrap_or(0),
-            ..claude::usage(
-                [counts.input_tokens, counts.cache_read_input_tokens, counts.cache_creation_input_tokens],
-                counts.output_tokens,
-            )
-        };
-        let last = blocks.keys().next_back().copied();
-        for (index, block) in blocks {
-            let is_cut = reply.finish == Finish::Length && Some(index) == last;
-            block.add_to(&mut reply.parts, is_cut);
+        for at in 0..out.blocks.len() {
+            let Some(mut native) = out.blocks[at].natives.pop() else { continue };
+            if out.call(at).is_some() {
+                native["input"] = out.hosted_input(at)?.unwrap_or_else(|| json!({}));
+            }
+            if native["type"] == "thinking" {
+                native["thinking"] = out.blocks[at].reasoning.as_str().into();
+            }
+            // Half a thought, or a hosted call that never ran, would be refused when it was sent back.
+            let is_cut = out.ending() == Some(Ending::Length) && at + 1 == out.blocks.len();
+            if !is_cut || native.get("tool_use_id").is_some() {
+                out.blocks[at].natives.push(native);
+            }
         }
-        Ok(reply)
+        Ok(())
     }
-}
-
-impl Block {
-    fn add_to(self, parts: &mut Vec<Part>, is_cut: bool) {
-        let Self { mut fields, input, streamed_input } = self;
-        let input = if streamed_input.is_empty() { input } else { streamed_input };
-        match text_of(&fields["type"]) {
-            "text" => {
-                let citations = members(&fields["citations"]);
-                if !citations.is_empty() {
-                    parts.push(Note::ForText.part(API, json!({"citations": citations})));
-                }
-                parts.push(Part::Text(text_of(&fields["text"]).into()));
-                parts.extend(citations.iter().filter_map(citation).map(Part::Citation));
-                return;
-            }
-            "tool_use" => {
-                let call =
-                    ToolCall::new(text_of(&fields["id"]), text_of(&fields["name"]), arguments_text(input));
-                return parts.push(Part::ToolCall(call));
-            }
-            "thinking" => parts.extend(
-                fields["thinking"].as_str().filter(|t| !t.is_empty()).map(|t| Part::Reasoning(t.into())),
-            ),
-            // The citations of a fetched page point to it only by its position.
-            "web_fetch_tool_result" => {
-                let page = &fields["content"];
-                let title = page["content"]["title"].as_str().map(Into::into);
-                parts.extend(
-                    Citation::read(page, "url", "title", "quote")
-                        .map(|c| Part::Citation(Citation { title, ..c })),
-                );
-            }
-            _ => {}
-        }
-        if !input.is_empty() {
-            fields["input"] = serde_json::from_str(&input).unwrap_or_else(|_| json!({}));
-        }
-        // Half a thought, or a hosted call that never ran, would be refused when it was sent back.
-        if !is_cut || fields.get("tool_use_id").is_some() {
-            parts.push(Part::Native(Native::new(API, fields)));
-        }
-    }
-}
-
-fn citation(cited: &Value) -> Option<Citation> {
-    [("url", "title"), ("source", "title"), ("document_title", "document_title")]
-        .iter()
-        .find_map(|(source, title)| Citation::read(cited, source, title, "cited_text"))
 }

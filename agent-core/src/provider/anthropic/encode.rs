@@ -21,7 +21,11 @@ impl Anthropic {
         let settings = request.settings;
         let turns = Turns::new(request.messages, API, is_image_or_pdf)?;
         let mark = cache_mark(settings, "ephemeral");
-        body.field("model", &self.model).field("max_tokens", self.claude.max_tokens(settings));
+        match self.on_vertex {
+            Some(_) => body.field("anthropic_version", "vertex-2023-10-16"),
+            None => body.field("model", &self.model),
+        };
+        body.field("max_tokens", self.claude.max_tokens(request));
         match (request.system_prompt(), &mark) {
             // A mark of its own lets other conversations share the tools and the system prompt.
             (Some(system), Some(mark)) => body.key("system").array(|blocks| {
@@ -55,7 +59,7 @@ impl Anthropic {
 
     fn tool_choice(&self, request: &Request<'_>) -> Option<Value> {
         let one_at_a_time = request.settings.parallel_calls == Some(false);
-        let mut choice = match self.claude.tool_choice(request) {
+        let mut choice = match request.tool_choice {
             ToolChoice::Auto if !one_at_a_time => return None,
             ToolChoice::None => return Some(json!({"type": "none"})),
             ToolChoice::Auto => json!({"type": "auto"}),

@@ -5,8 +5,11 @@ mod encode;
 
 use serde_json::{Value, json};
 
+use super::api::{Api, Decoder};
 use super::claude::Claude;
-use super::wire::{Api, Decoder, Json, cannot_host};
+use super::cures::{Cures, MediaLimits};
+use super::vertex::Vertex;
+use super::wire::{Json, cannot_host};
 use crate::model::dialect::{Dialect, Wire};
 use crate::model::{Declaration, HostedTool, ModelError, Request, Settings};
 
@@ -15,11 +18,14 @@ const API: &str = "anthropic";
 pub(super) struct Anthropic {
     model: String,
     claude: Claude,
+    /// The model's path, if it is asked on Vertex AI.
+    on_vertex: Option<String>,
 }
 
 impl Anthropic {
-    pub(super) fn new(model: &str) -> Self {
-        Self { model: model.into(), claude: Claude::of(model) }
+    pub(super) fn new(model: &str, vertex: Option<&Vertex>) -> Self {
+        let on_vertex = vertex.map(|vertex| vertex.resource("anthropic", model));
+        Self { model: model.into(), claude: Claude::of(model), on_vertex }
     }
 }
 
@@ -32,8 +38,13 @@ impl Api for Anthropic {
         self.claude.has_strict_mode() || !self.claude.is_known()
     }
 
-    fn route(&self, _streamed: bool) -> String {
-        "v1/messages".into()
+    fn native_api(&self) -> &str {
+        API
+    }
+
+    fn route(&self, streamed: bool) -> String {
+        let method = if streamed { "streamRawPredict" } else { "rawPredict" };
+        self.on_vertex.as_ref().map_or("v1/messages".into(), |resource| format!("v1/{resource}:{method}"))
     }
 
     fn check(&self, tools: &[Declaration], settings: &Settings) -> Result<(), ModelError> {
@@ -49,11 +60,25 @@ impl Api for Anthropic {
         self.claude.check(settings)
     }
 
-    fn encode(&self, request: &Request<'_>, tools: &[&Wire], body: &mut Json) -> Result<(), ModelError> {
+    fn foresee(&self, settings: &Settings) -> Cures {
+        self.claude.foresee(settings)
+    }
+
+    fn media_limits(&self) -> MediaLimits {
+        MediaLimits::CLAUDE
+    }
+
+    fn encode(
+        &self,
+        request: &Request<'_>,
+        tools: &[&Wire],
+        _: Cures,
+        body: &mut Json,
+    ) -> Result<(), ModelError> {
         self.write_body(request, tools, body)
     }
 
-    fn decoder(&self) -> Box<dyn Decoder + '_> {
+    fn decoder(&self) -> Box<dyn Decoder> {
         Box::<decode::MessageDecoder>::default()
     }
 }

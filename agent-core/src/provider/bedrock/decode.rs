@@ -4,231 +4,204 @@
 use std::collections::BTreeMap;
 
 use base64::prelude::{BASE64_STANDARD, Engine};
-use serde::Deserialize;
-use serde_json::value::RawValue;
 use serde_json::{Map, Value, json};
 
-use crate::message::{Citation, Native, Part, ToolCall};
-use crate::model::Reply;
+use crate::message::Citation;
+use crate::provider::api::{Decoder, Flow};
+use crate::provider::assembler::{Assembler, Place};
 use crate::provider::claude;
-use crate::provider::wire::{
-    Decoder, Deltas, Event, Failure, Flow, append, arguments_text, bad_response, cut_off, members, parse,
-    text_of,
-};
+use crate::provider::wire::{Event, Failure, Raw, bad_response, odd_stream};
+
+/// What a block's native parts take, beyond their text.
+const NATIVE_BYTES: usize = 2048;
 
 #[derive(Default)]
 pub(super) struct ConverseDecoder {
-    api: &'static str,
-    blocks: BTreeMap<usize, Block>,
-    stop_reason: Option<String>,
-    counts: Counts,
+    natives: BTreeMap<usize, Natives>,
 }
 
+/// What becomes the native parts of one block.
 #[derive(Default)]
-struct Block {
-    text: String,
-    citations: Vec<Citation>,
-    /// `text` and `signature`, as far as they came.
-    reasoning: Value,
+struct Natives {
+    signature: String,
     redacted: Vec<String>,
-    call: Option<ToolCall>,
-    /// Whether Bedrock runs the call itself.
-    is_hosted: bool,
+    /// The id and the name of a call that Bedrock runs itself.
+    hosted_call: Option<[String; 2]>,
     hosted_result: Map<String, Value>,
 }
 
-#[derive(Deserialize)]
-#[serde(rename_all = "camelCase")]
-struct Fields<'a> {
-    #[serde(borrow)]
-    output: Option<Output<'a>>,
-    content_block_index: Option<usize>,
-    start: Option<Content<'a>>,
-    delta: Option<Content<'a>>,
-    stop_reason: Option<String>,
-    usage: Option<Counts>,
-}
-
-#[derive(Deserialize)]
-struct Output<'a> {
-    #[serde(borrow)]
-    message: Message<'a>,
-}
-
-#[derive(Deserialize)]
-struct Message<'a> {
-    #[serde(borrow, default)]
-    content: Vec<Content<'a>>,
-}
-
-#[derive(Default, Deserialize)]
-#[serde(default, rename_all = "camelCase")]
-struct Content<'a> {
-    text: Value,
-    #[serde(borrow)]
-    tool_use: Option<ToolUse<'a>>,
-    tool_result: Value,
-    reasoning_content: Value,
-    citations_content: Value,
-    citation: Value,
-}
-
-#[derive(Deserialize)]
-#[serde(rename_all = "camelCase")]
-struct ToolUse<'a> {
-    tool_use_id: Option<String>,
-    name: Option<String>,
-    #[serde(rename = "type")]
-    kind: Option<String>,
-    #[serde(borrow)]
-    input: Option<&'a RawValue>,
-}
-
-#[derive(Default, Deserialize)]
-#[serde(rename_all = "camelCase")]
-struct Counts {
-    input_tokens: Option<u64>,
-    output_tokens: Option<u64>,
-    cache_read_input_tokens: Option<u64>,
-    cache_write_input_tokens: Option<u64>,
-}
-
-impl Block {
-    fn add(&mut self, content: Content<'_>, deltas: &mut Deltas) -> Result<(), Failure> {
-        let cited_text = members(&content.citations_content["content"]).iter().map(|piece| &piece["text"]);
-        for text in std::iter::once(&content.text).chain(cited_text).map(text_of) {
-            self.text.push_str(text);
-            deltas.text(text);
+impl ConverseDecoder {
+    fn natives(&mut self, block: usize, out: &mut Assembler<'_>) -> Result<&mut Natives, Failure> {
+        if !self.natives.contains_key(&block) {
+            out.allowance.spend(NATIVE_BYTES)?;
         }
-        let cited = members(&content.citations_content["citations"]).iter().chain([&content.citation]);
-        self.citations.extend(cited.filter_map(citation));
-
-        let thought = content.reasoning_content.get("reasoningText").unwrap_or(&content.reasoning_content);
-        if let Some(text) = thought.get("text") {
-            deltas.reasoning(append(&mut self.reasoning["text"], text));
-        }
-        if let Some(signature) = thought.get("signature") {
-            append(&mut self.reasoning["text"], &Value::Null);
-            append(&mut self.reasoning["signature"], signature);
-        }
-        self.redacted.extend(thought["redactedContent"].as_str().map(Into::into));
-
-        if let Some(tool) = content.tool_use {
-            let id = tool.tool_use_id.unwrap_or_default();
-            let name = tool.name.unwrap_or_default();
-            let call = self.call.get_or_insert_with(|| ToolCall::new(id, name, ""));
-            self.is_hosted |= tool.kind.as_deref() == Some("server_tool_use");
-            match tool.input.map_or("", RawValue::get) {
-                fragment if fragment.starts_with('"') => call.arguments.push_str(&parse::<String>(fragment)?),
-                whole => call.arguments.push_str(whole),
-            }
-        }
-        match content.tool_result {
-            Value::Object(fields) => self.hosted_result.extend(fields),
-            Value::Array(more) => {
-                if let Value::Array(own) = self.hosted_result.entry("content").or_insert(json!([])) {
-                    own.extend(more);
-                }
-            }
-            _ => {}
-        }
-        Ok(())
+        Ok(self.natives.entry(block).or_default())
     }
 
-    fn add_to(mut self, api: &str, parts: &mut Vec<Part>) {
-        let native = |block| Part::Native(Native::new(api, block));
-        let thought = text_of(&self.reasoning["text"]);
-        parts.extend((!thought.is_empty()).then(|| Part::Reasoning(thought.into())));
-        // The models that do not sign their reasoning refuse to be sent it.
-        if !text_of(&self.reasoning["signature"]).is_empty() {
-            parts.push(native(json!({"reasoningContent": {"reasoningText": self.reasoning}})));
-        }
-        if !self.redacted.is_empty() {
-            parts.push(native(json!({"reasoningContent": {"redactedContent": join_base64(&self.redacted)}})));
-        }
-        parts.extend((!self.text.is_empty()).then_some(Part::Text(self.text)));
-        parts.extend(self.citations.into_iter().map(Part::Citation));
-        if let Some(mut call) = self.call {
-            call.arguments = arguments_text(call.arguments);
-            if !self.is_hosted {
-                parts.push(Part::ToolCall(call));
-            } else if let Ok(input) = serde_json::from_str::<Value>(&call.arguments) {
-                let fields = json!({"toolUseId": call.id, "name": call.name, "input": input, "type": "server_tool_use"});
-                parts.push(native(json!({"toolUse": fields})));
+    fn start(&mut self, place: Place, content: Raw<'_>, out: &mut Assembler<'_>) -> Result<(), Failure> {
+        let block = out.open(place)?;
+        let [call] = content.fields(["toolUse"])?;
+        if call.is_set() {
+            let [id, name, kind, input] = call.fields(["toolUseId", "name", "type", "input"])?;
+            let id = id.text()?;
+            let name = name.text()?;
+            out.start_call(block, place, &id, &name);
+            out.arguments(block, &input.arguments()?, false)?;
+            if kind.label() == "server_tool_use" {
+                self.natives(block, out)?.hosted_call = Some([id.into(), name.into()]);
             }
         }
-        if !self.hosted_result.is_empty() {
-            self.hosted_result.entry("content").or_insert(json!([]));
-            parts.push(native(json!({"toolResult": self.hosted_result})));
+        self.add(block, content, out)
+    }
+
+    fn extend(&mut self, place: Place, delta: Raw<'_>, out: &mut Assembler<'_>) -> Result<(), Failure> {
+        let [call] = delta.fields(["toolUse"])?;
+        if call.is_set() {
+            let [input] = call.fields(["input"])?;
+            if !input.is_set() {
+                return Err(odd_stream("it has a delta for a call, with no arguments in it"));
+            }
+            let piece = input.arguments()?;
+            if !piece.is_empty() {
+                let block = out.call_for(place)?;
+                out.arguments(block, &piece, false)?;
+            }
+            return Ok(());
         }
+        // Only calls and hosted results are announced.
+        let block = match out.at(place) {
+            Some(block) if out.call(block).is_none() => block,
+            _ => out.open(place)?,
+        };
+        self.add(block, delta, out)
+    }
+
+    /// Adds all that is not a call.
+    fn add(&mut self, block: usize, content: Raw<'_>, out: &mut Assembler<'_>) -> Result<(), Failure> {
+        let [text, cited, one_citation, reasoning, result] =
+            content.fields(["text", "citationsContent", "citation", "reasoningContent", "toolResult"])?;
+        out.text(block, &text.text()?)?;
+        let [cited_texts, citations] = cited.fields(["content", "citations"])?;
+        cited_texts.each(|piece| out.text(block, &piece.get("text").text()?))?;
+        citations.each(|cited| out.cite(block, citation(cited)))?;
+        out.cite(block, citation(one_citation))?;
+
+        let thought = reasoning.get("reasoningText").or(reasoning);
+        let [text, signature, redacted] = thought.fields(["text", "signature", "redactedContent"])?;
+        out.reasoning(block, &text.text()?)?;
+        if signature.or(redacted).is_set() {
+            let signature = signature.text()?;
+            let redacted = redacted.text()?;
+            out.grow(signature.len() + redacted.len())?;
+            let natives = self.natives(block, out)?;
+            natives.signature.push_str(&signature);
+            natives.redacted.extend((!redacted.is_empty()).then(|| redacted.into()));
+        }
+        if result.is_set() {
+            let own = &mut self.natives(block, out)?.hosted_result;
+            match (out.allowance.keep(result)?, own.entry("content").or_insert(json!([]))) {
+                (Value::Array(more), Value::Array(content)) => content.extend(more),
+                (Value::Object(fields), _) => own.extend(fields),
+                _ => {}
+            }
+        }
+        Ok(())
     }
 }
 
 /// Each delta is padded on its own, so the pieces are joined as bytes.
 fn join_base64(pieces: &[String]) -> String {
-    match pieces.iter().map(|piece| BASE64_STANDARD.decode(piece)).collect::<Result<Vec<_>, _>>() {
-        Ok(bytes) => BASE64_STANDARD.encode(bytes.concat()),
+    let mut bytes = Vec::new();
+    match pieces.iter().try_for_each(|piece| BASE64_STANDARD.decode_vec(piece, &mut bytes)) {
+        Ok(()) => BASE64_STANDARD.encode(bytes),
         Err(_) => pieces.concat(),
     }
 }
 
-fn citation(cited: &Value) -> Option<Citation> {
-    let source = [&cited["location"]["web"]["url"], &cited["source"], &cited["title"]]
-        .into_iter()
-        .find_map(Value::as_str)?;
-    let text = |value: &Value| value.as_str().map(Into::into);
-    Some(Citation {
-        source: source.into(),
-        title: text(&cited["title"]),
-        quote: text(&cited["sourceContent"][0]["text"]),
-    })
+fn citation(cited: Raw<'_>) -> Option<Citation> {
+    let text = |field: Raw<'_>| field.is_text().then(|| field.label().into_owned());
+    let sources = [cited.get("location").get("web").get("url"), cited.get("source"), cited.get("title")];
+    let source = sources.into_iter().find_map(text)?;
+    let mut quote = None;
+    let _ = cited.get("sourceContent").each(|piece| {
+        quote = quote.take().or_else(|| text(piece.get("text")));
+        Ok(())
+    });
+    Some(Citation { source, title: text(cited.get("title")), quote })
 }
 
-impl ConverseDecoder {
-    pub(super) fn new(api: &'static str) -> Self {
-        Self { api, ..Self::default() }
+/// Takes the stop reason and the counts, wherever they come.
+fn conclude(reason: Raw<'_>, usage: Raw<'_>, out: &mut Assembler<'_>) -> Result<(), Failure> {
+    if usage.is_set() {
+        let [input @ .., output] =
+            ["inputTokens", "cacheReadInputTokens", "cacheWriteInputTokens", "outputTokens"]
+                .map(|name| usage.get(name).count().unwrap_or(0));
+        out.usage = claude::usage(input, output);
     }
-
-    fn add(&mut self, fields: Fields<'_>, deltas: &mut Deltas) -> Result<(), Failure> {
-        let whole = fields.output.into_iter().flat_map(|output| output.message.content).enumerate();
-        let index = fields.content_block_index.unwrap_or(0);
-        for (index, content) in whole.chain(fields.start.or(fields.delta).map(|content| (index, content))) {
-            self.blocks.entry(index).or_default().add(content, deltas)?;
-        }
-        self.stop_reason = fields.stop_reason.or(self.stop_reason.take());
-        if let Some(counts) = fields.usage {
-            self.counts = counts;
-        }
-        Ok(())
-    }
+    claude::end(&reason.text()?, "", out)
 }
 
 impl Decoder for ConverseDecoder {
-    fn whole(&mut self, body: &str, deltas: &mut Deltas) -> Result<(), Failure> {
-        let fields: Fields<'_> = parse(body)?;
-        if fields.stop_reason.is_none() {
+    fn whole(&mut self, body: &str, out: &mut Assembler<'_>) -> Result<(), Failure> {
+        let [output, reason, usage] = Raw::new(body).fields(["output", "stopReason", "usage"])?;
+        if !reason.is_set() {
             return Err(bad_response(format!("the reply is not from Converse: {body}")));
         }
-        self.add(fields, deltas)
+        let [message] = output.fields(["message"])?;
+        let [content] = message.fields(["content"])?;
+        let mut index = 0;
+        content.each(|block| {
+            index += 1;
+            self.start(Some(index), block, out)
+        })?;
+        conclude(reason, usage, out)
     }
 
-    fn event(&mut self, event: Event<'_>, deltas: &mut Deltas) -> Result<Flow, Failure> {
-        if !matches!(event.name, "contentBlockStart" | "contentBlockDelta" | "messageStop" | "metadata") {
-            return Ok(if event.name == "messageStart" { Flow::Progress } else { Flow::Idle });
+    fn event(&mut self, event: Event<'_>, out: &mut Assembler<'_>) -> Result<Flow, Failure> {
+        if !event.name.starts_with("contentBlock")
+            && !matches!(event.name, "messageStart" | "messageStop" | "metadata")
+        {
+            return Ok(Flow::Idle);
         }
-        self.add(parse(event.data)?, deltas)?;
-        Ok(if event.name == "metadata" && self.stop_reason.is_some() { Flow::End } else { Flow::Progress })
+        let [index, start, delta, reason, usage] =
+            Raw::new(event.data).fields(["contentBlockIndex", "start", "delta", "stopReason", "usage"])?;
+        match event.name {
+            "messageStart" => out.begin()?,
+            "contentBlockStart" => self.start(index.index()?, start, out)?,
+            "contentBlockDelta" => self.extend(index.index()?, delta, out)?,
+            "contentBlockStop" => out.close(index.index()?),
+            _ => conclude(reason, usage, out)?,
+        }
+        Ok(if event.name == "metadata" && out.ending().is_some() { Flow::End } else { Flow::Begun })
     }
 
-    fn finish(self: Box<Self>) -> Result<Reply, Failure> {
-        let Self { api, blocks, stop_reason, counts } = *self;
-        let input = [counts.input_tokens, counts.cache_read_input_tokens, counts.cache_write_input_tokens];
-        let mut reply = Reply {
-            finish: claude::finish(&stop_reason.ok_or_else(cut_off)?, None)?,
-            usage: claude::usage(input, counts.output_tokens),
-            ..Reply::default()
-        };
-        blocks.into_values().for_each(|block| block.add_to(api, &mut reply.parts));
-        Ok(reply)
+    fn finish(&mut self, out: &mut Assembler<'_>) -> Result<(), Failure> {
+        for (at, Natives { signature, redacted, hosted_call, hosted_result }) in
+            std::mem::take(&mut self.natives)
+        {
+            let mut natives = Vec::new();
+            // The models that do not sign their reasoning refuse to be sent it.
+            if !signature.is_empty() {
+                let text = &out.blocks[at].reasoning;
+                natives.push(
+                    json!({"reasoningContent": {"reasoningText": {"text": text, "signature": signature}}}),
+                );
+            }
+            if !redacted.is_empty() {
+                natives.push(json!({"reasoningContent": {"redactedContent": join_base64(&redacted)}}));
+            }
+            if let Some([id, name]) = hosted_call
+                && let Some(input) = out.hosted_input(at)?
+            {
+                let mut call = json!({"toolUse": {"toolUseId": id, "name": name, "type": "server_tool_use"}});
+                call["toolUse"]["input"] = input;
+                natives.push(call);
+            }
+            if !hosted_result.is_empty() {
+                natives.push(Value::from_iter([("toolResult", hosted_result)]));
+            }
+            out.blocks[at].natives = natives;
+        }
+        Ok(())
     }
 }

@@ -5,9 +5,11 @@ use std::borrow::Cow;
 use serde_json::{Value, json};
 
 use super::Bedrock;
+use super::layout::Layout;
 use crate::message::{Media, ToolResult};
 use crate::model::dialect::{Wire, names};
-use crate::model::{Declaration, ModelError, Request, Settings, ToolChoice};
+use crate::model::{Declaration, ModelError, Request, ToolChoice};
+use crate::provider::api::Api;
 use crate::provider::claude::cache_mark;
 use crate::provider::wire::{
     Base64, Effort, Json, Piece, Turns, is_common_image, wire_arguments, write_tools,
@@ -40,44 +42,39 @@ impl Bedrock {
                 mark.iter().for_each(|mark| _ = blocks.value(mark));
             });
         }
+        let layout = Layout::of(&self.model, self.claude.is_known());
+        let turns = turns.iter().flat_map(|(is_model, pieces)| layout.arrange(is_model, pieces, has_tools));
         body.key("messages").array(|messages| {
-            let mut turns = turns.iter().peekable();
+            let mut turns = turns.peekable();
             while let Some((is_model, pieces)) = turns.next() {
                 messages.object(|message| {
-                    message.field("role", if is_model { "assistant" } else { "user" }).key("content").array(
-                        |blocks| {
-                            writer.write_turn(blocks, pieces);
-                            mark.iter()
-                                .filter(|_| turns.peek().is_none())
-                                .for_each(|mark| _ = blocks.value(mark));
-                        },
-                    );
+                    message.field("role", if is_model { "assistant" } else { "user" });
+                    message.key("content").array(|blocks| {
+                        writer.write_turn(blocks, &pieces);
+                        mark.iter()
+                            .filter(|_| turns.peek().is_none())
+                            .for_each(|mark| _ = blocks.value(mark));
+                    });
                 });
             }
         });
         if has_tools {
             body.key("toolConfig").object(|config| {
                 write_tools(config, wires, settings, |tool| self.hosted(tool))?;
-                config.optional("toolChoice", self.tool_choice(request));
+                config.optional("toolChoice", tool_choice(request.tool_choice));
                 Ok::<_, ModelError>(())
             })?;
         }
-        self.write_settings(body, settings);
+        self.write_settings(body, request);
         Ok(())
     }
 
-    fn tool_choice(&self, request: &Request<'_>) -> Option<Value> {
-        match if self.claude.is_known() { self.claude.tool_choice(request) } else { request.tool_choice } {
-            ToolChoice::Auto | ToolChoice::None => None,
-            ToolChoice::Required => Some(json!({"any": {}})),
-            ToolChoice::Tool(name) => Some(json!({"tool": {"name": names::tool(name)}})),
-        }
-    }
-
-    fn write_settings(&self, body: &mut Json, settings: &Settings) {
+    fn write_settings(&self, body: &mut Json, request: &Request<'_>) {
+        let settings = request.settings;
         let mut max_tokens = settings.max_tokens;
-        if self.claude.is_known() && settings.reasoning.is_some() {
-            max_tokens = Some(self.claude.max_tokens(settings));
+        // Bedrock's own default can be as low as 4,096, with the thinking in it.
+        if self.claude.since(4, 5) || self.claude.is_known() && settings.reasoning.is_some() {
+            max_tokens = Some(self.claude.max_tokens(request));
             body.optional("additionalModelRequestFields", self.claude.thinking(settings));
         } else if let Some(reasoning) = settings.reasoning.filter(|reasoning| reasoning.budget() > 0) {
             body.field("outputConfig", json!({"effort": reasoning.level()}));
@@ -86,6 +83,14 @@ impl Bedrock {
             config.optional("maxTokens", max_tokens).optional("temperature", settings.temperature);
             config.optional("topP", settings.top_p).optional("stopSequences", settings.stop_sequences());
         });
+    }
+}
+
+fn tool_choice(choice: &ToolChoice) -> Option<Value> {
+    match choice {
+        ToolChoice::Auto | ToolChoice::None => None,
+        ToolChoice::Required => Some(json!({"any": {}})),
+        ToolChoice::Tool(name) => Some(json!({"tool": {"name": names::tool(name)}})),
     }
 }
 

@@ -3,11 +3,14 @@
 mod decode;
 mod encode;
 mod frames;
+mod layout;
 
 use serde_json::{Value, json};
 
+use super::api::{Api, Decoder};
 use super::claude::Claude;
-use super::wire::{Api, Decoder, Framing, Json, cannot_host, path_segment};
+use super::cures::{Cure, Cures, MediaLimits};
+use super::wire::{Framing, Json, cannot_host, path_segment};
 use crate::model::dialect::{Dialect, Wire};
 use crate::model::{Declaration, HostedTool, ModelError, Request, Settings};
 
@@ -19,11 +22,6 @@ pub(super) struct Bedrock {
 impl Bedrock {
     pub(super) fn new(model: &str) -> Self {
         Self { model: model.into(), claude: Claude::of(model) }
-    }
-
-    /// Claude's signed reasoning is refused by the other models behind this API.
-    fn native_api(&self) -> &'static str {
-        if self.claude.is_known() { "bedrock@claude" } else { "bedrock" }
     }
 
     fn hosted(&self, tool: &HostedTool) -> Result<Value, ModelError> {
@@ -43,6 +41,11 @@ impl Api for Bedrock {
         self.claude.has_strict_mode()
     }
 
+    /// Claude's signed reasoning is refused by the other models behind this API.
+    fn native_api(&self) -> &str {
+        if self.claude.is_known() { "bedrock@claude" } else { "bedrock" }
+    }
+
     fn route(&self, streamed: bool) -> String {
         format!(
             "model/{}/{}",
@@ -56,12 +59,32 @@ impl Api for Bedrock {
         if self.claude.is_known() { self.claude.check(settings) } else { Ok(()) }
     }
 
-    fn encode(&self, request: &Request<'_>, tools: &[&Wire], body: &mut Json) -> Result<(), ModelError> {
+    fn foresee(&self, settings: &Settings) -> Cures {
+        let is_claude = self.claude.is_known();
+        // The ARN of a profile of the user's own does not say which model it is for.
+        let is_unnamed = self.model.contains(":application-inference-profile/");
+        let caches = is_claude || is_unnamed || self.model.contains("amazon.nova");
+        let cures = if is_claude { self.claude.foresee(settings) } else { Cures::default() };
+        let caches_briefly = caches && !is_unnamed && !self.claude.since(4, 5);
+        cures.with_if(Cure::NoCaching, !caches).with_if(Cure::ShortCaching, caches_briefly)
+    }
+
+    fn media_limits(&self) -> MediaLimits {
+        MediaLimits::CONVERSE
+    }
+
+    fn encode(
+        &self,
+        request: &Request<'_>,
+        tools: &[&Wire],
+        _: Cures,
+        body: &mut Json,
+    ) -> Result<(), ModelError> {
         self.write_body(request, tools, body)
     }
 
-    fn decoder(&self) -> Box<dyn Decoder + '_> {
-        Box::new(decode::ConverseDecoder::new(self.native_api()))
+    fn decoder(&self) -> Box<dyn Decoder> {
+        Box::<decode::ConverseDecoder>::default()
     }
 
     fn framing(&self) -> Box<dyn Framing> {

@@ -2,15 +2,16 @@
 
 use std::borrow::Cow;
 
-use serde_json::json;
+use serde_json::{Value, json};
 
 use super::{Chat, Server};
 use crate::message::Media;
 use crate::model::dialect::{Wire, names};
 use crate::model::{ModelError, Request, Settings};
-use crate::provider::openai::write_tool_choice;
+use crate::provider::cures::{Cure, Cures};
+use crate::provider::openai::{effort, joined_text, write_tool_choice};
 use crate::provider::wire::{
-    DataUrl, Effort, Json, Piece, Turns, arguments_object, attachment_heading, is_image_or_pdf,
+    DataUrl, Json, NOTED, Piece, Turns, arguments_object, attachment_heading, is_image_or_pdf,
 };
 
 const MAX_CALL_ID: usize = 40;
@@ -20,16 +21,20 @@ impl Chat {
         &self,
         request: &Request<'_>,
         tools: &[&Wire],
+        cures: Cures,
         body: &mut Json,
     ) -> Result<(), ModelError> {
         let turns = Turns::new(request.messages, &self.native_api, is_image_or_pdf)?;
+        // A model that has this field in one turn may want it in all, also where it did not think.
+        let all_reason = cures.has(Cure::ReasoningInEveryTurn)
+            || turns.iter().flat_map(|(_, pieces)| pieces).filter_map(Piece::native).any(has_reasoning);
         body.field("model", &self.model).key("messages").array(|messages| {
             if let Some(system) = request.system_prompt() {
                 write_plain(messages, "system", system);
             }
             for (is_model, pieces) in turns.iter() {
                 if is_model {
-                    self.write_assistant(messages, pieces)
+                    self.write_assistant(messages, pieces, all_reason)
                 } else {
                     self.write_user(messages, pieces)
                 }
@@ -40,40 +45,52 @@ impl Chat {
             write_tool_choice(body, request, |name| json!({"type": "function", "function": {"name": name}}));
         }
         if request.deltas.is_some() {
-            body.field("stream", true).key("stream_options").raw(r#"{"include_usage":true}"#);
+            body.field("stream", true);
+            // Mistral refuses the option, and sends the counts unasked.
+            if self.server != Server::Mistral && !cures.has(Cure::NoStreamOptions) {
+                body.key("stream_options").raw(r#"{"include_usage":true}"#);
+            }
         }
-        self.write_settings(request.settings, body);
+        self.write_settings(request.settings, cures, body);
         Ok(())
     }
 
-    fn write_settings(&self, settings: &Settings, body: &mut Json) {
+    fn write_settings(&self, settings: &Settings, cures: Cures, body: &mut Json) {
         // OpenAI's reasoning models refuse the old name, also behind a gateway. Others know no new one.
         let is_openai = self.server == Server::OpenAi
             || matches!(
                 self.model.as_bytes(),
                 [b'o', b'1'..=b'9', ..] | [b'g', b'p', b't', b'-', b'5'..=b'9', ..]
             );
-        body.optional(if is_openai { "max_completion_tokens" } else { "max_tokens" }, settings.max_tokens)
-            .optional(if self.server == Server::Mistral { "random_seed" } else { "seed" }, settings.seed)
-            .optional("temperature", settings.temperature)
-            .optional("top_p", settings.top_p)
-            .optional("stop", settings.stop_sequences())
-            .optional("reasoning_effort", settings.reasoning.map(Effort::level))
-            .optional("prompt_cache_key", settings.cache_key.as_ref());
+        // A project at OpenAI can be set to keep whatever does not say otherwise. Others refuse the field.
+        let may_store = is_openai || self.model.starts_with("gpt-") && !self.model.starts_with("gpt-oss");
+        body.optional("store", (may_store && !cures.has(Cure::NoStoreField)).then_some(false));
+        let has_new_limit = is_openai || cures.has(Cure::NewTokenLimit);
+        body.optional(
+            if has_new_limit { "max_completion_tokens" } else { "max_tokens" },
+            settings.max_tokens,
+        )
+        .optional(if self.server == Server::Mistral { "random_seed" } else { "seed" }, settings.seed)
+        .optional("temperature", settings.temperature)
+        .optional("top_p", settings.top_p)
+        .optional("stop", settings.stop_sequences())
+        .optional("reasoning_effort", effort(settings, cures))
+        .optional("prompt_cache_key", settings.cache_key.as_ref());
         if !settings.hosted_tools.is_empty() {
             body.key("web_search_options").raw("{}");
         }
     }
 
-    fn write_assistant(&self, messages: &mut Json, pieces: &[Piece<'_>]) {
+    fn write_assistant(&self, messages: &mut Json, pieces: &[Piece<'_>], all_reason: bool) {
         messages.object(|message| {
             // Some servers refuse a missing or null content, and none an empty one.
             message.field("role", "assistant").field("content", joined_text(pieces));
-            let native = pieces.iter().rev().find_map(|piece| match piece {
-                Piece::Native(fields) => Some(*fields),
-                _ => None,
-            });
+            let native = pieces.iter().rev().find_map(Piece::native);
             message.fields(native);
+            if all_reason && !native.is_some_and(has_reasoning) {
+                // Kimi takes an empty one for none.
+                message.field("reasoning_content", " ");
+            }
             if pieces.iter().any(|piece| matches!(piece, Piece::Call(..))) {
                 message
                     .key("tool_calls")
@@ -113,7 +130,7 @@ impl Chat {
         }
         if has_results && (has_text || has_media) && self.server == Server::Mistral {
             // Mistral refuses a user's message straight after a tool's.
-            write_plain(messages, "assistant", "Noted.");
+            write_plain(messages, "assistant", NOTED);
         }
         if has_media {
             messages.object(|message| {
@@ -142,17 +159,8 @@ fn write_plain(messages: &mut Json, role: &str, text: &str) {
     messages.object(|message| _ = message.field("role", role).field("content", text));
 }
 
-/// One string, because not every server takes a list of texts.
-fn joined_text<'a>(pieces: &'a [Piece<'_>]) -> Cow<'a, str> {
-    let mut joined = Cow::from("");
-    for piece in pieces {
-        match piece {
-            Piece::Text(text, _) if joined.is_empty() => joined = Cow::from(&**text),
-            Piece::Text(text, _) => joined.to_mut().extend(["\n\n", text]),
-            _ => {}
-        }
-    }
-    joined
+fn has_reasoning(fields: &Value) -> bool {
+    fields.get("reasoning_content").is_some()
 }
 
 fn write_content(content: &mut Json, piece: &Piece<'_>) {

@@ -1,10 +1,13 @@
 //! OpenAI's Chat Completions, and the servers that are compatible with it.
 
+mod calls;
 mod decode;
 mod encode;
-mod reply;
 
-use super::wire::{Api, Decoder, Json, cannot_host};
+use super::api::{Api, Decoder};
+use super::cures::Cures;
+use super::openai::is_azure;
+use super::wire::{Json, cannot_host};
 use crate::model::dialect::{Dialect, Wire};
 use crate::model::{Declaration, HostedTool, ModelError, Request, Settings};
 
@@ -25,7 +28,7 @@ enum Server {
 
 impl Chat {
     pub(super) fn new(model: &str, host: &str) -> Self {
-        let server = if host.ends_with(".openai.com") || host.ends_with(".openai.azure.com") {
+        let server = if host.ends_with(".openai.com") || is_azure(host) {
             Server::OpenAi
         } else if host.ends_with(".mistral.ai") {
             Server::Mistral
@@ -45,6 +48,10 @@ impl Api for Chat {
         self.server == Server::OpenAi
     }
 
+    fn native_api(&self) -> &str {
+        &self.native_api
+    }
+
     fn route(&self, _streamed: bool) -> String {
         "chat/completions".into()
     }
@@ -62,12 +69,18 @@ impl Api for Chat {
         }
     }
 
-    fn encode(&self, request: &Request<'_>, tools: &[&Wire], body: &mut Json) -> Result<(), ModelError> {
-        self.write_body(request, tools, body)
+    fn encode(
+        &self,
+        request: &Request<'_>,
+        tools: &[&Wire],
+        cures: Cures,
+        body: &mut Json,
+    ) -> Result<(), ModelError> {
+        self.write_body(request, tools, cures, body)
     }
 
-    fn decoder(&self) -> Box<dyn Decoder + '_> {
-        Box::new(decode::ChatDecoder::new(&self.native_api))
+    fn decoder(&self) -> Box<dyn Decoder> {
+        Box::<decode::ChatDecoder>::default()
     }
 }
 
@@ -79,6 +92,14 @@ mod tests {
     use super::*;
     use crate::message::{Message, Part, ToolCall, ToolResult};
 
+    struct Deaf;
+
+    impl crate::model::DeltaSink for Deaf {
+        fn send(&self, _: crate::model::Delta) -> crate::BoxFuture<'_, ()> {
+            Box::pin(async {})
+        }
+    }
+
     fn body(host: &str) -> Value {
         let call = ToolCall::new("toolu_01", "tide", "{}");
         let results = Message::ToolResults(vec![ToolResult::new(&call, "high")]);
@@ -89,8 +110,8 @@ mod tests {
             Message::user("And?"),
         ];
         let settings = Settings::new().seed(1).max_tokens(2);
-        let write =
-            |body: &mut Json| Chat::new("m", host).encode(&Request::new(&messages, &settings), &[], body);
+        let request = Request { deltas: Some(&Deaf), ..Request::new(&messages, &settings) };
+        let write = |body: &mut Json| Chat::new("m", host).encode(&request, &[], Cures::default(), body);
         serde_json::from_slice(&Json::body(0, &Map::new(), write).unwrap()).unwrap()
     }
 
@@ -101,12 +122,16 @@ mod tests {
         assert!(id.len() == 9 && id.bytes().all(|byte| byte.is_ascii_alphanumeric()), "{id}");
         assert_eq!([&body["messages"][2]["tool_call_id"], &body["messages"][3]["role"]], [id, "assistant"]);
         assert_eq!([&body["random_seed"], &body["max_tokens"]], [1, 2]);
+        assert!(
+            body["stream"] == true && body.get("stream_options").is_none() && body.get("store").is_none()
+        );
     }
 
     #[test]
-    fn openai_and_azure_get_the_new_token_limit_and_strict_tools() {
-        for host in ["api.openai.com", "desk.openai.azure.com"] {
+    fn openai_and_azure_get_the_new_token_limit_and_strict_tools_and_store_nothing() {
+        for host in ["api.openai.com", "desk.openai.azure.com", "desk.services.ai.azure.com"] {
             assert_eq!(body(host)["max_completion_tokens"], 2);
+            assert_eq!(body(host)["store"], false);
             assert!(Chat::new("m", host).is_strict());
         }
     }

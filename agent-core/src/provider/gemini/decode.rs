@@ -1,198 +1,156 @@
 //! A reply from generateContent. A whole one is read as a stream of one chunk.
 
-use serde::Deserialize;
-use serde_json::value::RawValue;
-use serde_json::{Value, json};
+use serde_json::json;
 
-use super::API;
-use crate::message::{Citation, Native, Part, ToolCall};
-use crate::model::{Finish, Reply, Usage};
-use crate::provider::wire::{
-    Decoder, Deltas, Event, Failure, Flow, Note, arguments_text, bad_response, cut_off, members, or_default,
-    parse, refusal,
-};
+use crate::message::Citation;
+use crate::model::Usage;
+use crate::provider::api::{Decoder, Flow};
+use crate::provider::assembler::{Assembler, Ending};
+use crate::provider::wire::{Event, Failure, Raw, bad_response, odd_stream, refusal, unknown_ending};
+
+/// Words in the reasons that a filter gives.
+const FILTERS: [&str; 8] =
+    ["SAFETY", "RECITATION", "BLOCKLIST", "PROHIBITED", "SPII", "LANGUAGE", "MODEL_ARMOR", "ESCALATION"];
 
 #[derive(Default)]
 pub(super) struct ContentDecoder {
-    reply: Reply,
-    /// Whether the last part is unsigned text or reasoning, which more of its kind continues.
-    is_open: bool,
+    /// The last block if it is unsigned, which more of its kind continues, and whether it is a thought.
+    open: Option<(usize, bool)>,
     citations: Vec<Citation>,
-    finish: Option<Finish>,
-}
-
-#[derive(Default, Deserialize)]
-#[serde(default, rename_all = "camelCase")]
-struct Chunk<'a> {
-    #[serde(borrow, deserialize_with = "or_default")]
-    candidates: Vec<Candidate<'a>>,
-    error: Option<&'a RawValue>,
-    prompt_feedback: Value,
-    usage_metadata: Option<Counts>,
-    response_id: Option<String>,
-    model_version: Option<String>,
-}
-
-#[derive(Default, Deserialize)]
-#[serde(default, rename_all = "camelCase")]
-struct Candidate<'a> {
-    #[serde(borrow, deserialize_with = "or_default")]
-    content: Content<'a>,
-    finish_reason: Option<String>,
-    finish_message: Option<String>,
-    grounding_metadata: Value,
-}
-
-#[derive(Default, Deserialize)]
-#[serde(default)]
-struct Content<'a> {
-    #[serde(borrow, deserialize_with = "or_default")]
-    parts: Vec<&'a RawValue>,
-}
-
-#[derive(Deserialize)]
-#[serde(rename_all = "camelCase")]
-struct KnownPart<'a> {
-    text: Option<String>,
-    thought: Option<bool>,
-    thought_signature: Option<String>,
-    #[serde(borrow)]
-    function_call: Option<Call<'a>>,
-}
-
-#[derive(Deserialize)]
-struct Call<'a> {
-    id: Option<String>,
-    name: Option<String>,
-    #[serde(borrow)]
-    args: Option<&'a RawValue>,
-}
-
-#[derive(Deserialize)]
-#[serde(rename_all = "camelCase")]
-struct Counts {
-    prompt_token_count: Option<u64>,
-    candidates_token_count: Option<u64>,
-    thoughts_token_count: Option<u64>,
-    cached_content_token_count: Option<u64>,
 }
 
 impl ContentDecoder {
-    fn chunk(&mut self, json: &str, deltas: &mut Deltas) -> Result<Flow, Failure> {
-        let chunk: Chunk<'_> = parse(json)?;
-        if chunk.error.is_some() {
+    fn chunk(&mut self, json: &str, out: &mut Assembler<'_>) -> Result<Flow, Failure> {
+        let [candidates, error, feedback, usage, id, model] = Raw::new(json).fields([
+            "candidates",
+            "error",
+            "promptFeedback",
+            "usageMetadata",
+            "responseId",
+            "modelVersion",
+        ])?;
+        if error.is_set() {
             return Err(Failure::reported(None, json));
         }
-        if let Some(reason) = chunk.prompt_feedback["blockReason"].as_str() {
-            return Err(refusal(&format!("the prompt was blocked ({reason})")));
+        let blocked = feedback.get("blockReason");
+        if blocked.is_text() {
+            return Err(refusal(&format!("the prompt was blocked ({})", blocked.label())));
         }
-        self.reply.id = self.reply.id.take().or(chunk.response_id);
-        self.reply.model = self.reply.model.take().or(chunk.model_version);
-        if let Some(counts) = chunk.usage_metadata.filter(|counts| counts.prompt_token_count.is_some()) {
-            let reasoning_tokens = counts.thoughts_token_count.unwrap_or(0);
-            let output = counts.candidates_token_count.unwrap_or(0).saturating_add(reasoning_tokens);
-            self.reply.usage = Usage {
-                reasoning_tokens,
-                cached_tokens: counts.cached_content_token_count.unwrap_or(0),
-                ..Usage::new(counts.prompt_token_count.unwrap_or(0), output)
-            };
-        }
-        let Some(candidate) = chunk.candidates.into_iter().next() else { return Ok(Flow::Idle) };
-        candidate.content.parts.iter().try_for_each(|part| self.add_part(part.get(), deltas))?;
-        let sources = members(&candidate.grounding_metadata["groundingChunks"]);
-        self.citations.extend(
-            sources.iter().filter_map(|source| Citation::read(&source["web"], "uri", "title", "text")),
-        );
-        if let Some(reason) = candidate.finish_reason {
-            self.finish = finish(&reason, candidate.finish_message)?.or(self.finish);
-        }
-        Ok(Flow::Progress)
+        out.identify(id, model);
+        out.usage = counts(usage).unwrap_or(out.usage);
+        let mut flow = Flow::Idle;
+        candidates.each(|candidate| {
+            let [index, content, reason, message, grounding] = candidate.fields([
+                "index",
+                "content",
+                "finishReason",
+                "finishMessage",
+                "groundingMetadata",
+            ])?;
+            if flow == Flow::Begun || index.index()?.unwrap_or(0) != 0 {
+                return Ok(());
+            }
+            flow = Flow::Begun;
+            let [parts] = content.fields(["parts"])?;
+            parts.each(|part| self.add_part(part, out))?;
+            grounding.get("groundingChunks").each(|source| {
+                let Some(citation) = source.get("web").citation("uri", "title", "text") else {
+                    return Ok(());
+                };
+                self.citations.push(citation);
+                out.allowance.spend(size_of::<Citation>() * 2)
+            })?;
+            ending(&reason.text()?, &message.label())?.into_iter().for_each(|ending| out.end(ending));
+            Ok(())
+        })?;
+        Ok(flow)
     }
 
     /// A signature belongs to exactly the part that it came on, so a signed part is never merged.
-    fn add_part(&mut self, json: &str, deltas: &mut Deltas) -> Result<(), Failure> {
-        let part: KnownPart<'_> = parse(json)?;
-        let parts = &mut self.reply.parts;
-        let note = part.thought_signature.map(|signature| json!({"thoughtSignature": signature}));
-        let is_thought = part.thought == Some(true);
-        match (part.function_call, part.text) {
-            (Some(call), _) => {
-                parts.extend(note.map(|note| Note::ForCall.part(API, note)));
-                let arguments = arguments_text(call.args.map_or("", RawValue::get).into());
-                let call =
-                    ToolCall::new(call.id.unwrap_or_default(), call.name.unwrap_or_default(), arguments);
-                parts.push(Part::ToolCall(call));
-            }
-            (None, Some(text)) => {
-                if is_thought {
-                    deltas.reasoning(&text)
-                } else {
-                    deltas.text(&text)
-                }
-                let new = if is_thought { Part::Reasoning } else { Part::Text };
-                match (note, parts.last_mut().filter(|_| self.is_open), is_thought) {
-                    (None, ..) if text.is_empty() => return Ok(()),
-                    (None, Some(Part::Text(open)), false) | (None, Some(Part::Reasoning(open)), true) => {
-                        open.push_str(&text)
-                    }
-                    (None, ..) => parts.push(new(text)),
-                    (Some(note), _, false) if !text.trim().is_empty() => {
-                        parts.extend([Note::ForText.part(API, note), new(text)])
-                    }
-                    // Neither reasoning nor blank text is sent back, so this goes as it came.
-                    (Some(_), ..) => {
-                        parts.extend((!text.is_empty()).then(|| new(text)));
-                        parts.push(Part::Native(Native::new(API, parse(json)?)));
-                    }
-                }
-                self.is_open = !matches!(parts.as_slice(), [.., Part::Native(native), Part::Text(_)] if Note::ForText.is_in(native));
-                return Ok(());
-            }
-            (None, None) => {
-                let data: Value = parse(json)?;
-                if data.as_object().is_some_and(|fields| !fields.is_empty()) {
-                    parts.push(Part::Native(Native::new(API, data)));
-                }
-            }
+    fn add_part(&mut self, part: Raw<'_>, out: &mut Assembler<'_>) -> Result<(), Failure> {
+        let [text, thought, signature, call] =
+            part.fields(["text", "thought", "thoughtSignature", "functionCall"])?;
+        let is_thought = thought.is_true();
+        let is_plain_text = text.is_set() && !signature.is_set() && !call.is_set();
+        let text = text.text()?;
+        let is_empty = part.json().trim_matches(['{', '}']).trim().is_empty();
+        if is_empty || is_plain_text && text.is_empty() {
+            return Ok(());
         }
-        Ok(())
+        let block = match self.open.filter(|(_, kind)| is_plain_text && *kind == is_thought) {
+            Some((block, _)) => block,
+            None => out.push()?,
+        };
+        self.open = is_plain_text.then_some((block, is_thought));
+        if is_thought { out.reasoning(block, &text) } else { out.text(block, &text) }?;
+
+        if call.is_set() {
+            let [id, name, arguments, more, pieces] =
+                call.fields(["id", "name", "args", "willContinue", "partialArgs"])?;
+            if more.is_true() || pieces.is_set() {
+                return Err(odd_stream("it has a call in pieces, which was not asked for"));
+            }
+            out.start_call(block, None, &id.text()?, &name.text()?);
+            out.arguments(block, &arguments.arguments()?, false)?;
+        } else if !is_plain_text && (is_thought || text.trim().is_empty()) {
+            // Neither reasoning nor blank text is sent back, so this goes as it came.
+            return out.native(block, part);
+        }
+        if signature.is_set() {
+            out.note(block, json!({"thoughtSignature": signature.text()?}))
+        } else {
+            Ok(())
+        }
     }
 }
 
-fn finish(reason: &str, message: Option<String>) -> Result<Option<Finish>, Failure> {
-    let explained = || message.map_or_else(|| reason.into(), |message| format!("{reason}: {message}"));
-    let is_filter = ["SAFETY", "RECITATION", "BLOCKLIST", "PROHIBITED", "SPII", "LANGUAGE", "MODEL_ARMOR"];
+/// `None` for the chunks that have no counts yet.
+fn counts(usage: Raw<'_>) -> Option<Usage> {
+    let names = [
+        "promptTokenCount",
+        "toolUsePromptTokenCount",
+        "cachedContentTokenCount",
+        "candidatesTokenCount",
+        "thoughtsTokenCount",
+    ];
+    let fields = usage.fields(names).ok().filter(|fields| fields.iter().any(|field| field.is_set()))?;
+    let [prompt, hosted, cached_tokens, answer, reasoning_tokens] =
+        fields.map(|field| field.count().unwrap_or(0));
+    let totals = Usage::new(prompt.saturating_add(hosted), answer.saturating_add(reasoning_tokens));
+    Some(Usage { reasoning_tokens, cached_tokens, ..totals })
+}
+
+fn ending(reason: &str, message: &str) -> Result<Option<Ending>, Failure> {
+    let explained = || if message.is_empty() { reason.into() } else { format!("{reason}: {message}") };
     match reason {
         "" | "FINISH_REASON_UNSPECIFIED" => Ok(None),
-        "MAX_TOKENS" | "CONTINUATION" => Ok(Some(Finish::Length)),
-        _ if is_filter.iter().any(|filter| reason.contains(filter)) => Err(refusal(&explained())),
+        "STOP" => Ok(Some(Ending::Complete)),
+        "MAX_TOKENS" | "CONTINUATION" => Ok(Some(Ending::Length)),
+        _ if FILTERS.iter().any(|filter| reason.contains(filter)) => Err(refusal(&explained())),
         "MALFORMED_FUNCTION_CALL" | "MALFORMED_RESPONSE" | "UNEXPECTED_TOOL_CALL" | "OTHER" => {
             Err(bad_response(format!("the model's output was unusable ({})", explained())).transient())
         }
         "MISSING_THOUGHT_SIGNATURE" | "TOO_MANY_TOOL_CALLS" | "PUP_LIMITED_DISABLED" => {
             Err(bad_response(format!("the model stopped early ({})", explained())))
         }
-        _ => Ok(Some(Finish::Complete)),
+        _ => Err(unknown_ending(&explained())),
     }
 }
 
 impl Decoder for ContentDecoder {
-    fn whole(&mut self, body: &str, deltas: &mut Deltas) -> Result<(), Failure> {
-        if self.chunk(body, deltas)? == Flow::Idle {
-            return Err(bad_response("the reply has no candidates in it"));
+    fn whole(&mut self, body: &str, out: &mut Assembler<'_>) -> Result<(), Failure> {
+        match self.chunk(body, out)? {
+            Flow::Idle => Err(bad_response("the reply has no candidates in it")),
+            _ => Ok(()),
         }
-        self.finish.get_or_insert(Finish::Complete);
-        Ok(())
     }
 
-    fn event(&mut self, event: Event<'_>, deltas: &mut Deltas) -> Result<Flow, Failure> {
-        if event.is_foreign(&["error"]) { Ok(Flow::Idle) } else { self.chunk(event.data, deltas) }
+    fn event(&mut self, event: Event<'_>, out: &mut Assembler<'_>) -> Result<Flow, Failure> {
+        if event.is_foreign(&["error"]) { Ok(Flow::Idle) } else { self.chunk(event.data, out) }
     }
 
-    fn finish(self: Box<Self>) -> Result<Reply, Failure> {
-        let Self { mut reply, citations, finish, .. } = *self;
-        reply.finish = finish.ok_or_else(cut_off)?;
-        reply.parts.extend(citations.into_iter().map(Part::Citation));
-        Ok(reply)
+    fn finish(&mut self, out: &mut Assembler<'_>) -> Result<(), Failure> {
+        let last = out.push()?;
+        self.citations.drain(..).try_for_each(|citation| out.cite(last, Some(citation)))
     }
 }

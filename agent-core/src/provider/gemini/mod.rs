@@ -5,29 +5,36 @@ mod encode;
 
 use serde_json::{Value, json};
 
-use super::wire::{Api, Decoder, Json, cannot_host, path_segment};
+use super::api::{Api, Decoder};
+use super::cures::Cures;
+use super::vertex::Vertex;
+use super::wire::{Json, cannot_host, path_segment};
 use crate::model::dialect::{Dialect, Wire};
 use crate::model::{Declaration, HostedTool, ModelError, Request, Settings};
 
 const API: &str = "gemini";
 
 pub(super) struct Gemini {
-    /// The collection and the model, as they go in a URL.
+    /// The version of the API and the model, as they go in a URL.
     resource: String,
     /// The major version, if the model's id tells it.
     generation: Option<u32>,
 }
 
 impl Gemini {
-    pub(super) fn new(model: &str) -> Self {
+    pub(super) fn new(model: &str, vertex: Option<&Vertex>) -> Self {
         let (collection, name) = match model.split_once('/') {
             Some((collection @ ("models" | "tunedModels"), name)) => (collection, name),
             _ => ("models", model),
         };
-        let version =
-            name.strip_prefix("gemini-").and_then(|rest| rest.split(['.', '-']).next()?.parse().ok());
-        let generation = version.or(name.ends_with("-latest").then_some(3));
-        Self { resource: format!("{collection}/{}", path_segment(name)), generation }
+        // A Gemini that has no number, such as `gemini-flash-latest`, is taken for the newest.
+        let number = |rest: &str| rest.split(['.', '-']).next()?.parse().ok();
+        let generation = name.strip_prefix("gemini-").map(|rest| number(rest).unwrap_or(u32::MAX));
+        let resource = match vertex {
+            Some(vertex) => format!("v1beta1/{}", vertex.resource("google", name)),
+            None => format!("v1beta/{collection}/{}", path_segment(name)),
+        };
+        Self { resource, generation }
     }
 
     fn is_third_or_later(&self) -> bool {
@@ -40,9 +47,13 @@ impl Api for Gemini {
         Dialect::Gemini
     }
 
+    fn native_api(&self) -> &str {
+        API
+    }
+
     fn route(&self, streamed: bool) -> String {
         let method = if streamed { "streamGenerateContent?alt=sse" } else { "generateContent" };
-        format!("v1beta/{}:{method}", self.resource)
+        format!("{}:{method}", self.resource)
     }
 
     fn check(&self, tools: &[Declaration], settings: &Settings) -> Result<(), ModelError> {
@@ -59,11 +70,17 @@ impl Api for Gemini {
         }
     }
 
-    fn encode(&self, request: &Request<'_>, tools: &[&Wire], body: &mut Json) -> Result<(), ModelError> {
+    fn encode(
+        &self,
+        request: &Request<'_>,
+        tools: &[&Wire],
+        _: Cures,
+        body: &mut Json,
+    ) -> Result<(), ModelError> {
         self.write_body(request, tools, body)
     }
 
-    fn decoder(&self) -> Box<dyn Decoder + '_> {
+    fn decoder(&self) -> Box<dyn Decoder> {
         Box::<decode::ContentDecoder>::default()
     }
 }

@@ -12,8 +12,8 @@ use reqwest::header::HeaderName;
 use reqwest::{Request, Url};
 use tokio::sync::{Mutex, OnceCell};
 
+use super::credentials::secret_header;
 use super::report::root_cause;
-use super::secret_header;
 use crate::model::ModelErrorKind::{Authentication, Configuration};
 use crate::provider::wire::Failure;
 

@@ -1,16 +1,20 @@
 //! Sets up a model over HTTP.
 
+use std::error::Error;
 use std::fmt;
+use std::sync::Arc;
 use std::time::Duration;
 
 use reqwest::header::{CONTENT_TYPE, HeaderMap, HeaderValue, USER_AGENT};
 use reqwest::{Client, Proxy, Url, redirect};
 
+use super::credentials::{Key, TokenSource};
 use super::report::root_cause;
 use super::service::{SERVICES, Service};
-use super::{HttpModel, Limits, secret_header};
+use super::{HttpModel, Limits};
 use crate::model::{ModelError, ModelErrorKind};
 use crate::provider::registry::ModelString;
+use crate::provider::vertex::Vertex;
 
 /// Makes an [`HttpModel`]. What is not set here comes from the provider's environment variables.
 #[derive(Clone)]
@@ -19,6 +23,8 @@ pub struct HttpModelBuilder {
     model: String,
     base_url: Option<String>,
     api_key: Option<String>,
+    token: Option<TokenSource>,
+    vertex: Option<Vertex>,
     proxy: Option<String>,
     limits: Limits,
     #[cfg(feature = "bedrock")]
@@ -39,6 +45,8 @@ impl HttpModelBuilder {
             model,
             base_url: None,
             api_key: None,
+            token: None,
+            vertex: None,
             proxy: None,
             limits,
             #[cfg(feature = "bedrock")]
@@ -56,6 +64,27 @@ impl HttpModelBuilder {
     /// The key.
     pub fn api_key(mut self, key: impl Into<String>) -> Self {
         self.api_key = Some(key.into());
+        self
+    }
+
+    /// Gets a bearer token in place of a key, for Azure, Vertex AI or a gateway whose tokens expire.
+    /// `fetch` is called before every attempt, so it should keep a token for as long as that is valid.
+    pub fn token<F, E>(mut self, fetch: impl Fn() -> F + Send + Sync + 'static) -> Self
+    where
+        F: Future<Output = Result<String, E>> + Send + 'static,
+        E: Into<Box<dyn Error + Send + Sync>>,
+    {
+        self.token = Some(Arc::new(move || {
+            let fetching = fetch();
+            Box::pin(async move { fetching.await.map_err(Into::into) })
+        }));
+        self
+    }
+
+    /// Asks a `gemini/` or `anthropic/` model on Vertex AI, in a location such as `global` or
+    /// `europe-north1`. No variable of the environment is read, so it needs a [`token`](Self::token).
+    pub fn vertex(mut self, project: impl Into<String>, location: impl Into<String>) -> Self {
+        self.vertex = Some(Vertex { project: project.into(), location: location.into() });
         self
     }
 
@@ -137,38 +166,60 @@ impl HttpModelBuilder {
             }
             None => return Err(parsed.missing_feature()),
         };
-        let key = self.key(service)?;
+        self.check_vertex(service)?;
         let base = self.base(service)?;
-        let api = (service.api)(parsed.id, &base);
+        let key = self.key(service, &base)?;
+        let api = (service.api)(parsed.id, base.host_str().unwrap_or_default(), self.vertex.as_ref());
         Ok(HttpModel {
             id: parsed.id.into(),
             service,
             client: self.client()?,
             urls: [false, true].map(|streamed| join(&base, &api.route(streamed))),
             api,
-            headers: headers(service, key.as_deref())?,
+            headers: headers(service, key.as_ref())?,
             #[cfg(feature = "bedrock")]
             aws: service.is_aws().then(|| {
                 let needs_endpoint = Some(&base) == service.base_url(service.default_url).as_ref();
-                super::aws::Aws::new(self.aws, needs_endpoint, key.is_none())
+                super::aws::Aws::new(self.aws, needs_endpoint, key.is_none() && self.token.is_none())
             }),
-            secrets: key.into_iter().chain(base.password().map(Into::into)).collect(),
+            secrets: key.map(|key| key.text).into_iter().chain(base.password().map(Into::into)).collect(),
             limits: self.limits,
-            strict_was_refused: false.into(),
+            token: self.token,
+            memory: Default::default(),
             body_size: 0.into(),
         })
     }
 
-    fn key(&self, service: &Service) -> Result<Option<String>, ModelError> {
+    fn check_vertex(&self, service: &Service) -> Result<(), ModelError> {
+        let Some(vertex) = &self.vertex else { return Ok(()) };
+        if !matches!(service.prefix, "gemini" | "anthropic") {
+            return Err(ModelError::configuration(
+                "only gemini/ and anthropic/ models can be asked on Vertex AI",
+            ));
+        }
+        if self.token.is_none() && self.api_key.is_none() {
+            return Err(ModelError::new(
+                ModelErrorKind::Authentication,
+                "Vertex AI needs a token: give one with `token`",
+            ));
+        }
+        vertex.check()
+    }
+
+    fn key(&self, service: &Service, base: &Url) -> Result<Option<Key>, ModelError> {
+        if self.token.is_some() {
+            return Ok(None);
+        }
         if self.api_key.is_some() || self.base_url.is_some() {
-            return Ok(self.api_key.as_deref().and_then(non_blank));
+            return Ok(self.api_key.as_deref().and_then(non_blank).map(|text| Key::new(text, service, base)));
         }
         let Some(name) = service.key_variable else { return Ok(None) };
+        let key = Key::from_variables(service, base, variable);
         if service.is_aws() {
             #[cfg(feature = "bedrock")]
-            return Ok(variable(name).filter(|_| self.aws.credentials.is_none()));
+            return Ok(key.filter(|_| self.aws.credentials.is_none()));
         }
-        variable(name).map(Some).ok_or_else(|| {
+        key.map(Some).ok_or_else(|| {
             let hint =
                 variable(service.url_variable).map_or("", |_| ", or to any text if your server needs none");
             let message = format!("{} needs a key: set {name} to your API key{hint}", self.model.trim());
@@ -177,7 +228,8 @@ impl HttpModelBuilder {
     }
 
     fn base(&self, service: &Service) -> Result<Url, ModelError> {
-        let text = self.base_url.clone().or_else(|| variable(service.url_variable));
+        let text = self.base_url.clone().or(self.vertex.as_ref().map(Vertex::base_url));
+        let text = text.or_else(|| variable(service.url_variable));
         service.base_url(text.as_deref().unwrap_or(service.default_url).trim()).ok_or_else(|| {
             // The text is left out because it may hold a password.
             let source = if self.base_url.is_some() { "the base URL" } else { service.url_variable };
@@ -224,7 +276,7 @@ fn join(base: &Url, route: &str) -> Url {
     url
 }
 
-fn headers(service: &Service, key: Option<&str>) -> Result<HeaderMap, ModelError> {
+fn headers(service: &Service, key: Option<&Key>) -> Result<HeaderMap, ModelError> {
     let mut headers = HeaderMap::new();
     headers.insert(CONTENT_TYPE, HeaderValue::from_static("application/json"));
     headers.insert(USER_AGENT, HeaderValue::from_static(concat!("agent-core/", env!("CARGO_PKG_VERSION"))));
@@ -232,12 +284,7 @@ fn headers(service: &Service, key: Option<&str>) -> Result<HeaderMap, ModelError
         headers.insert(*name, HeaderValue::from_static(value));
     }
     if let Some(key) = key {
-        let (name, scheme) = service.key_header;
-        let value = secret_header(&format!("{scheme}{key}")).ok_or_else(|| {
-            let message = "the API key has a line break or another control character in it: copy it again";
-            ModelError::new(ModelErrorKind::Authentication, message)
-        })?;
-        headers.insert(name, value);
+        key.add_to(&mut headers)?;
     }
     Ok(headers)
 }

@@ -1,32 +1,35 @@
 //! Any API, over HTTP.
 
+mod asking;
 #[cfg(feature = "bedrock")]
 mod aws;
 mod builder;
+mod credentials;
 mod receive;
 mod report;
 mod retry;
 mod service;
 
 use std::fmt;
-use std::sync::atomic::{AtomicBool, AtomicUsize, Ordering};
+use std::sync::atomic::AtomicUsize;
 use std::time::Duration;
 
-use reqwest::header::{HeaderMap, HeaderName, HeaderValue};
-use reqwest::{Client, Method, Url};
+use reqwest::header::{HeaderMap, HeaderName};
+use reqwest::{Client, Url};
 
 pub use self::builder::HttpModelBuilder;
-use self::report::Failed;
+use self::credentials::{TokenSource, secret_header};
 use self::service::Service;
-use super::fallback::Watched;
-use super::wire::{Api, Json, restore_names};
+use super::api::Api;
+use super::cures::Memory;
 use crate::BoxFuture;
-use crate::model::{Declaration, DeltaSink, Model, ModelError, ModelErrorKind, Reply, Request, Settings};
+use crate::model::{Declaration, Model, ModelError, Reply, Request, Settings};
 
 /// A model behind one of the HTTP APIs. A model string makes one from the environment, and
 /// [`HttpModel::builder`] makes one with its own address, key or limits.
 ///
-/// It keeps its connections open between requests. Put it in an `Arc` to share them between agents.
+/// It keeps its connections open between requests, and remembers what its model has refused. Put it in an
+/// `Arc` to share both between agents.
 pub struct HttpModel {
     id: String,
     service: &'static Service,
@@ -37,11 +40,11 @@ pub struct HttpModel {
     headers: HeaderMap,
     /// What must never appear in an error, even if the server echoes it.
     secrets: Vec<String>,
+    token: Option<TokenSource>,
     limits: Limits,
     #[cfg(feature = "bedrock")]
     aws: Option<aws::Aws>,
-    /// Set once the provider has found the strict tools too much to compile.
-    strict_was_refused: AtomicBool,
+    memory: Memory,
     /// The size of the last body, which the next one will just outgrow.
     body_size: AtomicUsize,
 }
@@ -57,52 +60,9 @@ struct Limits {
 }
 
 impl HttpModel {
-    /// Starts from a model string, such as `openai-chat/llama-3.3-70b`.
+    /// Starts from a model string, such as `openai-chat/gpt-6-luna`.
     pub fn builder(model: impl Into<String>) -> HttpModelBuilder {
         HttpModelBuilder::new(model.into())
-    }
-
-    async fn ask(&self, request: &Request<'_>, strict: bool) -> Result<Reply, ModelError> {
-        let wires = self.api.dialect().wires(request.tools, strict)?;
-        let capacity = self.body_size.load(Ordering::Relaxed).min(1 << 20) + 1024;
-        let body = Json::body(capacity, &request.settings.extras.body, |body| {
-            self.api.encode(request, &wires, body)
-        })?;
-        self.body_size.store(body.len(), Ordering::Relaxed);
-        let body = bytes::Bytes::from(body);
-
-        let sink = request.deltas.map(Watched::new);
-        let mut retries = 0;
-        loop {
-            let mut post =
-                reqwest::Request::new(Method::POST, self.urls[usize::from(sink.is_some())].clone());
-            *post.headers_mut() = self.headers_with(request.settings)?;
-            *post.body_mut() = Some(body.clone().into());
-            let failed = match self.attempt(post, sink.as_ref().map(|sink| sink as &dyn DeltaSink)).await {
-                Ok(mut reply) => {
-                    restore_names(&mut reply, request.tools, &wires);
-                    return Ok(reply);
-                }
-                Err(failed) => failed,
-            };
-            let wait =
-                retry::wait(&failed.failure, retries, &self.limits).filter(|_| !Watched::has_sent(&sink));
-            let error = self.report(failed, request.settings);
-            let Some(wait) = wait else { return Err(error) };
-            tracing::info!(%error, ?wait, "retrying a model request");
-            tokio::time::sleep(wait).await;
-            retries += 1;
-        }
-    }
-
-    async fn attempt(&self, post: reqwest::Request, sink: Option<&dyn DeltaSink>) -> Result<Reply, Failed> {
-        #[cfg(feature = "bedrock")]
-        if let Some(aws) = &self.aws {
-            let mut post = post;
-            let secrets = Box::pin(aws.prepare(&mut post)).await?;
-            return receive::exchange(self, post, sink).await.map_err(|failed| Failed { secrets, ..failed });
-        }
-        receive::exchange(self, post, sink).await
     }
 
     fn headers_with(&self, settings: &Settings) -> Result<HeaderMap, ModelError> {
@@ -120,24 +80,8 @@ impl HttpModel {
     }
 
     fn is_strict(&self, settings: &Settings) -> bool {
-        let by_default = || self.api.is_strict() && !self.strict_was_refused.load(Ordering::Relaxed);
-        settings.strict_tools.unwrap_or_else(by_default)
+        settings.strict_tools.unwrap_or_else(|| self.api.is_strict())
     }
-}
-
-fn secret_header(value: &str) -> Option<HeaderValue> {
-    let mut value = HeaderValue::try_from(value).ok()?;
-    value.set_sensitive(true);
-    Some(value)
-}
-
-/// Claude compiles a request's strict tools into one grammar, whose limit on size is not published.
-fn refuses_strict_tools(error: &ModelError) -> bool {
-    let said = error.to_string();
-    error.kind() == ModelErrorKind::BadRequest
-        && ["grammar is too large", "too complex for compilation", "not support strict"]
-            .iter()
-            .any(|phrase| said.contains(phrase))
 }
 
 impl Model for HttpModel {
@@ -162,19 +106,7 @@ impl Model for HttpModel {
     }
 
     fn respond<'a>(&'a self, request: Request<'a>) -> BoxFuture<'a, Result<Reply, ModelError>> {
-        Box::pin(async move {
-            let strict = self.is_strict(request.settings);
-            match self.ask(&request, strict).await {
-                Err(error)
-                    if strict && request.settings.strict_tools.is_none() && refuses_strict_tools(&error) =>
-                {
-                    tracing::warn!(%error, "sending tools without strict mode from now on");
-                    self.strict_was_refused.store(true, Ordering::Relaxed);
-                    Box::pin(self.ask(&request, false)).await
-                }
-                outcome => outcome,
-            }
-        })
+        Box::pin(self.ask(request))
     }
 }
 

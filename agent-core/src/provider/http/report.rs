@@ -20,11 +20,13 @@ pub(super) struct Failed {
     pub(super) request_id: Option<String>,
     /// Credentials that were used for this attempt alone.
     pub(super) secrets: Vec<String>,
+    /// Whether the model would take the request on the Responses API.
+    pub(super) needs_responses: bool,
 }
 
 impl From<Failure> for Failed {
     fn from(failure: Failure) -> Self {
-        Self { failure, status: None, request_id: None, secrets: Vec::new() }
+        Self { failure, status: None, request_id: None, secrets: Vec::new(), needs_responses: false }
     }
 }
 
@@ -50,7 +52,7 @@ impl HttpModel {
 
     pub(super) fn report(
         &self,
-        Failed { failure, status, request_id, secrets }: Failed,
+        Failed { failure, status, request_id, secrets, needs_responses }: Failed,
         settings: &Settings,
     ) -> ModelError {
         let extra = settings.extras.headers.iter().flat_map(|(_, value)| value.split_whitespace().last());
@@ -72,6 +74,18 @@ impl HttpModel {
             let _ = write!(line, " ({})", facts.join(", "));
         }
         let _ = match (failure.kind, status, self.service.key_variable) {
+            _ if needs_responses => {
+                write!(line, "; to have tools and reasoning together, use \"openai/{}\"", self.id)
+            }
+            (ModelErrorKind::ContextOverflow, ..) if self.service.prefix == "ollama" => {
+                write!(
+                    line,
+                    "; for a larger context, set OLLAMA_CONTEXT_LENGTH on the server or `num_ctx` in `options`"
+                )
+            }
+            (ModelErrorKind::Authentication, Some(_), _) if self.token.is_some() => {
+                write!(line, "; check the token, and that it may use this model")
+            }
             (ModelErrorKind::Authentication, Some(_), _) if self.service.is_aws() => {
                 write!(line, "; check the AWS credentials, and that they may use this model")
             }

@@ -2,7 +2,8 @@
 
 use reqwest::Url;
 
-use crate::provider::wire::Api;
+use crate::provider::api::Api;
+use crate::provider::vertex::Vertex;
 
 pub(super) struct Service {
     pub(super) prefix: &'static str,
@@ -13,11 +14,13 @@ pub(super) struct Service {
     pub(super) key_variable: Option<&'static str>,
     /// The header that carries the key, and what goes before the key in it.
     pub(super) key_header: (&'static str, &'static str),
+    /// Another variable that the maker's SDK reads, and the header for what is in it.
+    pub(super) other_key: Option<(&'static str, (&'static str, &'static str))>,
     pub(super) headers: &'static [(&'static str, &'static str)],
-    pub(super) api: fn(id: &str, base: &Url) -> Box<dyn Api>,
+    pub(super) api: fn(id: &str, host: &str, vertex: Option<&Vertex>) -> Box<dyn Api>,
 }
 
-const BEARER: (&str, &str) = ("authorization", "Bearer ");
+pub(super) const BEARER: (&str, &str) = ("authorization", "Bearer ");
 
 pub(super) const SERVICES: &[Service] = &[
     #[cfg(feature = "openai")]
@@ -29,12 +32,13 @@ pub(super) const SERVICES: &[Service] = &[
         url_variable: "OLLAMA_HOST",
         default_url: "127.0.0.1",
         key_variable: None,
+        api: |id, _, _| Box::new(crate::provider::ollama::Ollama { model: id.into() }),
         ..OPENAI_CHAT
     },
     #[cfg(feature = "openai")]
     Service {
         prefix: "openai",
-        api: |id, _| Box::new(crate::provider::responses::Responses { model: id.into() }),
+        api: |id, host, _| Box::new(crate::provider::responses::Responses::new(id, host)),
         ..OPENAI_CHAT
     },
     #[cfg(feature = "anthropic")]
@@ -45,8 +49,9 @@ pub(super) const SERVICES: &[Service] = &[
         default_url: "https://api.anthropic.com",
         key_variable: Some("ANTHROPIC_API_KEY"),
         key_header: ("x-api-key", ""),
+        other_key: Some(("ANTHROPIC_AUTH_TOKEN", BEARER)),
         headers: &[("anthropic-version", "2023-06-01")],
-        api: |id, _| Box::new(crate::provider::anthropic::Anthropic::new(id)),
+        api: |id, _, vertex| Box::new(crate::provider::anthropic::Anthropic::new(id, vertex)),
     },
     #[cfg(feature = "gemini")]
     Service {
@@ -56,8 +61,9 @@ pub(super) const SERVICES: &[Service] = &[
         default_url: "https://generativelanguage.googleapis.com",
         key_variable: Some("GEMINI_API_KEY"),
         key_header: ("x-goog-api-key", ""),
+        other_key: Some(("GOOGLE_API_KEY", ("x-goog-api-key", ""))),
         headers: &[],
-        api: |id, _| Box::new(crate::provider::gemini::Gemini::new(id)),
+        api: |id, _, vertex| Box::new(crate::provider::gemini::Gemini::new(id, vertex)),
     },
     #[cfg(feature = "bedrock")]
     Service {
@@ -68,8 +74,9 @@ pub(super) const SERVICES: &[Service] = &[
         default_url: "https://bedrock-runtime.invalid",
         key_variable: Some("AWS_BEARER_TOKEN_BEDROCK"),
         key_header: BEARER,
+        other_key: None,
         headers: &[],
-        api: |id, _| Box::new(crate::provider::bedrock::Bedrock::new(id)),
+        api: |id, _, _| Box::new(crate::provider::bedrock::Bedrock::new(id)),
     },
 ];
 
@@ -81,8 +88,9 @@ const OPENAI_CHAT: Service = Service {
     default_url: "https://api.openai.com/v1",
     key_variable: Some("OPENAI_API_KEY"),
     key_header: BEARER,
+    other_key: None,
     headers: &[],
-    api: |id, base| Box::new(crate::provider::chat::Chat::new(id, base.host_str().unwrap_or_default())),
+    api: |id, host, _| Box::new(crate::provider::chat::Chat::new(id, host)),
 };
 
 impl Service {
@@ -109,7 +117,8 @@ fn ollama_url(text: &str) -> Option<Url> {
         let host = if host.is_empty() { "127.0.0.1" } else { host };
         Url::parse(&format!("http://{host}:{port}/{path}")).ok()?
     };
-    url.set_path(&format!("{}/v1", url.path().trim_end_matches('/').trim_end_matches("/v1")));
+    let root = url.path().trim_end_matches('/').trim_end_matches("/v1").to_owned();
+    url.set_path(&root);
     Some(url)
 }
 
@@ -118,12 +127,12 @@ mod tests {
     #[test]
     fn ollama_host_takes_the_forms_that_ollama_does() {
         for (text, url) in [
-            ("127.0.0.1", "http://127.0.0.1:11434/v1"),
-            (":9", "http://127.0.0.1:9/v1"),
-            ("box:9/", "http://box:9/v1"),
-            ("[::1]", "http://[::1]:11434/v1"),
-            ("https://box/llm", "https://box/llm/v1"),
-            ("http://box:9/v1/", "http://box:9/v1"),
+            ("127.0.0.1", "http://127.0.0.1:11434/"),
+            (":9", "http://127.0.0.1:9/"),
+            ("box:9/", "http://box:9/"),
+            ("[::1]", "http://[::1]:11434/"),
+            ("https://box/llm", "https://box/llm"),
+            ("http://box:9/v1/", "http://box:9/"),
         ] {
             assert_eq!(super::ollama_url(text).unwrap().as_str(), url);
         }

@@ -1,173 +1,172 @@
-//! A reply from the Responses API. A stream repeats each item whole when it is done, so deltas are
-//! only passed on.
+//! A reply from the Responses API. A stream has each item up to three times: in deltas, whole when it
+//! is done, and in the final response. Gateways leave out any of these, so they are compared at the end.
 
-use serde::Deserialize;
-use serde_json::value::RawValue;
-use serde_json::{Map, Value};
+use std::collections::{BTreeMap, HashSet};
+use std::hash::BuildHasher;
 
-use super::API;
-use crate::message::{Citation, Native, Part, ToolCall};
-use crate::model::{Finish, Reply};
-use crate::provider::openai::Counts;
+use super::items::{Item, add_items};
+use crate::provider::api::{Decoder, Flow};
+use crate::provider::assembler::{Assembler, Ending, Place};
+use crate::provider::openai;
 use crate::provider::wire::{
-    Decoder, Deltas, Event, Failure, Flow, Note, arguments_text, bad_response, cut_off, members, parse,
-    parse_or_default, refusal, text_of,
+    Event, Failure, Raw, bad_response, cut_off, odd_stream, refusal, unknown_ending,
 };
+
+/// What an entry of the lists below takes, beyond its text.
+const ENTRY_BYTES: usize = 128;
 
 #[derive(Default)]
 pub(super) struct ResponsesDecoder {
-    /// The finished items, each with its place in the output.
-    items: Vec<(Option<u64>, Value)>,
-    has_streamed_text: bool,
-    reply: Option<Reply>,
-}
-
-/// The fields are read only once the type is known, since an unknown event may use them otherwise.
-#[derive(Deserialize)]
-struct StreamEvent<'a> {
-    #[serde(borrow, rename = "type")]
-    kind: Option<std::borrow::Cow<'a, str>>,
-    delta: Option<&'a RawValue>,
-    item: Option<&'a RawValue>,
-    output_index: Option<&'a RawValue>,
-    summary_index: Option<&'a RawValue>,
-    response: Option<&'a RawValue>,
-    error: Option<&'a RawValue>,
-}
-
-#[derive(Deserialize)]
-struct Response<'a> {
-    id: Option<String>,
-    model: Option<String>,
-    status: Option<String>,
-    #[serde(borrow)]
-    error: Option<&'a RawValue>,
-    incomplete_details: Option<Value>,
-    output: Option<Vec<Value>>,
-    usage: Option<Counts>,
+    /// The items that were sent when they were done.
+    done: Vec<Item>,
+    /// The items of the final response.
+    output: Vec<Item>,
+    /// The text that was streamed for each message.
+    texts: BTreeMap<Place, String>,
+    /// The ids of the calls that were announced.
+    announced: HashSet<String>,
+    /// The calls that arguments were streamed for.
+    argued: HashSet<Place>,
+    /// Digests of the steps and the items so far, since a repeat is no progress.
+    seen: HashSet<u64>,
 }
 
 impl ResponsesDecoder {
-    fn end(&mut self, json: &str, deltas: &mut Deltas) -> Result<(), Failure> {
-        let response: Response<'_> = parse(json)?;
-        if let Some(error) = response.error {
-            return Err(Failure::reported(None, error.get()));
+    /// `implied` is the status that the event's type stands for.
+    fn end(&mut self, response: Raw<'_>, implied: &str, out: &mut Assembler<'_>) -> Result<(), Failure> {
+        let [id, model, status, error, details, output, usage] =
+            response.fields(["id", "model", "status", "error", "incomplete_details", "output", "usage"])?;
+        if error.is_set() {
+            return Err(Failure::reported(None, error.json()));
         }
-        let reason = response.incomplete_details.unwrap_or_default();
-        let finish = match response.status.as_deref() {
-            Some("incomplete") if reason["reason"] == "content_filter" => {
-                return Err(refusal("a content filter stopped the reply"));
-            }
-            Some("incomplete") => Finish::Length,
-            None if response.output.is_none() && self.items.is_empty() => {
-                return Err(bad_response("the reply has no output in it"));
-            }
-            None | Some("completed") => Finish::Complete,
-            Some(other) => return Err(bad_response(format!("the response ended as {other:?}"))),
-        };
-        let mut items = response.output.unwrap_or_default();
-        if self.items.len() >= items.len() {
-            self.items.sort_by_key(|(index, _)| *index);
-            items = self.items.drain(..).map(|(_, item)| item).collect();
+        let status = status.text()?;
+        if status.is_empty() && implied.is_empty() && !output.is_set() {
+            return Err(bad_response("the reply has no output in it"));
         }
-        let usage = response.usage.map(Into::into).unwrap_or_default();
-        let mut reply = Reply { parts: Vec::new(), finish, usage, id: response.id, model: response.model };
-        items.into_iter().try_for_each(|item| add_item(&mut reply, item))?;
-        if !self.has_streamed_text {
-            deltas.whole(&reply.parts);
+        for status in [&status, implied] {
+            out.end(ending(status, &details.get("reason").label())?);
         }
-        self.reply = Some(reply);
+        out.identify(id, model);
+        if usage.is_set() {
+            out.usage = openai::usage(usage);
+        }
+        let mut items = Vec::new();
+        output.each(|item| {
+            items.push(Item::new(Some(items.len() as i64), item)?);
+            out.allowance.spend(ENTRY_BYTES + item.json().len())
+        })?;
+        if items.len() > self.output.len() {
+            self.output = items;
+        }
+        Ok(())
+    }
+
+    fn is_new(&mut self, step: impl std::hash::Hash, out: &mut Assembler<'_>) -> Result<bool, Failure> {
+        let is_new = self.seen.insert(self.seen.hasher().hash_one(step));
+        out.grow(if is_new { size_of::<u64>() } else { 0 })?;
+        Ok(is_new)
+    }
+
+    fn add_text(&mut self, place: Place, piece: &str, out: &mut Assembler<'_>) -> Result<(), Failure> {
+        if !piece.is_empty() {
+            out.allowance.spend(if self.texts.contains_key(&place) { 0 } else { ENTRY_BYTES })?;
+            self.texts.entry(place).or_default().push_str(piece);
+            out.deltas.text(piece);
+        }
         Ok(())
     }
 }
 
-fn add_item(reply: &mut Reply, mut item: Value) -> Result<(), Failure> {
-    let parts = &mut reply.parts;
-    // An item that followed reasoning has to come back under its id, or the reasoning is refused.
-    let note = |note: Note, names: &[&str]| {
-        let present = |name: &&str| Some(((*name).to_owned(), item[*name].as_str()?.into()));
-        let fields: Map<_, _> = names.iter().filter_map(present).collect();
-        fields.contains_key("id").then(|| note.part(API, fields.into()))
-    };
-    match text_of(&item["type"]) {
-        "message" => {
-            let content = members(&item["content"]);
-            if let Some(reason) = content.iter().find_map(|part| part["refusal"].as_str()) {
-                return Err(refusal(reason));
-            }
-            parts.extend(note(Note::ForText, &["id", "phase"]));
-            parts.push(Part::Text(content.iter().map(|part| text_of(&part["text"])).collect()));
-            for cited in content.iter().flat_map(|part| members(&part["annotations"])) {
-                let citation = Citation::read(cited, "url", "title", "quote");
-                parts.extend(
-                    citation
-                        .or_else(|| Citation::read(cited, "file_id", "filename", "quote"))
-                        .map(Part::Citation),
-                );
-            }
-        }
-        "function_call" => {
-            let arguments =
-                item["arguments"].as_str().map_or_else(|| item["arguments"].to_string(), Into::into);
-            parts.extend(note(Note::ForCall, &["id"]));
-            let call =
-                ToolCall::new(text_of(&item["call_id"]), text_of(&item["name"]), arguments_text(arguments));
-            parts.push(Part::ToolCall(call));
-        }
-        kind => {
-            if kind == "reasoning" {
-                let texts = members(&item["summary"]).iter().chain(members(&item["content"]));
-                let text = texts.map(|part| text_of(&part["text"])).collect::<Vec<_>>().join("\n\n");
-                parts.extend((!text.is_empty()).then_some(Part::Reasoning(text)));
-            }
-            // A search lists kinds of source that the API does not take back.
-            if let Some(Value::Object(action)) = item.get_mut("action") {
-                action.shift_remove("sources");
-            }
-            parts.push(Part::Native(Native::new(API, item)));
-        }
+fn ending(status: &str, reason: &str) -> Result<Ending, Failure> {
+    match (status, reason) {
+        ("" | "completed", _) => Ok(Ending::Complete),
+        ("incomplete", "" | "max_output_tokens" | "max_tokens" | "length") => Ok(Ending::Length),
+        ("incomplete", "content_filter") => Err(refusal("a content filter stopped the reply")),
+        ("incomplete", reason) => Err(unknown_ending(reason)),
+        (status, _) => Err(bad_response(format!("the response ended as {status:?}"))),
     }
-    Ok(())
+}
+
+/// How many items these places stand for. Events without an index may belong to any of the others.
+fn distinct<'a>(places: impl ExactSizeIterator<Item = &'a Place>) -> usize {
+    let at_least = places.len().min(1);
+    places.flatten().count().max(at_least)
 }
 
 impl Decoder for ResponsesDecoder {
-    fn whole(&mut self, body: &str, deltas: &mut Deltas) -> Result<(), Failure> {
-        self.end(body, deltas)
+    fn whole(&mut self, body: &str, out: &mut Assembler<'_>) -> Result<(), Failure> {
+        self.end(Raw::new(body), "", out)
     }
 
-    fn event(&mut self, event: Event<'_>, deltas: &mut Deltas) -> Result<Flow, Failure> {
+    fn event(&mut self, event: Event<'_>, out: &mut Assembler<'_>) -> Result<Flow, Failure> {
         if event.is_foreign(&["response.", "error"]) {
             return Ok(Flow::Idle);
         }
-        let fields: StreamEvent<'_> = parse(event.data)?;
-        match fields.kind.as_deref().unwrap_or(event.name) {
-            "response.output_text.delta" => {
-                self.has_streamed_text = true;
-                deltas.text(&parse_or_default::<String>(fields.delta)?);
+        let [kind, index, delta, text, item, summary, response, error] = Raw::new(event.data).fields([
+            "type",
+            "output_index",
+            "delta",
+            "text",
+            "item",
+            "summary_index",
+            "response",
+            "error",
+        ])?;
+        let kind = kind.label();
+        let kind = if kind.is_empty() { event.name } else { &kind };
+        if kind == "error" || kind.is_empty() && error.is_set() {
+            return Err(Failure::reported(None, event.data));
+        }
+        let Some(step) = kind.strip_prefix("response.") else { return Ok(Flow::Idle) };
+        // Hosted tools report their steps, and have no deltas.
+        self.is_new((step, index.json()), out)?;
+        out.grow(delta.json().len().saturating_sub(r#""""#.len()))?;
+        match step {
+            "created" if !self.done.is_empty() || !self.texts.is_empty() || !self.announced.is_empty() => {
+                return Err(odd_stream("it began a second time"));
             }
-            "response.reasoning_summary_text.delta" | "response.reasoning_text.delta" => {
-                self.has_streamed_text = true;
-                deltas.reasoning(&parse_or_default::<String>(fields.delta)?);
+            "output_text.delta" => self.add_text(index.index()?, &delta.text()?, out)?,
+            "output_text.done" if self.texts.is_empty() => {
+                self.add_text(index.index()?, &text.text()?, out)?
             }
-            "response.reasoning_summary_part.added" if parse_or_default::<u64>(fields.summary_index)? > 0 => {
-                deltas.reasoning("\n\n");
+            "reasoning_summary_text.delta" | "reasoning_text.delta" => out.deltas.reasoning(&delta.text()?),
+            "reasoning_summary_part.added" if summary.count() > Some(0) => out.deltas.reasoning("\n\n"),
+            "function_call_arguments.delta" if !matches!(delta.label().trim(), "" | "{}" | "{" | "}") => {
+                self.argued.insert(index.index()?);
             }
-            "response.output_item.done" => {
-                self.items.push((parse_or_default(fields.output_index)?, parse_or_default(fields.item)?));
+            "output_item.added" if item.get("type").label() == "function_call" => {
+                self.announced.insert(item.get("call_id").label().into());
             }
-            "response.completed" | "response.incomplete" | "response.failed" => {
-                self.end(fields.response.ok_or_else(cut_off)?.get(), deltas)?;
+            "output_item.done" if self.is_new((step, index.json(), item.json()), out)? => {
+                out.allowance.spend(ENTRY_BYTES + item.json().len())?;
+                self.done.push(Item::new(index.index()?, item)?);
+            }
+            "completed" | "incomplete" | "failed" if !response.is_set() => return Err(cut_off()),
+            "completed" | "incomplete" | "failed" => {
+                self.end(response, step, out)?;
                 return Ok(Flow::End);
             }
-            "error" => return Err(Failure::reported(None, event.data)),
-            "" if fields.error.is_some() => return Err(Failure::reported(None, event.data)),
-            kind if !kind.starts_with("response.") => return Ok(Flow::Idle),
             _ => {}
         }
-        Ok(Flow::Progress)
+        Ok(Flow::Begun)
     }
 
-    fn finish(self: Box<Self>) -> Result<Reply, Failure> {
-        self.reply.ok_or_else(cut_off)
+    fn finish(&mut self, out: &mut Assembler<'_>) -> Result<(), Failure> {
+        let ending = out.ending().ok_or_else(cut_off)?;
+        let Self { done, output, texts, announced, argued, .. } = std::mem::take(self);
+        let found = add_items(done, output, out)?;
+        let announced = announced.iter().filter(|id| !id.is_empty()).count().max(announced.len().min(1));
+        if ending != Ending::Length
+            && (found.calls < announced || found.calls_with_arguments < distinct(argued.iter()))
+        {
+            return Err(odd_stream("it began a call that it never finished"));
+        }
+        if found.texts == 0 && !texts.is_empty() {
+            let block = out.push()?;
+            out.blocks[block].text = texts.into_values().collect();
+        } else if found.texts < distinct(texts.keys()) {
+            return Err(odd_stream("it ended without a message that it had streamed"));
+        }
+        Ok(())
     }
 }

@@ -4,24 +4,24 @@ use std::borrow::Cow;
 
 use serde_json::json;
 
-use super::{API, Responses, hosted};
+use super::{Responses, hosted};
 use crate::message::Media;
 use crate::model::dialect::{Wire, names};
 use crate::model::{ModelError, Request};
-use crate::provider::openai::write_tool_choice;
-use crate::provider::wire::{
-    DataUrl, Effort, Json, Piece, Turns, arguments_object, is_image_or_pdf, write_tools,
-};
+use crate::provider::cures::Cures;
+use crate::provider::openai::{effort, write_tool_choice};
+use crate::provider::wire::{DataUrl, Json, Piece, Turns, arguments_object, is_image_or_pdf, write_tools};
 
 impl Responses {
     pub(super) fn write_body(
         &self,
         request: &Request<'_>,
         tools: &[&Wire],
+        cures: Cures,
         body: &mut Json,
     ) -> Result<(), ModelError> {
         let settings = request.settings;
-        let turns = Turns::new(request.messages, API, is_image_or_pdf)?;
+        let turns = Turns::new(request.messages, &self.native_api, is_image_or_pdf)?;
         body.field("model", &self.model).optional("instructions", request.system_prompt());
         body.key("input").array(|items| {
             for (is_model, pieces) in turns.iter() {
@@ -43,11 +43,13 @@ impl Responses {
         {
             body.key("include").raw(r#"["reasoning.encrypted_content"]"#);
         }
-        body.optional("stream", request.deltas.map(|_| true))
+        // Left out, it would have OpenAI keep every prompt and reply.
+        body.field("store", false)
+            .optional("stream", request.deltas.map(|_| true))
             .optional("max_output_tokens", settings.max_tokens)
             .optional("temperature", settings.temperature)
             .optional("top_p", settings.top_p)
-            .optional("reasoning", settings.reasoning.map(|reasoning| json!({"effort": reasoning.level()})))
+            .optional("reasoning", effort(settings, cures).map(|effort| json!({"effort": effort})))
             .optional("prompt_cache_key", settings.cache_key.as_ref());
         Ok(())
     }

@@ -2,17 +2,26 @@
 
 mod decode;
 mod encode;
+mod items;
 
 use serde_json::{Value, json};
 
-use super::wire::{Api, Decoder, Json, cannot_host};
+use super::api::{Api, Decoder};
+use super::cures::Cures;
+use super::wire::{Json, cannot_host};
 use crate::model::dialect::{Dialect, Wire};
 use crate::model::{Declaration, HostedTool, ModelError, Request, Settings, WebAccess};
 
-const API: &str = "openai";
-
 pub(super) struct Responses {
-    pub(super) model: String,
+    model: String,
+    /// Reasoning is encrypted for one host, and the others refuse it.
+    native_api: String,
+}
+
+impl Responses {
+    pub(super) fn new(model: &str, host: &str) -> Self {
+        Self { model: model.into(), native_api: format!("openai@{host}") }
+    }
 }
 
 impl Api for Responses {
@@ -22,6 +31,10 @@ impl Api for Responses {
 
     fn is_strict(&self) -> bool {
         true
+    }
+
+    fn native_api(&self) -> &str {
+        &self.native_api
     }
 
     fn route(&self, _streamed: bool) -> String {
@@ -37,11 +50,17 @@ impl Api for Responses {
         settings.hosted_tools.iter().try_for_each(|tool| hosted(tool).map(drop))
     }
 
-    fn encode(&self, request: &Request<'_>, tools: &[&Wire], body: &mut Json) -> Result<(), ModelError> {
-        self.write_body(request, tools, body)
+    fn encode(
+        &self,
+        request: &Request<'_>,
+        tools: &[&Wire],
+        cures: Cures,
+        body: &mut Json,
+    ) -> Result<(), ModelError> {
+        self.write_body(request, tools, cures, body)
     }
 
-    fn decoder(&self) -> Box<dyn Decoder + '_> {
+    fn decoder(&self) -> Box<dyn Decoder> {
         Box::<decode::ResponsesDecoder>::default()
     }
 }

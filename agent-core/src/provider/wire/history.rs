@@ -9,7 +9,11 @@ use crate::message::{Content, Media, Message, Native, Part, ToolCall, ToolResult
 use crate::model::dialect::names;
 use crate::model::{ModelError, ModelErrorKind};
 
+/// The model's turn between results and a prompt, for the APIs that refuse the two together.
+pub(crate) const NOTED: &str = "Noted.";
+
 /// One thing to send.
+#[derive(Clone)]
 pub(crate) enum Piece<'a> {
     /// Text, with the fields that the API attached to it.
     Text(Cow<'a, str>, Option<&'a Value>),
@@ -23,7 +27,11 @@ pub(crate) enum Piece<'a> {
     Native(&'a Value),
 }
 
-impl Piece<'_> {
+impl<'a> Piece<'a> {
+    pub(crate) fn native(&self) -> Option<&'a Value> {
+        if let Self::Native(block) = self { Some(block) } else { None }
+    }
+
     pub(crate) fn is_result(&self) -> bool {
         matches!(self, Self::Result(..))
     }
@@ -49,10 +57,6 @@ impl Note {
         Part::Native(Native::new(api, json!({ self.key(): fields })))
     }
 
-    pub(crate) fn is_in(self, native: &Native) -> bool {
-        self.read(Some(&native.data)).is_some()
-    }
-
     fn read(self, native: Option<&Value>) -> Option<&Value> {
         native?.get(self.key())
     }
@@ -73,13 +77,13 @@ impl<'a> Turns<'a> {
     ) -> Result<Self, ModelError> {
         let mut all =
             Self { pieces: Vec::with_capacity(messages.len()), turns: Vec::with_capacity(messages.len()) };
-        for message in messages {
+        for (position, message) in (1..).zip(messages) {
             if matches!(message, Message::User(_)) {
                 all.drop_abandoned_work();
             }
             let start = all.pieces.len();
             match message {
-                Message::User(contents) => all.add_user(contents, takes)?,
+                Message::User(contents) => all.add_user(contents, takes, position == messages.len())?,
                 Message::Assistant(parts) => all.add_assistant(parts, api),
                 Message::ToolResults(results) => all.pieces.extend(results.iter().map(|r| result(r, takes))),
             }
@@ -117,16 +121,23 @@ impl<'a> Turns<'a> {
         }
     }
 
-    fn add_user(&mut self, contents: &'a [Content], takes: fn(&Media) -> bool) -> Result<(), ModelError> {
+    /// Media that cannot be sent fail the prompt that they came with, and none after it.
+    fn add_user(
+        &mut self,
+        contents: &'a [Content],
+        takes: fn(&Media) -> bool,
+        is_prompt: bool,
+    ) -> Result<(), ModelError> {
         let start = self.pieces.len();
         for content in contents {
             self.pieces.push(match content {
                 Content::Text(text) if text.trim().is_empty() => continue,
                 Content::Text(text) => Piece::Text(text.into(), None),
                 Content::Media(media) if takes(media) => Piece::Media(media),
-                Content::Media(media) => {
-                    Piece::Text(as_text(media).ok_or_else(|| unsendable(media))?.into(), None)
-                }
+                Content::Media(media) => match as_text(media) {
+                    None if is_prompt => return Err(unsendable(media)),
+                    text => Piece::Text(text.unwrap_or_else(|| unshown(media, None)).into(), None),
+                },
             });
         }
         if self.pieces.len() == start {
@@ -145,7 +156,7 @@ impl<'a> Turns<'a> {
                     self.pieces.push(Piece::Text(text.into(), Note::ForText.read(note)));
                 }
                 Part::ToolCall(call) => self.pieces.push(Piece::Call(call, Note::ForCall.read(note))),
-                Part::Native(native) if native.api == api => {
+                Part::Native(native) if is_for(native, api) => {
                     before = Some(&native.data);
                     if Note::ForText.read(before).or(Note::ForCall.read(before)).is_none() {
                         self.pieces.push(Piece::Native(&native.data));
@@ -168,7 +179,18 @@ pub(crate) fn attachment_heading(result: &ToolResult) -> String {
     format!("Attached to the result of {}:", names::tool(&result.name))
 }
 
-fn is_reasoning(block: &Value) -> bool {
+/// Saved conversations have items of the Responses API that do not say which host they are from.
+fn is_for(native: &Native, api: &str) -> bool {
+    native.api == api || native.api == "openai" && api.starts_with("openai@")
+}
+
+/// What the model reads in place of an attachment.
+pub(crate) fn unshown(media: &Media, reason: Option<&str>) -> String {
+    let reason = reason.map(|reason| format!(", since {reason}")).unwrap_or_default();
+    format!("(a {} file that cannot be shown{reason})", media.media_type())
+}
+
+pub(crate) fn is_reasoning(block: &Value) -> bool {
     matches!(block["type"].as_str(), Some("reasoning" | "thinking" | "redacted_thinking"))
         || block.get("reasoningContent").is_some()
 }
@@ -178,9 +200,7 @@ fn result<'a>(result: &'a ToolResult, takes: fn(&Media) -> bool) -> Piece<'a> {
     let (sent, others): (Vec<_>, Vec<_>) = result.media.iter().partition(|media| takes(media));
     let mut text = Cow::from(&result.text);
     for media in others {
-        let note =
-            as_text(media).unwrap_or_else(|| format!("(a {} file that cannot be shown)", media.media_type()));
-        text = format!("{text}\n\n{note}").into();
+        text.to_mut().extend(["\n\n", &as_text(media).unwrap_or_else(|| unshown(media, None))]);
     }
     if text.trim().is_empty() {
         text = if sent.is_empty() { "(no output)" } else { "(see the attachment)" }.into();
@@ -200,8 +220,10 @@ fn as_text(media: &Media) -> Option<String> {
 }
 
 fn unsendable(media: &Media) -> ModelError {
-    let message =
-        format!("this API does not take {:?} attachments: send an image, a PDF or text", media.media_type());
+    let message = format!(
+        "this API does not take {:?} attachments: send text, or an image or a PDF where it takes them",
+        media.media_type()
+    );
     ModelError::new(ModelErrorKind::BadRequest, message)
 }
 
