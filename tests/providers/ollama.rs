@@ -14,6 +14,12 @@ fn moor(berth: u8) -> u8 {
     berth
 }
 
+/// Give the depth of a berth in metres.
+#[tool]
+fn depth(berth: u8) -> u8 {
+    berth.saturating_add(14)
+}
+
 fn piece(message: Value) -> String {
     format!("{}\n", json!({"message": message, "done": false}))
 }
@@ -92,4 +98,16 @@ async fn a_real_server_refuses_a_history_that_does_not_fit() {
     let agent = Agent::builder("ollama/granite").settings(settings).history(History::Whole).build().unwrap();
     let error = agent.run("tide ".repeat(400)).await.unwrap_err().to_string();
     assert!(error.contains("for a larger context"), "{error}");
+}
+
+#[tokio::test]
+#[ignore = "needs an Ollama at OLLAMA_HOST that has the model `granite`"]
+async fn a_real_server_makes_a_call_and_reads_its_result() {
+    let agent = Agent::builder("ollama/granite").tools(tools![depth]).build().unwrap();
+    for is_streamed in [false, true] {
+        let run = agent.run("How deep is berth 3? Use the tool.");
+        let result = if is_streamed { run.stream().finish().await } else { run.await }.unwrap();
+        assert_eq!(result.tool_calls[0].arguments, r#"{"berth":3}"#);
+        assert!(result.output.contains("17") && result.metrics.usage.input_tokens > 0, "{}", result.output);
+    }
 }

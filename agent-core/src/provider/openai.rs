@@ -9,12 +9,6 @@ use super::wire::{Effort, Json, Piece, Raw};
 use crate::model::dialect::names;
 use crate::model::{Request, Settings, ToolChoice, Usage};
 
-pub(super) fn is_azure(host: &str) -> bool {
-    [".openai.azure.com", ".services.ai.azure.com", ".cognitiveservices.azure.com"]
-        .iter()
-        .any(|end| host.ends_with(end))
-}
-
 /// Token counts, under the names of either API. Gateways send both.
 pub(super) fn usage(counts: Raw<'_>) -> Usage {
     let count = |chat: &str, responses: &str| counts.get(chat).count().or(counts.get(responses).count());

@@ -68,7 +68,9 @@ impl Call {
         }
         if self.has_whole_arguments() && piece.trim_start().starts_with('{') {
             self.settle(allowance)?;
-            self.earlier = take(&mut self.arguments);
+            let whole = take(&mut self.arguments);
+            // Blanks are dropped once, or every later version would be compared past them.
+            self.earlier = if whole.trim().len() == whole.len() { whole } else { whole.trim().into() };
             self.nesting = Nesting::default();
         }
         let is_restated = names_call && piece.starts_with(&self.arguments[self.restated_from..]);
@@ -88,7 +90,7 @@ impl Call {
         }
         let earlier = take(&mut self.earlier);
         // Some servers announce a call with an empty object.
-        if matches!(earlier.trim(), "" | "{}") {
+        if matches!(earlier.as_str(), "" | "{}") {
             return Ok(());
         }
         if self.arguments.trim() == "{}" || earlier.starts_with(&self.arguments) {

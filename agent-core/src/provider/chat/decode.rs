@@ -40,7 +40,7 @@ impl ChatDecoder {
         choices.each(|choice| {
             let [index, message, delta, reason, error] =
                 choice.fields(["index", "message", "delta", "finish_reason", "error"])?;
-            // Some gateways put the text in one choice and the calls in the next, under the same index.
+            // Some gateways put the text in one choice and the calls in the next, so only the index rules one out.
             if index.index()?.unwrap_or(0) != 0 {
                 return Ok(());
             }

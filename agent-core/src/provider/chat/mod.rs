@@ -6,8 +6,7 @@ mod encode;
 
 use super::api::{Api, Decoder};
 use super::cures::Cures;
-use super::openai::is_azure;
-use super::wire::{Json, cannot_host};
+use super::wire::{Json, cannot_host, is_azure};
 use crate::model::dialect::{Dialect, Wire};
 use crate::model::{Declaration, HostedTool, ModelError, Request, Settings};
 

@@ -9,7 +9,7 @@ use reqwest::header::{AUTHORIZATION, HeaderMap, HeaderValue};
 use super::service::{BEARER, Service};
 use crate::BoxFuture;
 use crate::model::{ModelError, ModelErrorKind};
-use crate::provider::wire::Failure;
+use crate::provider::wire::{Failure, is_azure};
 
 pub(super) type TokenSource =
     Arc<dyn Fn() -> BoxFuture<'static, Result<String, Box<dyn Error + Send + Sync>>> + Send + Sync>;
@@ -25,7 +25,8 @@ pub(super) struct Key {
 impl Key {
     pub(super) fn new(text: String, service: &Service, base: &Url) -> Self {
         // At Azure a bearer is a token of Entra's, which is a JWT.
-        let is_azures = service.provider == "openai" && is_azure(base) && !text.starts_with("eyJ");
+        let is_azures =
+            service.provider == "openai" && base.host_str().is_some_and(is_azure) && !text.starts_with("eyJ");
         Self {
             text,
             header: if is_azures { ("api-key", "") } else { service.key_header },
@@ -65,15 +66,6 @@ impl Key {
         }
         Ok(())
     }
-}
-
-fn is_azure(base: &Url) -> bool {
-    #[cfg(feature = "openai")]
-    if let Some(host) = base.host_str() {
-        return crate::provider::openai::is_azure(host);
-    }
-    let _ = base;
-    false
 }
 
 /// Asks for a token and puts it in `headers`. Returns it, since no error may show it.

@@ -13,7 +13,7 @@ use crate::provider::wire::{
 };
 
 /// What an entry of the lists below takes, beyond its text.
-const ENTRY_BYTES: usize = 128;
+const ENTRY_BYTES: usize = 192;
 
 #[derive(Default)]
 pub(super) struct ResponsesDecoder {

@@ -1,6 +1,7 @@
 //! The finished items of a response, from the two lists that a stream has of them.
 
 use std::collections::{HashMap, HashSet};
+use std::hash::BuildHasher;
 
 use serde_json::{Map, Value};
 
@@ -10,6 +11,10 @@ use crate::provider::wire::{Failure, Raw, odd_stream, refusal};
 pub(super) struct Item {
     place: Place,
     kind: Kind,
+    /// A digest of its id, if it has one.
+    id: Option<u64>,
+    /// A digest of what it says. Some gateways give an item another id each time they send it.
+    content: u64,
     json: Box<str>,
 }
 
@@ -30,23 +35,20 @@ pub(super) struct Found {
 
 impl Item {
     pub(super) fn new(place: Place, item: Raw<'_>) -> Result<Self, Failure> {
-        let [kind] = item.fields(["type"])?;
+        let [kind, id, said @ ..] = item.fields(["type", "id", "content", "name", "arguments"])?;
         let kind = match &*kind.text()? {
             "" => return Err(odd_stream("it has an item without a type")),
             "message" => Kind::Message,
             "function_call" => Kind::Call,
             _ => Kind::Other,
         };
-        Ok(Self { place, kind, json: item.json().into() })
+        let digests = foldhash::quality::FixedState::default();
+        let id = id.is_set().then(|| digests.hash_one(id.json()));
+        Ok(Self { place, kind, id, content: digests.hash_one(said.map(Raw::json)), json: item.json().into() })
     }
 
     fn raw(&self) -> Raw<'_> {
         Raw::new(&self.json)
-    }
-
-    /// A call's name and arguments. Some gateways give an item another id each time they send it.
-    fn content(&self) -> Result<[&str; 2], Failure> {
-        Ok(self.raw().fields(["name", "arguments"])?.map(Raw::json))
     }
 }
 
@@ -74,14 +76,14 @@ pub(super) fn add_items(
     for item in &first {
         add_item(item, item.place, &mut found, out)?;
         if item.kind == Kind::Call {
-            *unmatched.entry(item.content()?).or_default() += 1;
-            calls.insert((item.place, item.content()?));
+            *unmatched.entry(item.content).or_default() += 1;
+            calls.insert((item.place, item.content));
         }
     }
     for item in &second {
         let is_missing = match item.kind {
-            Kind::Call => match unmatched.get_mut(&item.content()?) {
-                Some(0) if calls.contains(&(item.place, item.content()?)) => false,
+            Kind::Call => match unmatched.get_mut(&item.content) {
+                Some(0) if calls.contains(&(item.place, item.content)) => false,
                 Some(0) | None => true,
                 Some(left) => {
                     *left -= 1;
@@ -103,13 +105,11 @@ pub(super) fn add_items(
 }
 
 fn is_same(one: &Item, other: &Item) -> bool {
-    let ids = [one, other].map(|item| item.raw().get("id").json());
-    let has_same_id = ids[0] == ids[1] || ids.contains(&"");
-    let is_told_apart = match one.kind {
-        Kind::Call => one.content().ok() != other.content().ok(),
-        _ => ids.contains(&"") && one.raw().get("content").json() != other.raw().get("content").json(),
+    let is_same_item = match one.id.zip(other.id) {
+        Some((id, other_id)) => id == other_id && (one.kind != Kind::Call || one.content == other.content),
+        None => one.content == other.content,
     };
-    one.kind == other.kind && one.place == other.place && has_same_id && !is_told_apart
+    one.kind == other.kind && one.place == other.place && is_same_item
 }
 
 fn has_call_id(item: &Item) -> bool {

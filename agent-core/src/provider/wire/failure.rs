@@ -21,7 +21,7 @@ pub(crate) struct Failure {
 }
 
 /// Phrases in an error's code or message, in lower case. The providers share no code for this.
-const OVERFLOW: [&str; 30] = [
+const OVERFLOW: [&str; 31] = [
     "context_length_exceeded",
     "context length",
     "context window",
@@ -37,6 +37,7 @@ const OVERFLOW: [&str; 30] = [
     "reduce the length of the messages",
     "exceeds the maximum number of tokens",
     "context_window_exceeded",
+    "request payload size exceeds",
     "prompt too long",
     "prompt exceeds max length",
     "prompt token count",

@@ -17,7 +17,7 @@ pub(super) use self::history::{
 };
 pub(super) use self::json::Json;
 pub(super) use self::media::{Base64, DataUrl, is_common_image, is_image_or_pdf};
-pub(super) use self::options::{Effort, cannot_host, path_segment, write_tools};
+pub(super) use self::options::{Effort, cannot_host, is_azure, path_segment, write_tools};
 pub(super) use self::reading::{Nesting, Raw, parse, parse_text};
 pub(super) use self::renaming::{restore_names, wire_arguments};
 pub(super) use self::sse::ServerEvents;

@@ -64,6 +64,12 @@ pub(crate) fn write_tools(
     Ok(true)
 }
 
+pub(crate) fn is_azure(host: &str) -> bool {
+    [".openai.azure.com", ".services.ai.azure.com", ".cognitiveservices.azure.com"]
+        .iter()
+        .any(|end| host.ends_with(end))
+}
+
 /// A model's id as one segment of a URL's path.
 pub(crate) fn path_segment(id: &str) -> String {
     const RESERVED: &AsciiSet = &NON_ALPHANUMERIC.remove(b'-').remove(b'.').remove(b'_').remove(b'~');
