@@ -119,6 +119,15 @@ async fn responses_has_each_call_once_from_all_that_it_says() {
     let text = json!({"type": "response.output_text.delta", "delta": "At noon."});
     let (reply, heard) = outcome_of(Api::Responses, Answer::chunks([sse(&text), sse(&end(json!([])))])).await;
     assert_eq!([reply.unwrap().text(), heard], ["At noon."; 2]);
+
+    let message = json!({"type": "message", "content": [{"text": "At noon."}]});
+    let mut again = done(message.clone());
+    again["output_index"] = 1.into();
+    let events = [done(message.clone()), again, end(json!([message]))];
+    assert_eq!(
+        outcome_of(Api::Responses, Answer::chunks(events.iter().map(sse))).await.0.unwrap().text(),
+        "At noon."
+    );
 }
 
 #[tokio::test]

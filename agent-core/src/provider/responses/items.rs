@@ -62,7 +62,11 @@ pub(super) fn add_items(
     // An item that is done twice is one item, though the two may not have all the same fields.
     done.dedup_by(|later, earlier| is_same(later, earlier));
     let count = |items: &[Item], kind| items.iter().filter(|item| item.kind == kind).count();
+    let final_contents: HashSet<_> = output.iter().map(|item| item.content).collect();
+    let repeats_a_message = count(&done, Kind::Message) > count(&output, Kind::Message)
+        && done.iter().all(|item| item.kind != Kind::Message || final_contents.contains(&item.content));
     let is_done_fuller = done.len() >= output.len()
+        && !repeats_a_message
         && count(&done, Kind::Message) >= count(&output, Kind::Message)
         && (output.is_empty() || done.iter().all(|item| item.place.is_some()));
     let (first, second) = if is_done_fuller { (done, output) } else { (output, done) };
