@@ -28,9 +28,11 @@ const LAYERS: [&str; 21] = [
 ];
 
 /// The same within `agent`.
-const AGENT_LAYERS: [&str; 22] = [
+const AGENT_LAYERS: [&str; 25] = [
     "error",
     "event",
+    "deltas",
+    "inbox",
     "telemetry",
     "history",
     "jobs",
@@ -43,6 +45,7 @@ const AGENT_LAYERS: [&str; 22] = [
     "env",
     "offer",
     "request",
+    "recovery",
     "handle",
     "call",
     "driver",

@@ -4,6 +4,7 @@
 //! calls, and needs neither the tools nor a model's key.
 
 mod activities;
+mod large_payloads;
 mod runs;
 #[cfg(test)]
 mod stored_runs;
@@ -17,9 +18,6 @@ use temporalio_client::{Client, ClientOptions, Connection, ConnectionOptions};
 
 pub use self::runs::{Runs, Start};
 pub use self::worker::Worker;
-
-/// Of a run's state, a reply or a result. Temporal refuses a payload of 2 MiB.
-const MOST_BYTES: usize = 1_500_000;
 
 /// Connects to the `default` namespace at an address such as `http://127.0.0.1:7233`. For TLS, a key or
 /// another namespace, make the [`Client`] yourself.

@@ -1,19 +1,24 @@
 //! Starts runs, looks at them and decides about their calls.
 
 use std::fmt;
+use std::sync::Arc;
 use std::time::Duration;
 
 use agent_core::__remote::{DecisionUpdate, Machine, ResultUpdate};
 use agent_core::BoxFuture;
 use agent_core::agent::{Conversation, Limits, RunResult, Stop};
 use agent_core::message::{Content, Media};
+use agent_core::store::Store;
 use agent_core::tool::{Decision, ToolError, ToolOutput};
 use serde_json::json;
-use temporalio_client::errors::{WorkflowInteractionError, WorkflowQueryError, WorkflowUpdateError};
+use temporalio_client::errors::{
+    WorkflowGetResultError, WorkflowInteractionError, WorkflowQueryError, WorkflowUpdateError,
+};
 use temporalio_client::{Client, WorkflowHandle, WorkflowStartOptions};
 
+use crate::Error;
+use crate::large_payloads::Pieces;
 use crate::workflow::{AgentRun, RunPayload};
-use crate::{Error, MOST_BYTES};
 
 const DEFAULT_HEARTBEAT_TIMEOUT: Duration = Duration::from_secs(20);
 const LONGEST_POLL_PAUSE: Duration = Duration::from_secs(2);
@@ -24,6 +29,7 @@ pub struct Runs {
     client: Client,
     task_queue: String,
     owner: Option<String>,
+    pieces: Option<Pieces>,
 }
 
 /// A run from [`Runs::start`]. Add what it needs, then await it for the run's id.
@@ -41,7 +47,22 @@ pub struct Start<'a> {
 impl Runs {
     /// The runs without an owner that the workers of `task_queue` serve.
     pub fn new(client: Client, task_queue: impl Into<String>) -> Self {
-        Self { client, task_queue: task_queue.into(), owner: None }
+        Self { client, task_queue: task_queue.into(), owner: None, pieces: None }
+    }
+
+    /// Keeps payloads that are too large for Temporal in `store`, which [the workers](crate::Worker::store) share.
+    #[must_use]
+    pub fn store(mut self, store: impl Store) -> Self {
+        let pieces = Pieces(Arc::new(store));
+        pieces.attach_to(&mut self.client);
+        Self { pieces: Some(pieces), ..self }
+    }
+
+    /// Erases from the store, for all owners, what no run has sent for `age`. Gives the number of pieces.
+    /// A run that is still open, or still to be read, cannot do without them.
+    pub async fn prune_store(&self, age: Duration) -> Result<usize, Error> {
+        let pieces = self.pieces.as_ref().ok_or_else(|| Error::Refused("these runs have no store".into()))?;
+        pieces.prune(age).await.map_err(|error| Error::Temporal(format!("the store failed: {error}")))
     }
 
     /// The runs of `owner`, from whose name workers get their trusted values. Nobody else's exist for it.
@@ -66,10 +87,30 @@ impl Runs {
 
     /// What a run has done so far, and what it waits for. A worker has to be up to say.
     pub async fn get(&self, run_id: &str) -> Result<RunResult, Error> {
-        match self.handle(run_id).query(AgentRun::view, (), Default::default()).await {
-            Ok(machine) => Ok(machine.result()),
-            Err(WorkflowQueryError::NotFound(_)) => Err(Error::NotFound(run_id.to_owned())),
-            Err(error) => Err(Error::temporal(error)),
+        let view = self.handle(run_id).query(AgentRun::view, (), Default::default()).await;
+        self.result(run_id, queried(run_id, view)?).await
+    }
+
+    async fn result(&self, run_id: &str, view: Machine) -> Result<RunResult, Error> {
+        if !view.is_paged {
+            return Ok(view.result());
+        }
+        let mut json = String::new();
+        let mut digest = String::new();
+        loop {
+            let page = self.handle(run_id).query(AgentRun::page, json.len(), Default::default()).await;
+            let page = queried(run_id, page)?;
+            if json.is_empty() {
+                digest = page.digest;
+            } else if page.digest != digest {
+                // The run has moved on.
+                json.clear();
+                continue;
+            }
+            if page.text.is_empty() {
+                return serde_json::from_str(&json).map(Machine::result).map_err(Error::temporal);
+            }
+            json += &page.text;
         }
     }
 
@@ -89,10 +130,11 @@ impl Runs {
             }
         };
         tokio::select! {
-            ended = handle.get_result(Default::default()) => ended.map(Machine::result).map_err(|error| match error {
-                temporalio_client::errors::WorkflowGetResultError::NotFound(_) => Error::NotFound(run_id.to_owned()),
-                error => Error::temporal(error),
-            }),
+            ended = handle.get_result(Default::default()) => match ended {
+                Ok(view) => self.result(run_id, view).await,
+                Err(WorkflowGetResultError::NotFound(_)) => Err(Error::NotFound(run_id.to_owned())),
+                Err(error) => Err(Error::temporal(error)),
+            },
             waiting = suspended => waiting,
         }
     }
@@ -118,7 +160,7 @@ impl Runs {
         call_id: &str,
         outcome: Result<ToolOutput, ToolError>,
     ) -> Result<(), Error> {
-        let update = ResultUpdate::new(call_id, outcome, MOST_BYTES).map_err(Error::Refused)?;
+        let update = ResultUpdate::new(call_id, outcome, self.pieces.is_some()).map_err(Error::Refused)?;
         updated(
             run_id,
             self.handle(run_id).execute_update(AgentRun::complete, update, Default::default()).await,
@@ -141,6 +183,13 @@ impl Runs {
     fn workflow_id(&self, run_id: &str) -> String {
         format!("agent/{}/{run_id}", json!(self.owner))
     }
+}
+
+fn queried<T>(run_id: &str, reply: Result<T, WorkflowQueryError>) -> Result<T, Error> {
+    reply.map_err(|error| match error {
+        WorkflowQueryError::NotFound(_) => Error::NotFound(run_id.to_owned()),
+        error => Error::temporal(error),
+    })
 }
 
 fn updated(run_id: &str, reply: Result<Option<String>, WorkflowUpdateError>) -> Result<(), Error> {
@@ -186,8 +235,8 @@ impl<'a> IntoFuture for Start<'a> {
     fn into_future(self) -> Self::IntoFuture {
         let Self { runs, prompt, history, system, limits, heartbeat_timeout } = self;
         Box::pin(async move {
-            let machine =
-                Machine::new(history, prompt, system, limits, MOST_BYTES).map_err(Error::Refused)?;
+            let machine = Machine::new(history, prompt, system, limits, runs.pieces.is_some())
+                .map_err(Error::Refused)?;
             let run_id = machine.run_id();
             let options = WorkflowStartOptions::new(&runs.task_queue, runs.workflow_id(&run_id)).build();
             let run = RunPayload { owner: runs.owner.clone(), heartbeat_timeout, content: machine };

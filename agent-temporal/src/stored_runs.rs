@@ -12,7 +12,6 @@ use temporalio_common::protos::temporal::api::history::v1::History;
 use temporalio_common::protos::temporal::api::history::v1::history_event::Attributes;
 use temporalio_sdk::workflow_replayer::{WorkflowReplayFailure, WorkflowReplayer, WorkflowReplayerOptions};
 
-use crate::MOST_BYTES;
 use crate::workflow::{AgentRun, RunPayload};
 
 const STORED: &str = concat!(env!("CARGO_MANIFEST_DIR"), "/../tests/fixtures/stored");
@@ -110,12 +109,12 @@ fn version_1_of_the_payloads_opens_and_its_run_goes_on() {
     assert_eq!(machine.clone().result().pending[0].arguments, r#"{"invoice":7}"#);
 
     machine.decide(saved.update, now).unwrap();
-    let Next::Call(job) = machine.next(now, false, MOST_BYTES) else { panic!("the call was not made") };
+    let Next::Call(job) = machine.next(now, false) else { panic!("the call was not made") };
     assert_eq!(json!(job), json!(saved.job.content));
     machine.apply(saved.called);
-    assert!(matches!(machine.next(now, false, MOST_BYTES), Next::Ask(_)));
+    assert!(matches!(machine.next(now, false), Next::Ask(_)));
     machine.apply(saved.answered);
-    assert!(matches!(machine.next(now, false, MOST_BYTES), Next::Done));
+    assert!(matches!(machine.next(now, false), Next::Done));
 
     let result = machine.result();
     assert_eq!((result.stop, result.output.as_str()), (Stop::Finished, "Paid."));

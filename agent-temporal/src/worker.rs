@@ -2,8 +2,10 @@
 
 use std::fmt;
 use std::path::PathBuf;
+use std::sync::Arc;
 
 use agent_core::__remote::StepExecutor;
+use agent_core::store::Store;
 use agent_core::tool::Values;
 use agent_core::{Agent, ToolError};
 use schemars::JsonSchema;
@@ -11,19 +13,23 @@ use serde::de::DeserializeOwned;
 use temporalio_client::Client;
 use temporalio_sdk::{Runtime, WorkerOptions};
 
+use crate::Error;
 use crate::activities::AgentActivities;
+use crate::large_payloads::Pieces;
 use crate::workflow::AgentRun;
-use crate::{Error, MOST_BYTES};
 
 /// Serves the runs of one agent from one task queue. Start as many as you like, on any machines.
 #[must_use = "a worker does nothing until it is served"]
-pub struct Worker(AgentActivities);
+pub struct Worker {
+    activities: AgentActivities,
+    pieces: Option<Pieces>,
+}
 
 impl Worker {
     /// A worker for `agent`, with no trusted values.
     pub fn new(agent: Agent) -> Self {
         let values_of = Box::new(|_| Box::pin(async { Ok(Values::new()) }) as _);
-        Self(AgentActivities { executor: StepExecutor::new(agent, MOST_BYTES), values_of })
+        Self { activities: AgentActivities { executor: StepExecutor::new(agent), values_of }, pieces: None }
     }
 
     /// Gives the `#[context]` values for a run's owner. It is asked before every step, since such
@@ -33,28 +39,43 @@ impl Worker {
         F: Fn(Option<String>) -> Fut + Send + Sync + 'static,
         Fut: Future<Output = Result<Values, ToolError>> + Send + 'static,
     {
-        self.0.values_of = Box::new(move |owner| Box::pin(of_owner(owner)));
+        self.activities.values_of = Box::new(move |owner| Box::pin(of_owner(owner)));
         self
     }
 
     /// Asks every run for an answer of type `T`. A result's `output` is then its JSON.
     pub fn output<T: DeserializeOwned + JsonSchema>(mut self) -> Self {
-        self.0.executor.output::<T>();
+        self.activities.executor.output::<T>();
         self
     }
 
     /// Where runs keep their files. Tools that use a run's folder need one that all workers share.
     pub fn folder(mut self, folder: impl Into<PathBuf>) -> Self {
-        self.0.executor.folder = Some(folder.into());
+        self.activities.executor.folder = Some(folder.into());
         self
     }
 
+    /// Where payloads that are too large for Temporal are kept. All workers and [clients](crate::Runs::store)
+    /// of a task queue have to share it.
+    pub fn store(mut self, store: impl Store) -> Self {
+        self.activities.executor.has_store = true;
+        Self { pieces: Some(Pieces(Arc::new(store))), ..self }
+    }
+
     /// Works until `shutdown` completes and the steps under way have ended.
-    pub async fn serve(self, client: Client, task_queue: &str, shutdown: impl Future) -> Result<(), Error> {
+    pub async fn serve(
+        self,
+        mut client: Client,
+        task_queue: &str,
+        shutdown: impl Future,
+    ) -> Result<(), Error> {
+        if let Some(pieces) = &self.pieces {
+            pieces.attach_to(&mut client);
+        }
         let runtime = Runtime::from_current_tokio(Default::default()).map_err(Error::temporal)?;
         let options =
             WorkerOptions::new(task_queue).register_workflow::<AgentRun>().map_err(Error::temporal)?;
-        let options = options.register_activities(self.0).build();
+        let options = options.register_activities(self.activities).build();
         let mut worker = temporalio_sdk::Worker::new(&runtime, client, options).map_err(Error::temporal)?;
         let stop = worker.shutdown_handle();
         let stopping = async {

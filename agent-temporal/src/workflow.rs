@@ -6,7 +6,7 @@ use std::future::{pending, poll_fn};
 use std::task::Poll;
 use std::time::{Duration, SystemTime};
 
-use agent_core::__remote::{DecisionUpdate, Facts, Job, Machine, Next, ResultUpdate};
+use agent_core::__remote::{DecisionUpdate, Facts, Job, Machine, Next, Page, ResultUpdate};
 use futures::FutureExt;
 use futures::future::LocalBoxFuture;
 use serde::{Deserialize, Serialize};
@@ -18,7 +18,6 @@ use temporalio_sdk::{
 };
 use temporalio_workflow::RetryPolicy;
 
-use crate::MOST_BYTES;
 use crate::activities::{ASK_ATTEMPTS, AgentActivities};
 
 /// For a worker's own delays, beyond the time that the step itself may take.
@@ -59,7 +58,12 @@ impl AgentRun {
 
     #[query]
     pub fn view(&self, _ctx: &WorkflowContextView) -> Machine {
-        self.run.content.view(MOST_BYTES)
+        self.run.content.view()
+    }
+
+    #[query]
+    pub fn page(&self, _ctx: &WorkflowContextView, start: usize) -> Page {
+        self.run.content.page(start)
     }
 
     /// Gives the reason if the decision does not fit.
@@ -85,12 +89,18 @@ async fn drive(ctx: &WorkflowContext<AgentRun>) -> WorkflowResult<Machine> {
     loop {
         let now = ctx.workflow_time().unwrap_or(SystemTime::UNIX_EPOCH);
         let is_cancelled = ctx.cancellation_token().is_cancelled();
-        match ctx.state_mut(|state| state.run.content.next(now, is_cancelled, MOST_BYTES)) {
+        match ctx.state_mut(|state| state.run.content.next(now, is_cancelled)) {
+            Next::TooLarge(machine, reason) if ctx.patched(&format!("too-large-{}", machine.cycles())) => {
+                ctx.state_mut(|state| state.run.content.fail(reason));
+            }
+            // What is too large gets this far only in the replay of a history of version 1, which dropped messages.
             // Every request carries the history, so Temporal's own history grows fast. Nothing is open now.
-            Next::Ask(machine) if has_asked && ctx.continue_as_new_suggested() => {
+            Next::Ask(machine) | Next::TooLarge(machine, _)
+                if has_asked && ctx.continue_as_new_suggested() =>
+            {
                 ctx.continue_as_new(payload(ctx, *machine), ContinueAsNewOptions::default())?;
             }
-            Next::Ask(machine) => {
+            Next::Ask(machine) | Next::TooLarge(machine, _) => {
                 has_asked = true;
                 ask(ctx, *machine).await?;
             }
@@ -103,7 +113,7 @@ async fn drive(ctx: &WorkflowContext<AgentRun>) -> WorkflowResult<Machine> {
             Next::Done => break,
         }
     }
-    let ended = ctx.state(|state| state.run.content.view(MOST_BYTES));
+    let ended = ctx.state(|state| state.run.content.view());
     let tidying = ActivityOptions::with_start_to_close_timeout(SLACK).retry_policy(attempts(3));
     let tidying = tidying.heartbeat_timeout(ctx.state(|state| state.run.heartbeat_timeout));
     let tidying = tidying.cancellation_token(WorkflowCancellationToken::new()).build();

@@ -130,3 +130,58 @@ async fn version_1_of_the_store_opens_and_its_run_resumes() {
         (vec!["release 2 north".into()], 8)
     );
 }
+
+/// SQLite leaves copies of rows that it moves, so runs of all sizes are written among each other and then erased.
+#[tokio::test]
+async fn erasing_among_other_writes_leaves_no_text_and_the_room_comes_back() {
+    use agent_core::store::Store;
+    let disk = Disk::new();
+    let store = SqliteStore::open(disk.file()).unwrap();
+    let mut random = fastrand::Rng::with_seed(7);
+    let mut live: Vec<usize> = Vec::new();
+    let mut erased = Vec::new();
+    for round in 0..12 {
+        let new: Vec<usize> = (round * 40..(round + 1) * 40).collect();
+        let sizes: Vec<usize> = new.iter().map(|_| random.choice([1, 5, 40, 200, 900]).unwrap()).collect();
+        let store = &store;
+        let write = async |(n, size): (&usize, usize)| {
+            let log = store.lock(&format!("log/{n}")).await.unwrap();
+            for part in 1..4 {
+                log.append(format!("<secret {n}>").repeat(size * part)).await.unwrap();
+            }
+            log.release().await;
+        };
+        futures_util::future::join_all(new.iter().zip(sizes).map(write)).await;
+        live.extend(new);
+        random.shuffle(&mut live);
+        let gone = live.split_off(live.len() - 15);
+        store.delete(&gone.iter().map(|n| format!("log/{n}")).collect::<Vec<_>>()).await.unwrap();
+        erased.extend(gone);
+    }
+    // Opening the file here would drop SQLite's locks on it.
+    let mut grep = std::process::Command::new("grep");
+    let found =
+        grep.args(["-rhoaE", "<secret [0-9]+>"]).arg(disk.file().parent().unwrap()).output().unwrap().stdout;
+    let found: std::collections::BTreeSet<_> = std::str::from_utf8(&found).unwrap().lines().collect();
+    assert_eq!(found.len(), live.len());
+    assert!(erased.iter().all(|n| !found.contains(format!("<secret {n}>").as_str())));
+
+    let size = || std::fs::metadata(disk.file()).unwrap().len();
+    let before = size();
+    store.delete(&live[1..].iter().map(|n| format!("log/{n}")).collect::<Vec<_>>()).await.unwrap();
+    assert!(size() < before / 10, "{before} {}", size());
+    assert_eq!(store.read(&format!("log/{}", live[0])).await.unwrap().len(), 3);
+}
+
+#[tokio::test]
+async fn a_file_of_version_1_leaves_no_text_behind_either() {
+    let disk = Disk::new();
+    std::fs::write(disk.file(), std::fs::read(agent_tests::stored("store-v1-every-fact.db")).unwrap())
+        .unwrap();
+    let store = SqliteStore::open(disk.file()).unwrap();
+    let logs = agent_core::store::Store::list(&store, "").await.unwrap();
+    assert!(logs.len() < 100 && disk.holds("\"entry\""));
+    let keys: Vec<String> = logs.iter().map(|log| log.key().to_owned()).collect();
+    agent_core::store::Store::delete(&store, &keys).await.unwrap();
+    assert!(!disk.holds("\"entry\""));
+}

@@ -5,4 +5,6 @@ mod cli;
 mod conversations;
 mod crashes;
 mod files;
+mod growth;
+mod stalls;
 mod support;

@@ -270,6 +270,7 @@ fn docs_under_cfg_attr_are_read_when_their_condition_holds() {
     #[tool]
     #[cfg_attr(test, doc = "Sails.")]
     #[cfg_attr(false, doc = "Never.")]
+    #[allow(clippy::mixed_attributes_style, reason = "both styles are under test")]
     fn sail(#[cfg_attr(test, doc = "Where to.")] port: String) -> String {
         #![cfg_attr(test, doc = "At once.")]
         port

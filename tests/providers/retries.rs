@@ -108,14 +108,12 @@ async fn an_overload_inside_a_stream_is_retried_only_before_any_text() {
         let agent = Agent::builder(api.hasty_model(&server)).build().unwrap();
         let error = agent.run("Go").stream().finish().await.unwrap_err();
         assert!(error.to_string().contains("Overloaded"), "{error}");
+        let partial = error.partial();
         assert!(
-            !error
-                .partial()
-                .conversation
-                .messages()
-                .iter()
-                .any(|message| matches!(message, Message::Assistant(_)))
+            partial.output.starts_with('H')
+                && matches!(partial.conversation.messages()[1], Message::Assistant(_))
         );
+        assert_eq!(partial.conversation.window(), [Message::user("Go")]);
         assert_eq!(server.received().len(), 1);
     }
 }

@@ -52,6 +52,25 @@ impl Archive {
     }
 }
 
+/// The reports were made when a call that waits was shown as given up. Only that may differ from `then`.
+fn as_first_shown(now: Value, then: &Value) -> Value {
+    let has_kind = |text: &str, kind: &str| text.ends_with(&format!(r#""kind":"{kind}"}}"#));
+    match (now, then) {
+        (Value::String(now), Value::String(old))
+            if has_kind(&now, "pending") && (has_kind(old, "cancelled") || has_kind(old, "interrupted")) =>
+        {
+            then.clone()
+        }
+        (Value::Array(items), _) => {
+            items.into_iter().enumerate().map(|(at, item)| as_first_shown(item, &then[at])).collect()
+        }
+        (Value::Object(fields), _) => {
+            fields.into_iter().map(|(key, field)| (key.clone(), as_first_shown(field, &then[key]))).collect()
+        }
+        (now, _) => now,
+    }
+}
+
 #[tokio::test]
 async fn every_run_and_conversation_reads_as_it_did() {
     let Archive { runs, reports, _folder, .. } = Archive::open();
@@ -59,12 +78,22 @@ async fn every_run_and_conversation_reads_as_it_did() {
     assert_eq!(listed.len(), reports.iter().filter(|line| line["run"].is_string()).count());
     for line in &reports {
         if let Some(id) = line["run"].as_str() {
-            assert_eq!(report(&runs.get(id).await.unwrap()), line["report"], "{}", line["name"]);
+            assert_eq!(
+                as_first_shown(report(&runs.get(id).await.unwrap()), &line["report"]),
+                line["report"],
+                "{}",
+                line["name"]
+            );
             let summary = listed.iter().find(|run| run.run_id == id).unwrap();
             assert_eq!(json!(summary.stop), line["report"]["stop"], "{}", line["name"]);
         } else {
             let conversation = runs.conversation(line["conversation"].as_str().unwrap()).await.unwrap();
-            assert_eq!(json!(conversation.messages()), line["messages"], "{}", line["conversation"]);
+            assert_eq!(
+                as_first_shown(json!(conversation.messages()), &line["messages"]),
+                line["messages"],
+                "{}",
+                line["conversation"]
+            );
         }
     }
 }

@@ -89,3 +89,28 @@ async fn a_conversation_keeps_what_was_approved_for_good() {
     let result = agent.run("Again.").continuing(&mut conversation).await.unwrap();
     assert_eq!(result.tool_calls[0].to_string(), r#"charge({"amount":4}) -> 4"#);
 }
+
+/// Pay an invoice.
+#[tool(confirmation)]
+async fn pay(invoice: u32) -> u32 {
+    invoice
+}
+
+#[tokio::test]
+async fn a_conversation_with_a_window_and_runs_that_share_a_history_go_on() {
+    let folder = tempfile::tempdir().unwrap();
+    let copy = folder.path().join("runs.db");
+    fs::write(&copy, fs::read(stored("store-v2-window.db")).unwrap()).unwrap();
+    let runs = Runs::new(SqliteStore::open(copy).unwrap());
+    let serialised: Conversation =
+        serde_json::from_slice(&fs::read(stored("conversation-v2-window.json")).unwrap()).unwrap();
+    assert_eq!((serialised.messages().len(), serialised.window().len()), (10, 4));
+    assert!(runs.conversation("chat").await.unwrap().messages().starts_with(serialised.messages()));
+
+    for (runs, messages) in [(runs.owned_by("ann"), 8), (runs, 14)] {
+        let waiting = &runs.list().await.unwrap()[0].run_id;
+        let agent = Agent::builder(ScriptedModel::new().text("Paid.")).tools(tools![pay]).build().unwrap();
+        let result = agent.resume(&runs, waiting).approve(|_| async { true }).await.unwrap();
+        assert_eq!((result.output.as_str(), result.conversation.messages().len()), ("Paid.", messages));
+    }
+}

@@ -33,6 +33,9 @@ mod calls {}
 #[doc = include_str!("../../docs/agents.md")]
 mod agents {}
 
+#[doc = include_str!("../../docs/conversations.md")]
+mod conversations {}
+
 #[doc = include_str!("../../docs/hooks.md")]
 mod hooks {}
 

@@ -3,6 +3,8 @@
 use std::time::Duration;
 
 use agent_core::agent::{Limits, RunResult, Stop};
+use agent_core::message::Message;
+use agent_core::store::SqliteStore;
 use agent_core::tool::Decision;
 use agent_temporal::{Error, Runs, connect};
 use tokio::process::{Child, Command};
@@ -13,6 +15,7 @@ struct Site {
     address: String,
     queue: &'static str,
     ledger: tempfile::NamedTempFile,
+    _folder: tempfile::TempDir,
     workers: Vec<Child>,
     runs: Runs,
 }
@@ -21,10 +24,12 @@ impl Site {
     async fn with_two_workers(queue: &'static str) -> Self {
         let address = format!("http://{}", std::env::var("TEMPORAL_ADDRESS").unwrap());
         let runs = Runs::new(connect(&address).await.unwrap(), queue).owned_by("ann");
+        let folder = tempfile::tempdir().unwrap();
         let mut site = Self {
             address,
             queue,
-            ledger: tempfile::NamedTempFile::new().unwrap(),
+            ledger: tempfile::NamedTempFile::new_in(&folder).unwrap(),
+            _folder: folder,
             workers: Vec::new(),
             runs,
         };
@@ -156,17 +161,47 @@ async fn a_request_expires_and_a_cancelled_run_gives_its_result() {
 
 #[tokio::test]
 #[ignore = "needs a Temporal server"]
-async fn a_long_run_stays_within_the_limits_on_payloads_and_history() {
+async fn a_cut_result_can_be_read_on() {
+    let site = Site::with_two_workers("cut").await;
+    let run = site.runs.start("Read.").await.unwrap();
+    assert!(outcomes(&site.wait(&run).await)[1].ends_with("the end"));
+}
+
+fn whole_pages(result: &RunResult) -> usize {
+    let results = result.conversation.messages().iter().flat_map(Message::results);
+    results.filter(|result| result.text.len() > 60_000).count()
+}
+
+#[tokio::test]
+#[ignore = "needs a Temporal server"]
+async fn without_a_store_a_run_that_outgrows_a_payload_fails_with_all_its_history() {
     let site = Site::with_two_workers("long").await;
     assert!(matches!(site.runs.start("x".repeat(3 << 20)).await, Err(Error::Refused(_))));
     let run = site.runs.start("Read.").await.unwrap();
+    for result in [site.wait(&run).await, site.runs.get(&run).await.unwrap()] {
+        assert!(result.stop == Stop::Failed && result.reason.as_ref().unwrap().contains("`store`"));
+        assert_eq!((whole_pages(&result), result.metrics.tool_usage["page"].successes), (27, 27));
+        assert_eq!(result.conversation.messages()[0], Message::user("Read."));
+    }
+    let id = format!("agent/\"ann\"/{run}");
+    let described = site.temporal(&["workflow", "show", "--output", "json", "--workflow-id", &id]).await;
+    assert!(described.contains("continuedExecutionRunId"));
+}
+
+#[tokio::test]
+#[ignore = "needs a Temporal server"]
+async fn with_a_store_a_long_run_keeps_every_message() {
+    let mut site = Site::with_two_workers("stored").await;
+    let file = format!("{}.db", site.ledger.path().display());
+    site.runs = site.runs.clone().store(SqliteStore::open(&file).unwrap());
+    let run = site.runs.start("Read.").await.unwrap();
     let result = site.wait(&run).await;
+    assert_eq!((whole_pages(&result), whole_pages(&site.runs.get(&run).await.unwrap())), (60, 60));
+    let next =
+        site.runs.start("More?").continuing(result.conversation.clone()).limits(Limits::new().cycles(1));
+    assert_eq!(whole_pages(&site.wait(&next.await.unwrap()).await), 63);
     assert_eq!(
         (result.stop, result.metrics.total_cycles, result.metrics.tool_usage["page"].successes),
         (Stop::Finished, 21, 60)
     );
-    let described = site
-        .temporal(&["workflow", "show", "--output", "json", "--workflow-id", &format!("agent/\"ann\"/{run}")])
-        .await;
-    assert!(described.contains("continuedExecutionRunId"));
 }

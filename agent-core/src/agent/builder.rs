@@ -1,7 +1,7 @@
 //! Puts an agent together, and refuses one that could not work.
 
 use std::fmt;
-use std::sync::{Arc, OnceLock};
+use std::sync::Arc;
 
 use super::builtin::handoff;
 use super::definition::{Agent, Definition, Options};
@@ -82,6 +82,13 @@ impl AgentBuilder {
         self
     }
 
+    /// Shortens the history to about half, by its [`History`], before a request that would have more than this
+    /// many tokens. The count is the provider's last one, and an estimate for what has been added since.
+    pub fn shorten_above(mut self, tokens: u64) -> Self {
+        self.options.most_tokens = Some(tokens);
+        self
+    }
+
     /// Adds a hook, which covers all that the agent can reach. Hooks run in the order they were added.
     pub fn hook(mut self, hook: impl Hook) -> Self {
         self.options.hooks.push(Attached::new(hook));
@@ -137,7 +144,7 @@ impl AgentBuilder {
         for declarations in toolbox.largest_requests() {
             model.check(declarations, &options.settings)?;
         }
-        let agent = Agent(Arc::new(Definition { model, toolbox, options, snapshots: OnceLock::new() }));
+        let agent = Agent(Arc::new(Definition { model, toolbox, options }));
         let mut names: Vec<&str> = agent.team().into_iter().filter_map(Agent::name).collect();
         names.sort_unstable();
         match names.windows(2).find(|pair| pair[0] == pair[1]) {

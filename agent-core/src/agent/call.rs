@@ -1,6 +1,6 @@
 //! One call of the model: the catalog's path, and the facts that come of it.
 
-use std::sync::Arc;
+use std::sync::{Arc, OnceLock};
 use std::time::Duration;
 
 use tokio::time::Instant;
@@ -13,17 +13,30 @@ use super::telemetry;
 use crate::catalog::{CallOutcome, Caller, Entry, Link, Question, Standing, unknown_tool};
 use crate::hook::Pass;
 use crate::id::Id;
-use crate::run::{CallRequest, Fact, Finished, Halt};
-use crate::tool::{Outcome, cut};
+use crate::run::{CallRequest, Fact, Finished, FullResult, Halt};
+use crate::snapshot::breaches;
+use crate::tool::{Outcome, ToolError, cut};
 
 impl RunEnv {
     pub(super) async fn call(self: &Arc<Self>, run: Id, request: CallRequest) -> Vec<Fact> {
         let agent = self.active_agent(request.active_agent.as_deref());
         let Some(entry) = self.entry(agent, &request.call.name) else { return vec![unknown(&request)] };
+        let kept = OnceLock::new();
         let keep = |whole: &Arc<str>, page_size| {
             // One of the user's tools may have the pager's name.
-            let can_page = !self.options.travels && agent.0.toolbox.catalog.get(cut::PAGER).is_none();
-            can_page.then(|| self.full_results.keep(whole, page_size))?
+            let can_page = agent.0.toolbox.catalog.get(cut::PAGER).is_none()
+                && self
+                    .options
+                    .travels
+                    .is_none_or(|most| serde_json::to_string(&**whole).is_ok_and(|json| json.len() <= most));
+            let result = FullResult::new(whole, page_size).filter(|_| can_page)?;
+            Some(kept.get_or_init(|| Box::new(result)).id.clone())
+        };
+        let with_kept = |mut facts: Vec<Fact>| {
+            if let Some(result) = kept.get() {
+                facts.insert(0, Fact::Kept(FullResult::clone(result)));
+            }
+            facts
         };
         let caller = Caller {
             scope: Some(self.scope.clone()),
@@ -34,14 +47,14 @@ impl RunEnv {
         let is_fresh = !request.has_waited() && !request.is_early && request.result.is_none();
         if !(entry.is_plain() && is_fresh) || self.has_call_hooks(agent) {
             // Boxed so that the plain calls, which are most, have a small future.
-            return Box::pin(self.supervise(agent, entry, run, request, &caller)).await;
+            return with_kept(Box::pin(self.supervise(agent, entry, run, request, &caller)).await);
         }
         let timing = Timing::begin(agent, entry, &request);
         let outcome =
             entry.call_plain(&request.call.arguments, &caller).instrument(timing.span.clone()).await;
         let time = timing.end(&outcome);
         let finished = Finished { outcome, time, effect: None, hides_edit: false };
-        vec![Fact::Finished { call: request.position, finished }]
+        with_kept(vec![Fact::Finished { call: request.position, finished }])
     }
 
     async fn supervise(
@@ -58,6 +71,15 @@ impl RunEnv {
         // The request that offered it may be from before a suspension. A recheck asks for itself.
         if pass == Pass::First && request.result.is_none() && !entry.is_offered(&hooks, &self.scope) {
             return vec![unknown(&request)];
+        }
+        let changes = request.contract.as_ref().map(|contract| breaches(contract, Some(&entry.spec)));
+        if let Some(changes) = changes.filter(|changes| !changes.is_empty()) {
+            let error = ToolError::conflict(
+                "The tool has changed since a person was asked about this call, so it did not run.",
+            );
+            let finished =
+                Finished { hides_edit: is_edited(&request), ..error.with_source(changes.join("; ")).into() };
+            return vec![Fact::Finished { call: request.position, finished }];
         }
         let handle = Arc::new(CallHandle::new(self, run, &mut request, agent.0.options.records_content));
         let mut link = Link::new(entry, &hooks, Some(handle.clone()));
@@ -96,21 +118,13 @@ impl RunEnv {
         facts.push(match outcome {
             CallOutcome::NeedsDecision(question) => {
                 let Question { call: request, askers } = *question;
-                let can_be_edited = self.options.travels && !request.is_question && !request.is_external;
-                Fact::Asked {
-                    call,
-                    request,
-                    askers,
-                    schema: can_be_edited.then(|| entry.spec.input_schema.clone()),
-                }
+                Fact::Asked { call, request, askers }
             }
             CallOutcome::Postponed(arguments) => Fact::Postponed { call, arguments },
             CallOutcome::Parked => Fact::Parked { call },
             CallOutcome::Done(outcome) => {
                 let time = timing.end(&outcome);
-                let is_edited =
-                    standing.decision.is_some_and(|decision| decision.edited_arguments().is_some());
-                let hides_edit = is_edited && link.hooks.any(|attached| attached.may_hide_results);
+                let hides_edit = is_edited(&request) && link.hooks.any(|attached| attached.may_hide_results);
                 Fact::Finished {
                     call,
                     finished: Finished { outcome, time, effect: progress.effect.take(), hides_edit },
@@ -123,8 +137,14 @@ impl RunEnv {
 
 fn unknown(request: &CallRequest) -> Fact {
     let error = unknown_tool(&request.call.name, std::iter::empty());
-    let is_edited = request.decision.as_ref().is_some_and(|decision| decision.edited_arguments().is_some());
-    Fact::Finished { call: request.position, finished: Finished { hides_edit: is_edited, ..error.into() } }
+    Fact::Finished {
+        call: request.position,
+        finished: Finished { hides_edit: is_edited(request), ..error.into() },
+    }
+}
+
+fn is_edited(request: &CallRequest) -> bool {
+    request.decision.as_ref().is_some_and(|decision| decision.edited_arguments().is_some())
 }
 
 struct Timing<'a> {

@@ -8,14 +8,14 @@ use super::definition::Agent;
 use super::driver::drive;
 use super::env::{RunEnv, RunOptions};
 use super::error::{RunError, RunErrorKind};
-use super::event::{Event, Events};
+use super::event::{Event, EventError, Events};
 use super::saving::{Refusal, refusal};
 use crate::BoxFuture;
 use crate::hook::CallHooks;
 use crate::id::Id;
 use crate::message::Content;
 use crate::run::{Conversation, Fact, Limits, RunResult, State, Stop};
-use crate::store::{Journal, Opened, Runs};
+use crate::store::{Journal, Opened, Patience, Runs};
 use crate::tool::{RunFolder, Scope};
 
 pub(super) type Lent<'c> = Box<dyn DerefMut<Target = Conversation> + Send + 'c>;
@@ -72,7 +72,11 @@ impl<'c> RunConfig<'c> {
             let Start { state, folder, journal, facts } = match self.start().await {
                 Ok(start) => start,
                 Err((kind, message)) => {
-                    self.events.send(|| Event::Finished { stop: Stop::Failed, output: String::new() }).await;
+                    let error = Some(EventError::new(&kind, &message));
+                    let [output, run_id] = Default::default();
+                    let event =
+                        Event::Finished { stop: Stop::Failed, output, run_id, pending: Vec::new(), error };
+                    self.events.send(|| event).await;
                     return Err(RunError::unstarted(kind, message, self.history()));
                 }
             };
@@ -80,9 +84,7 @@ impl<'c> RunConfig<'c> {
             let folder = Arc::new(folder);
             scope.run_id = Some(state.id.to_string());
             scope.folder = Some(folder.clone());
-            let full_results = state.conversation.full_results.clone();
-            let env =
-                Arc::new(RunEnv { full_results, journal, ..RunEnv::new(agent, scope, events, options) });
+            let env = Arc::new(RunEnv { journal, ..RunEnv::new(agent, scope, events, options) });
             let mut running = Running { state, lent };
             let mut stop = drive(&env, &mut running.state, facts).await;
 
@@ -93,7 +95,13 @@ impl<'c> RunConfig<'c> {
                 folder.keep(matches!(stop, Stop::Suspended | Stop::Failed));
             }
             // Only now, so that whoever hears it can already decide about the run, or resume it.
-            env.events.finish(&running.state, stop).await;
+            env.events
+                .finish(
+                    &running.state,
+                    stop,
+                    failure.as_ref().map(|(kind, message)| EventError::new(kind, message)),
+                )
+                .await;
             running.conclude(stop, failure)
         })
     }
@@ -103,12 +111,24 @@ impl<'c> RunConfig<'c> {
     }
 
     async fn start(&mut self) -> Result<Start, Refusal> {
+        let inbox = self.options.inbox.clone().filter(|_| self.saving.resumed.is_none());
+        let Some((inbox, (waiting, receipt))) =
+            inbox.and_then(|inbox| inbox.read().map(|read| (inbox, read)))
+        else {
+            return self.open().await;
+        };
+        self.prompt.splice(..0, waiting);
+        self.open().await.inspect(|_| inbox.confirm(receipt))
+    }
+
+    async fn open(&mut self) -> Result<Start, Refusal> {
         if let Some(fault) = self.take_owner_of_runs().or_else(|| self.fault()) {
             return Err((RunErrorKind::Setup, fault));
         }
         let limits = self.limits.unwrap_or(self.agent.0.options.limits);
         let prompt = take(&mut self.prompt);
-        let (Opened { state, journal, folder, .. }, facts) = match take(&mut self.saving) {
+        let patience = || Patience::new(self.scope.cancel.clone(), limits.time);
+        let (Opened { state, mut journal, folder, .. }, facts) = match take(&mut self.saving) {
             Saving { runs: None, .. } => {
                 let history = self.lent.as_mut().map(|lent| take(&mut ***lent)).unwrap_or_default();
                 let state = State::new(Id::unguessable(), limits, history, prompt);
@@ -120,16 +140,16 @@ impl<'c> RunConfig<'c> {
                 });
             }
             Saving { runs: Some(runs), resumed: Some(run_id), .. } => {
-                Box::pin(self.agent.reopen(&runs, &run_id, self.limits, &mut self.options)).await?
+                let reopening = self.agent.reopen(&runs, &run_id, self.limits, &mut self.options);
+                Box::pin(patience().bound(reopening)).await.map_err(refusal)??
             }
             Saving { runs: Some(runs), conversation, .. } => {
                 let history = (self.history(), conversation);
-                (
-                    Box::pin(self.agent.begin_saved(&runs, limits, prompt, history, &self.options)).await?,
-                    Vec::new(),
-                )
+                let beginning = runs.begin(limits, prompt, history, self.options.setup());
+                (Box::pin(patience().bound(beginning)).await.flatten().map_err(refusal)?, Vec::new())
             }
         };
+        journal.patience = Patience::new(self.scope.cancel.clone(), state.time_left());
         self.options.suspends = true;
         Ok(Start { state, folder, journal: Some(Arc::new(journal)), facts })
     }

@@ -1,8 +1,7 @@
 //! What an agent is made of.
 
-use std::collections::BTreeMap;
 use std::fmt;
-use std::sync::{Arc, OnceLock};
+use std::sync::Arc;
 
 use super::history::History;
 use super::toolbox::Toolbox;
@@ -34,8 +33,6 @@ pub(super) struct Definition {
     pub(super) model: Arc<dyn Model>,
     pub(super) toolbox: Toolbox,
     pub(super) options: Options,
-    /// Of every catalog that a run can reach. Made when the first run is saved.
-    pub(super) snapshots: OnceLock<Arc<BTreeMap<String, serde_json::Value>>>,
 }
 
 /// What a builder is told and an agent keeps as it is.
@@ -47,6 +44,7 @@ pub(super) struct Options {
     pub(super) settings: Settings,
     pub(super) limits: Limits,
     pub(super) history: History,
+    pub(super) most_tokens: Option<u64>,
     pub(super) hooks: Vec<Attached>,
     pub(super) handoffs: Vec<Agent>,
     pub(super) records_content: bool,

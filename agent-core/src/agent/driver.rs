@@ -22,9 +22,11 @@ pub(super) async fn drive(env: &Arc<RunEnv>, state: &mut State, first: Vec<Fact>
     let began = Instant::now();
     let time_left = state.time_left();
     let deadline = began + time_left;
-    let mut driver = Driver { env, state, deadline, jobs: None, announced: Vec::new() };
+    let mut driver = Driver { env, state, deadline, jobs: None, announced: Vec::new(), has_ended: false };
     let stop = env.within(time_left, pin!(driver.steps(first).instrument(span.clone()))).await;
+    driver.hear().await;
     driver.tell(Fact::Released { time: began.elapsed(), stop }).await;
+    driver.has_ended = true;
     telemetry::run_ended(&span, driver.state, stop);
     stop
 }
@@ -37,6 +39,8 @@ struct Driver<'a> {
     jobs: Option<Box<Jobs>>,
     /// For each call of the turn, whether its start and its end have been reported.
     announced: Vec<[bool; 2]>,
+    /// False if the run is dropped midway.
+    has_ended: bool,
 }
 
 impl Driver<'_> {
@@ -56,9 +60,7 @@ impl Driver<'_> {
             {
                 (_, Some(interruption)) => vec![interruption],
                 (Step::Done(stop), _) => return stop,
-                (Step::Ask, _) => {
-                    self.env.scope.unless_cancelled(self.env.ask(self.state)).await.unwrap_or_default()
-                }
+                (Step::Ask, _) => self.ask().await,
                 (Step::Call(call), _) => self.start(call).await,
                 (Step::EndCycle, _) => self.end_cycle().await,
                 (Step::Await | Step::Suspend, _) => match self.jobs.get_or_insert_default().next().await {
@@ -78,6 +80,28 @@ impl Driver<'_> {
                 }
             }
         }
+    }
+
+    async fn ask(&mut self) -> Vec<Fact> {
+        // A reply that the provider has paused has to go on first.
+        if !self.state.conversation.ends_with_reply() && self.hear().await {
+            return Vec::new();
+        }
+        let mut facts = self.env.scope.unless_cancelled(self.env.ask(self.state)).await.unwrap_or_default();
+        if !facts.iter().any(|fact| matches!(fact, Fact::Replied(_))) {
+            let before_halt = facts.iter().take_while(|fact| !matches!(fact, Fact::Halted(_))).count();
+            facts.splice(before_halt..before_halt, self.env.partial.fact());
+        }
+        facts
+    }
+
+    /// Takes in what waits in the inbox, and says whether anything did.
+    async fn hear(&mut self) -> bool {
+        let Some(inbox) = &self.env.options.inbox else { return false };
+        let Some((contents, receipt)) = inbox.read() else { return false };
+        Box::pin(self.tell(Fact::Heard(contents))).await;
+        inbox.confirm(receipt);
+        true
     }
 
     async fn start(&mut self, call: usize) -> Vec<Fact> {
@@ -126,9 +150,14 @@ impl Driver<'_> {
                 self.state.apply(Fact::Halted(Stop::Failed.into()));
             }
         }
+        let call = fact.call().filter(|_| self.state.halt.is_none());
+        let is_shortening = matches!(fact, Fact::Shortened(_));
+        if self.env.events.is_streamed() && matches!(fact, Fact::Replied(_) | Fact::BrokeOff { .. }) {
+            self.env.partial.clear();
+        }
         self.state.apply(fact);
         if self.env.events.is_heard() {
-            Box::pin(self.announce()).await;
+            Box::pin(self.announce(call, is_shortening)).await;
         }
     }
 
@@ -161,12 +190,23 @@ impl Driver<'_> {
         });
     }
 
-    /// Reports every call once as started and once as finished, however it came to its end.
-    async fn announce(&mut self) {
+    /// Reports every call once as started and once as finished, however it came to its end. `only` is the
+    /// one call that can have changed.
+    async fn announce(&mut self, only: Option<usize>, is_shortening: bool) {
         let events = &self.env.events;
+        if is_shortening {
+            let window = self.state.conversation.frame();
+            let (messages_left_out, results_shortened) = window.losses(self.state.conversation.messages());
+            let has_summary = window.summary.is_some();
+            events
+                .send(|| Event::HistoryShortened { messages_left_out, results_shortened, has_summary })
+                .await;
+        }
         let slots = self.state.slots();
         self.announced.resize(slots.len(), [false; 2]);
-        for (slot, [started, finished]) in slots.iter().zip(&mut self.announced) {
+        for (slot, [started, finished]) in
+            slots.iter().zip(&mut self.announced).skip(only.unwrap_or(0)).take(only.map_or(usize::MAX, |_| 1))
+        {
             if !*started && !matches!(slot.phase, Phase::Queued | Phase::Screening) {
                 *started = true;
                 events.send(|| Event::CallStarted(slot.call.clone())).await;
@@ -186,5 +226,13 @@ impl Drop for Driver<'_> {
         for fact in self.jobs.iter_mut().flat_map(|jobs| jobs.take_ended()) {
             self.state.apply(fact);
         }
+        if self.has_ended {
+            return;
+        }
+        let broke_off = self.env.partial.fact();
+        if let Some(journal) = self.env.journal.as_ref().filter(|_| self.env.asked_by.is_none()) {
+            journal.leave(self.state.id, broke_off.clone());
+        }
+        broke_off.into_iter().for_each(|fact| self.state.apply(fact));
     }
 }

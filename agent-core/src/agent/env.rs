@@ -8,12 +8,13 @@ use futures_util::future::select;
 
 use super::builtin::{Answer, pager};
 use super::definition::Agent;
+use super::deltas::Partial;
 use super::event::Events;
+use super::inbox::Inbox;
 use super::model_hooks::ModelHooks;
 use crate::catalog::{Entry, Link};
 use crate::hook::{CallHooks, Place};
 use crate::model::{ToolChoice, Usage};
-use crate::run::FullResults;
 use crate::store::Journal;
 use crate::tool::{Cancel, Decided, PendingCall, Scope, ToolContext, ToolError, cut};
 
@@ -23,7 +24,7 @@ pub(super) struct RunEnv {
     pub(super) scope: Arc<Scope>,
     pub(super) events: Events,
     pub(super) options: RunOptions,
-    pub(super) full_results: FullResults,
+    pub(super) partial: Partial,
     pub(super) journal: Option<Arc<Journal>>,
     /// The call that asked the agent, if it is being used as a tool.
     pub(super) asked_by: Option<ToolContext>,
@@ -39,8 +40,9 @@ pub(super) struct RunOptions {
     pub(super) answer: Option<Answer>,
     /// A call that needs a person can wait for one, even without a callback.
     pub(super) suspends: bool,
-    /// Its next step may be in another process, which has neither its cut results nor a snapshot of its catalog.
-    pub(super) travels: bool,
+    /// Its state goes to another process at each step, so a cut result is kept only up to this many bytes.
+    pub(super) travels: Option<usize>,
+    pub(super) inbox: Option<Inbox>,
 }
 
 impl RunEnv {
@@ -54,7 +56,7 @@ impl RunEnv {
             scope: Arc::new(scope),
             events,
             options,
-            full_results: FullResults::default(),
+            partial: Partial::default(),
             journal: None,
             asked_by: None,
             outer_cancel,

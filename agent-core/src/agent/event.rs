@@ -1,16 +1,15 @@
 //! What a run reports while it goes.
 
 use std::sync::Arc;
-use std::sync::atomic::{AtomicBool, Ordering};
 
 use serde::Serialize;
 use tokio::sync::mpsc;
 
-use crate::BoxFuture;
-use crate::message::{Part, ToolCall};
-use crate::model::{Delta, DeltaSink, Reply, Usage};
+use super::error::RunErrorKind;
+use crate::message::ToolCall;
+use crate::model::Usage;
 use crate::run::{CallRecord, State, Stop};
-use crate::tool::{Progress, ProgressSink};
+use crate::tool::{PendingCall, Progress, ProgressSink};
 
 /// Something that happened in a run. It serialises as `{"type": .., "data": ..}`, without the sources
 /// of errors.
@@ -42,6 +41,16 @@ pub enum Event {
         /// The run's tokens so far.
         usage: Usage,
     },
+    /// The model is sent less of the conversation from now on. The conversation itself keeps everything.
+    #[non_exhaustive]
+    HistoryShortened {
+        /// How many of its messages are not sent.
+        messages_left_out: usize,
+        /// How many of the results that are sent have been cut or replaced by a note.
+        results_shortened: usize,
+        /// Whether a summary stands in for the oldest messages.
+        has_summary: bool,
+    },
     /// Another agent has taken over the conversation.
     #[non_exhaustive]
     Handoff {
@@ -65,7 +74,37 @@ pub enum Event {
         stop: Stop,
         /// The text of the model's last reply, or the JSON of a typed answer. Empty if a hook stopped the run.
         output: String,
+        /// The run's id. Empty if it could not begin.
+        run_id: String,
+        /// The calls that wait, if it is suspended.
+        #[serde(skip_serializing_if = "Vec::is_empty")]
+        pending: Vec<PendingCall>,
+        /// What went wrong, if it failed.
+        #[serde(skip_serializing_if = "Option::is_none")]
+        error: Option<EventError>,
     },
+}
+
+/// Why a run failed, as its last event says it.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize)]
+#[non_exhaustive]
+pub struct EventError {
+    /// `setup`, `store`, or the kind of a model's error, such as `rate_limit`.
+    pub kind: String,
+    /// The text of the run's error.
+    pub message: String,
+}
+
+impl EventError {
+    pub(super) fn new(kind: &RunErrorKind, message: &str) -> Self {
+        let kind = match kind {
+            RunErrorKind::Setup => "setup".into(),
+            RunErrorKind::Store(_) => "store".into(),
+            RunErrorKind::NoAnswer => "no_answer".into(),
+            RunErrorKind::Model(error) => serde_json::json!(error.kind()).as_str().unwrap_or_default().into(),
+        };
+        Self { kind, message: message.to_owned() }
+    }
 }
 
 pub(super) type Listener = Arc<dyn Fn(&Event) + Send + Sync>;
@@ -109,12 +148,28 @@ impl Events {
         }
     }
 
-    pub(super) async fn finish(&self, state: &State, stop: Stop) {
-        // A hook may have stopped the run for what that text says.
-        let is_hidden = self.is_muted || stop == Stop::Hook;
-        let output =
-            || if is_hidden { String::new() } else { state.answer.as_ref().unwrap_or(&state.text).clone() };
-        self.send(|| Event::Finished { stop, output: output() }).await;
+    /// `failure` is one that the state does not know of.
+    pub(super) async fn finish(&self, state: &State, stop: Stop, failure: Option<EventError>) {
+        self.send(|| {
+            // A hook may have stopped the run for what that text says.
+            let is_hidden = self.is_muted || stop == Stop::Hook;
+            let output = if is_hidden { "" } else { state.answer.as_ref().unwrap_or(&state.text) };
+            // The calls of an agent used as a tool are listed by the outermost run, under the ids that decide them.
+            let is_decidable = stop == Stop::Suspended && self.within.is_empty();
+            let pending =
+                state.pending().into_iter().filter(|_| is_decidable).map(|found| found.call).collect();
+            let model_error = state.halt.as_ref().and_then(|halt| halt.model_error.clone());
+            let of_model = model_error
+                .map(|error| EventError::new(&RunErrorKind::Model(error.clone()), &error.to_string()));
+            Event::Finished {
+                stop,
+                output: output.to_owned(),
+                run_id: state.id.to_string(),
+                pending,
+                error: failure.or(of_model),
+            }
+        })
+        .await;
     }
 
     fn heard(&self, event: Event) -> Event {
@@ -132,53 +187,6 @@ impl Events {
         Some(Arc::new(move |call_id, progress| {
             let event = events.heard(Event::Progress { call_id: call_id.to_owned(), progress });
             let _ = events.stream.as_ref().map(|stream| stream.try_send(event).is_ok());
-        }))
-    }
-
-    /// `is_held` keeps the reply back until it is [released](Deltas::release).
-    pub(super) fn deltas(&self, is_held: bool) -> Option<Deltas<'_>> {
-        self.is_streamed().then(|| Deltas { events: self, is_held, has_sent: AtomicBool::new(false) })
-    }
-}
-
-/// Turns the pieces of one reply into events.
-pub(super) struct Deltas<'a> {
-    events: &'a Events,
-    pub(super) is_held: bool,
-    has_sent: AtomicBool,
-}
-
-impl Deltas<'_> {
-    /// Sends the whole of a reply that was held, or whose model does not stream.
-    pub(super) async fn release(&self, reply: &Reply) {
-        if self.has_sent.load(Ordering::Relaxed) {
-            return;
-        }
-        for part in &reply.parts {
-            match part {
-                Part::Text(text) => self.say(Event::Text(text.clone())).await,
-                Part::Reasoning(text) => self.say(Event::Reasoning(text.clone())).await,
-                _ => {}
-            }
-        }
-    }
-
-    async fn say(&self, event: Event) {
-        if !self.events.is_muted {
-            self.events.send(|| event).await;
-        }
-    }
-}
-
-impl DeltaSink for Deltas<'_> {
-    fn send(&self, delta: Delta) -> BoxFuture<'_, ()> {
-        if self.is_held {
-            return Box::pin(async {});
-        }
-        self.has_sent.store(true, Ordering::Relaxed);
-        Box::pin(self.say(match delta {
-            Delta::Text(text) => Event::Text(text),
-            Delta::Reasoning(text) => Event::Reasoning(text),
         }))
     }
 }

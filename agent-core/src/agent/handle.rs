@@ -12,7 +12,7 @@ use crate::BoxFuture;
 use crate::catalog::{Effect, InnerCall, RunHandle};
 use crate::id::Id;
 use crate::message::ToolCall;
-use crate::run::{CallRecord, CallRequest, Fact, Finished, InnerCalls, InnerDecision, State};
+use crate::run::{CallRecord, CallRequest, Fact, Finished, FullResult, InnerCalls, InnerDecision, State};
 use crate::tool::{Decided, Outcome, PendingCall, ToolError};
 
 pub(super) struct CallHandle {
@@ -21,6 +21,7 @@ pub(super) struct CallHandle {
     position: usize,
     cycle: usize,
     records_content: bool,
+    paged: Option<FullResult>,
     progress: Mutex<CallProgress>,
 }
 
@@ -44,6 +45,7 @@ impl CallHandle {
             position: request.position,
             cycle: request.cycle,
             records_content,
+            paged: request.paged.take(),
             progress: Mutex::new(progress),
         }
     }
@@ -102,7 +104,10 @@ impl RunHandle for CallHandle {
     }
 
     fn full_result(&self, id: &str) -> Option<(Arc<str>, usize)> {
-        self.env.full_results.get(id)
+        self.paged
+            .as_ref()
+            .filter(|result| result.id == id)
+            .map(|result| (result.whole.clone(), result.page_size))
     }
 
     fn is_parked(&self) -> bool {

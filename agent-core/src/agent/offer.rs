@@ -9,8 +9,9 @@ use super::env::RunEnv;
 use crate::catalog::{Entry, unknown_tool};
 use crate::hook::{CallHooks, RequestDraft};
 use crate::message::ToolCall;
-use crate::model::{Declaration, ToolChoice};
-use crate::run::{CallPolicy, State};
+use crate::model::{Declaration, Reply, ToolChoice};
+use crate::run::{CallPolicy, Contracts, State};
+use crate::snapshot::contract_of;
 use crate::tool::{Confirmation, Role, ToolError, cut};
 
 pub(super) struct Offer<'a> {
@@ -43,7 +44,7 @@ impl<'a> Offer<'a> {
             ToolChoice::Tool(name) => toolbox.catalog.entry(name).map(|entry| &entry.declaration),
             _ => None,
         };
-        let pager = (!env.full_results.is_empty()).then(|| &pager::entry().declaration);
+        let pager = (!state.full_results.is_empty()).then(|| &pager::entry().declaration);
         let extra: Vec<_> = [answer, pager, chosen].into_iter().flatten().collect();
         draft.tools = toolbox.offer(&state.conversation, &extra);
         self.keep_offered(&mut draft.tools);
@@ -112,7 +113,7 @@ impl<'a> Offer<'a> {
         if let Some(entry) = entry {
             return Ok(self.policy(entry, position));
         }
-        // The marker of a cut result outlives the rest of that result, which is never saved.
+        // The marker of a cut result can outlive the rest of that result.
         if call.name == cut::PAGER && toolbox.catalog.get(cut::PAGER).is_none() {
             return Err(pager::gone());
         }
@@ -147,12 +148,27 @@ impl<'a> Offer<'a> {
         }
     }
 
+    /// What the tools of `reply` promise now, where a later build may be the one to make its calls.
+    pub(super) fn contracts(&self, reply: &Reply) -> Contracts {
+        let mut contracts = Contracts::new();
+        if self.env.options.suspends {
+            let called = reply.tool_calls().filter_map(|call| self.agent.0.toolbox.catalog.entry(&call.name));
+            // A run that travels is never resumed, so there a contract only guards an approval.
+            for entry in called.filter(|entry| self.env.options.travels.is_none() || self.may_ask(entry)) {
+                contracts.entry(entry.spec.name.clone()).or_insert_with(|| contract_of(&entry.spec));
+            }
+        }
+        contracts
+    }
+
+    fn may_ask(&self, entry: &Entry) -> bool {
+        entry.spec.confirmation != Confirmation::Never
+            || entry.hooks.iter().any(|attached| attached.may_ask)
+            || self.hooks.as_ref().is_some_and(|hooks| hooks.any(|attached| attached.may_ask))
+    }
+
     fn may_ask_early(&self, entry: &Entry) -> bool {
-        let hook_may_ask = entry.hooks.iter().any(|attached| attached.may_ask)
-            || self.hooks.as_ref().is_some_and(|hooks| hooks.any(|attached| attached.may_ask));
         // An earlier write can change what a preview shows.
-        (hook_may_ask || entry.spec.confirmation != Confirmation::Never)
-            && self.env.can_ask()
-            && entry.previewer().is_none()
+        self.may_ask(entry) && self.env.can_ask() && entry.previewer().is_none()
     }
 }

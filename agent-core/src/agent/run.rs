@@ -13,6 +13,7 @@ use super::config::{RunConfig, Saving};
 use super::definition::Agent;
 use super::error::{RunError, RunErrorKind};
 use super::event::Event;
+use super::inbox::Inbox;
 use super::stream::RunStream;
 use crate::message::{Content, Media};
 use crate::model::ToolChoice;
@@ -26,9 +27,11 @@ use crate::{BoxFuture, blocking};
 #[must_use = "a run does nothing until it is awaited"]
 pub struct Run<'c, T = String> {
     config: RunConfig<'c>,
-    /// Makes the output of the result's text and the JSON of its typed answer.
-    read: fn(&mut String, Option<(&Answer, &str)>) -> Option<T>,
+    read: ReadOutput<T>,
 }
+
+/// Makes the output of a result's text and the JSON of its typed answer.
+type ReadOutput<T> = fn(&mut String, Option<(&Answer, &str)>) -> Option<T>;
 
 impl Agent {
     /// Begins a run that answers `prompt`. Add what it needs, then await it.
@@ -94,6 +97,13 @@ impl<'c, T: Send + 'c> Run<'c, T> {
     /// Continues the conversation of this name in the run's store, or begins it.
     pub fn in_conversation(mut self, id: impl Into<String>) -> Self {
         self.config.saving.conversation = Some(id.into());
+        self
+    }
+
+    /// Takes what is [sent](Inbox::send) to `inbox` into the conversation while the run works. Messages
+    /// that already wait there come before the prompt.
+    pub fn listen_to(mut self, inbox: &Inbox) -> Self {
+        self.config.options.inbox = Some(inbox.clone());
         self
     }
 

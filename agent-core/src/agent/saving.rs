@@ -1,49 +1,18 @@
-//! Where a run's state comes from: a prompt, or a store.
+//! What a saved run keeps of its set-up, and whether this agent can go on with one.
 
 use std::collections::BTreeMap;
-use std::sync::Arc;
-
-use serde_json::Value;
 
 use super::definition::Agent;
 use super::env::RunOptions;
 use super::error::RunErrorKind;
-use crate::catalog::Catalog;
-use crate::message::Content;
-use crate::run::{Conversation, Fact, Limits, Step};
-use crate::snapshot::{Impact, Snapshot};
+use crate::run::{Fact, Limits, Step};
+use crate::snapshot::breaches;
 use crate::store::{Opened, Runs, Setup, StoreError};
 
 /// Why a run could not begin.
 pub(super) type Refusal = (RunErrorKind, String);
 
 impl Agent {
-    fn snapshots(&self) -> &Arc<BTreeMap<String, Value>> {
-        self.0.snapshots.get_or_init(|| {
-            let as_json = |catalog: Catalog| catalog.snapshot().to_string().parse().unwrap_or_default();
-            Arc::new(self.catalogs().into_iter().map(|(path, catalog)| (path, as_json(catalog))).collect())
-        })
-    }
-
-    pub(super) async fn begin_saved(
-        &self,
-        runs: &Runs,
-        limits: Limits,
-        prompt: Vec<Content>,
-        history: (Conversation, Option<String>),
-        options: &RunOptions,
-    ) -> Result<Opened, Refusal> {
-        let system = options.system.clone();
-        let tool_choice = options.tool_choice.clone();
-        let setup = Setup {
-            system,
-            tool_choice,
-            is_typed: options.answer.is_some(),
-            catalogs: self.snapshots().clone(),
-        };
-        runs.begin(limits, prompt, history, setup).await.map_err(refusal)
-    }
-
     /// Gives the run with the facts that take it over, which are none if it has ended.
     pub(super) async fn reopen(
         &self,
@@ -65,9 +34,10 @@ impl Agent {
             (false, true) => Some("it did not ask for a typed answer".to_owned()),
             _ if has_ended => None,
             _ if opened.is_overtaken => Some("its conversation has gone on without it".to_owned()),
-            _ => self.breaking_change(&opened.setup),
+            _ => self.breaking_change(&opened),
         };
         if let Some(fault) = fault {
+            opened.journal.release().await;
             return Err((RunErrorKind::Setup, format!("run {run_id} cannot be resumed: {fault}")));
         }
         if options.system.is_empty() {
@@ -81,22 +51,30 @@ impl Agent {
         Ok((opened, facts))
     }
 
-    fn breaking_change(&self, setup: &Setup) -> Option<String> {
+    /// Only the tools that have an open call count, since the model is shown the others anew.
+    fn breaking_change(&self, Opened { state, setup, .. }: &Opened) -> Option<String> {
         let now: BTreeMap<_, _> = self.catalogs().into_iter().collect();
-        let mut changes = Vec::new();
-        for (path, saved) in
-            setup.catalogs.iter().filter(|(path, saved)| self.snapshots().get(*path) != Some(saved))
-        {
-            let saved: Snapshot = match saved.to_string().parse() {
-                Ok(saved) => saved,
-                Err(error) => return Some(error.to_string()),
-            };
-            let report = now.get(path).cloned().unwrap_or_default().snapshot().changes_since(&saved);
-            let breaking = report.changes().iter().filter(|change| change.impact == Impact::Breaking);
-            changes.extend(breaking.map(|change| format!("`{}`: {}", change.tool, change.what)));
-        }
-        changes.truncate(5);
+        let mut open = state.open_tools("");
+        open.sort_by(|a, b| (&a.0, a.1).cmp(&(&b.0, b.1)));
+        open.dedup();
+        let changes = open.into_iter().flat_map(|(path, tool, contract)| {
+            let spec = now.get(&path).and_then(|catalog| catalog.get(tool));
+            let contract = contract.or_else(|| setup.contract(&path, tool));
+            contract.map(|contract| breaches(contract, spec)).unwrap_or_default()
+        });
+        let changes: Vec<String> = changes.take(5).collect();
         (!changes.is_empty()).then(|| format!("its tools have changed incompatibly ({})", changes.join("; ")))
+    }
+}
+
+impl RunOptions {
+    pub(super) fn setup(&self) -> Setup {
+        Setup {
+            system: self.system.clone(),
+            tool_choice: self.tool_choice.clone(),
+            is_typed: self.answer.is_some(),
+            ..Setup::default()
+        }
     }
 }
 

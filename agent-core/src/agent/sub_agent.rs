@@ -67,7 +67,7 @@ async fn ask(agent: Agent, prompt: String, ctx: ToolContext) -> Outcome {
     let keeper = handle.filter(|_| !link.is_inner);
     let options = RunOptions {
         suspends: keeper.is_some_and(|keeper| keeper.env.options.suspends),
-        travels: keeper.is_some_and(|keeper| keeper.env.options.travels),
+        travels: keeper.and_then(|keeper| keeper.env.options.travels),
         ..RunOptions::default()
     };
     if let Some(fault) = options.fault(&agent, &link.hooks, ctx.scope()) {
@@ -95,14 +95,12 @@ async fn ask(agent: Agent, prompt: String, ctx: ToolContext) -> Outcome {
     scope.folder.get_or_insert_with(|| Arc::new(RunFolder::new(state.id, None)));
     scope.run_id.get_or_insert_with(|| state.id.to_string());
     let events = handle.map(|handle| events_of(&agent, handle, link, &ctx)).unwrap_or_default();
-    let full_results = state.conversation.full_results.clone();
     let asked_by = Some(ctx.clone());
-    let env =
-        Arc::new(RunEnv { full_results, journal, asked_by, ..RunEnv::new(agent, scope, events, options) });
+    let env = Arc::new(RunEnv { journal, asked_by, ..RunEnv::new(agent, scope, events, options) });
 
     let mut run = Delegated { state, link, handle };
     let stop = drive(&env, &mut run.state, first).await;
-    env.events.finish(&run.state, stop).await;
+    env.events.finish(&run.state, stop, None).await;
     match (stop, keeper) {
         (Stop::Finished, _) => Ok(ToolOutput::text(&run.state.text)),
         (Stop::Suspended, Some(keeper)) => {

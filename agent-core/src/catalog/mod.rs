@@ -7,6 +7,7 @@ mod checking;
 mod direct;
 mod entry;
 mod error;
+mod index;
 mod inner;
 mod link;
 mod offered;
@@ -15,12 +16,11 @@ mod path;
 use std::fmt;
 use std::sync::Arc;
 
-use foldhash::HashMap;
-
 pub(crate) use self::attempt::panicked;
 pub use self::direct::Call;
 pub(crate) use self::entry::Entry;
 pub use self::error::CatalogError;
+use self::index::{Index, Parts};
 pub(crate) use self::inner::InnerCall;
 pub(crate) use self::link::{Approvals, Effect, Link, RunHandle};
 pub(crate) use self::path::{CallOutcome, Caller, Question, Standing};
@@ -33,16 +33,7 @@ use crate::tool::{Confirmation, Shared, Tool, ToolError, ToolSpec};
 /// [`tools!`](crate::tools) makes one that the compiler has checked. The methods here apply the
 /// same rules to what is only known at run time.
 #[derive(Clone, Default)]
-pub struct Catalog(Arc<Inner>);
-
-#[derive(Clone, Default)]
-struct Inner {
-    entries: Vec<Arc<Entry>>,
-    positions: HashMap<String, usize>,
-    /// For each tool, the tools that are `after` it.
-    followers: HashMap<String, Vec<String>>,
-    refuses_writers: bool,
-}
+pub struct Catalog(Arc<Parts>);
 
 impl Catalog {
     /// A catalog with no tools.
@@ -54,33 +45,17 @@ impl Catalog {
         entries: Vec<Arc<Entry>>,
         refuses_writers: bool,
     ) -> Result<Self, CatalogError> {
-        let catalog = Self::indexed(entries, refuses_writers)?;
-        catalog.0.check_order()?;
-        Ok(catalog)
+        Ok(Self(Arc::new(Parts::of(Index::default(), refuses_writers).with(entries)?)))
     }
 
-    fn indexed(entries: Vec<Arc<Entry>>, refuses_writers: bool) -> Result<Self, CatalogError> {
-        let mut inner = Inner { refuses_writers, ..Inner::default() };
-        for (position, entry) in entries.iter().enumerate() {
-            let name = &entry.spec.name;
-            if inner.positions.insert(name.clone(), position).is_some() {
-                return Err(CatalogError::Duplicate { tool: name.clone() });
-            }
-            if refuses_writers && !entry.spec.is_read_only() {
-                return Err(CatalogError::NotReadOnly { tool: name.clone() });
-            }
-            if let Some(after) = &entry.spec.after {
-                inner.followers.entry(after.clone()).or_default().push(name.clone());
-            }
-        }
-        inner.entries = entries;
-        Ok(Self(Arc::new(inner)))
+    /// For entries that come from this catalog under their own names.
+    fn of_own(&self, entries: impl Iterator<Item = Arc<Entry>>) -> Self {
+        Self(Arc::new(Parts::of(Index::of(entries), self.0.refuses_writers)))
     }
 
     /// This catalog's tools, followed by those of another catalog, a tool, a list of tools or an agent.
     pub fn merge(&self, more: impl IntoCatalog) -> Result<Self, CatalogError> {
-        let more = more.into_catalog()?;
-        self.rebuilt(self.entries().iter().chain(&more.0).cloned())
+        Ok(Self(Arc::new(self.0.with(more.into_catalog()?.0)?)))
     }
 
     /// The tools for which `keep` is true. It is an error to drop a tool that another is `after`.
@@ -162,11 +137,12 @@ impl Catalog {
 
     /// For a change that no rule of catalogs is about.
     fn edited(&self, is_chosen: &mut dyn FnMut(&ToolSpec) -> bool, change: impl Fn(&mut Entry)) -> Self {
-        let mut inner = Inner::clone(&self.0);
-        for entry in inner.entries.iter_mut().filter(|entry| is_chosen(&entry.spec)) {
-            change(Arc::make_mut(entry));
-        }
-        Self(Arc::new(inner))
+        self.of_own(self.entries().iter().cloned().map(|mut entry| {
+            if is_chosen(&entry.spec) {
+                change(Arc::make_mut(&mut entry));
+            }
+            entry
+        }))
     }
 
     fn rebuilt(&self, entries: impl Iterator<Item = Arc<Entry>>) -> Result<Self, CatalogError> {
@@ -174,37 +150,17 @@ impl Catalog {
     }
 
     pub(crate) fn entries(&self) -> &[Arc<Entry>] {
-        &self.0.entries
+        &self.0.whole().entries
     }
 
     #[inline]
     pub(crate) fn entry(&self, name: &str) -> Option<&Arc<Entry>> {
-        self.0.positions.get(name).map(|position| &self.0.entries[*position])
+        let Index { entries, positions, .. } = self.0.whole();
+        positions.get(name).map(|position| &entries[*position])
     }
 
     pub(crate) fn followers(&self, name: &str) -> &[String] {
-        self.0.followers.get(name).map_or(&[], Vec::as_slice)
-    }
-}
-
-impl Inner {
-    fn check_order(&self) -> Result<(), CatalogError> {
-        // Each tool has at most one `after`, so a walk that meets its own trail is in a circle.
-        let mut reached_from = vec![None; self.entries.len()];
-        for start in 0..self.entries.len() {
-            let mut at = start;
-            while reached_from[at].replace(start).is_none() {
-                let spec = &self.entries[at].spec;
-                let Some(after) = spec.after() else { break };
-                let missing =
-                    || CatalogError::MissingAfter { tool: spec.name.clone(), after: after.to_owned() };
-                at = *self.positions.get(after).ok_or_else(missing)?;
-                if reached_from[at] == Some(start) {
-                    return Err(CatalogError::CircularAfter { tool: spec.name.clone() });
-                }
-            }
-        }
-        Ok(())
+        self.0.whole().followers.get(name).map_or(&[], Vec::as_slice)
     }
 }
 

@@ -20,7 +20,7 @@ impl Catalog {
         let shown =
             shown.map(|entry| entry.redescribed(outer, scope).map_or_else(|| entry.clone(), Arc::new));
         // The order is not checked: a tool that comes `after` one that is not offered stays, and is locked.
-        Self::indexed(shown.collect(), self.0.refuses_writers).expect("a part of a catalog is a catalog")
+        self.of_own(shown)
     }
 
     /// A tool that is not offered gets the very error that an unknown one does.

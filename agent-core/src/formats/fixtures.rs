@@ -12,6 +12,7 @@ pub(super) enum Format {
     Conversation,
     RunRecord,
     ConversationRecord,
+    SegmentRecord,
     Recording,
     Snapshot,
     TemporalRun,
@@ -50,7 +51,11 @@ async fn records(database: &Path) -> Vec<(Format, Value)> {
     let store = SqliteStore::open(copy).unwrap();
 
     let mut found = Vec::new();
-    for (prefix, format) in [("run/", Format::RunRecord), ("conversation/", Format::ConversationRecord)] {
+    for (prefix, format) in [
+        ("run/", Format::RunRecord),
+        ("conversation/", Format::ConversationRecord),
+        ("history/", Format::SegmentRecord),
+    ] {
         for log in store.list(prefix).await.unwrap() {
             for record in store.read(&log.key).await.unwrap() {
                 let record: Value = serde_json::from_str(&record).unwrap();

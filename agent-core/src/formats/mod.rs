@@ -15,7 +15,7 @@ use self::fixtures::{Format, stored_values};
 use crate::agent::remote::{DecisionUpdate, Facts, Job, Machine, ResultUpdate};
 use crate::run::Conversation;
 use crate::snapshot::{Contract, Stored};
-use crate::store::{ConversationEntry, Record, RunEntry};
+use crate::store::{ConversationEntry, Record, RunEntry, SegmentEntry};
 use crate::testing::Recording;
 
 /// Reads `value` as its format's type, and writes it again.
@@ -27,6 +27,7 @@ fn rewritten(format: Format, value: &Value, census: &Census) -> serde_json::Resu
         Format::Conversation => through::<Conversation>(value, census),
         Format::RunRecord => through::<Record<RunEntry<'_>>>(value, census),
         Format::ConversationRecord => through::<Record<ConversationEntry<'_>>>(value, census),
+        Format::SegmentRecord => through::<Record<SegmentEntry<'_>>>(value, census),
         Format::Recording => through::<Recording>(value, census),
         Format::Snapshot => through::<Stored<Contract>>(value, census),
         Format::TemporalRun => through::<Machine>(value, census),

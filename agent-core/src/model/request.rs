@@ -74,4 +74,7 @@ pub enum Delta {
 pub trait DeltaSink: Send + Sync {
     /// Passes a piece on. The future waits while the reader is behind.
     fn send(&self, delta: Delta) -> BoxFuture<'_, ()>;
+
+    /// Says what the reply has cost so far, which is what counts if it never ends.
+    fn report_usage(&self, _usage: super::Usage) {}
 }

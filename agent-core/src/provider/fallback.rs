@@ -5,7 +5,7 @@ use std::sync::atomic::{AtomicBool, Ordering};
 
 use crate::BoxFuture;
 use crate::model::{
-    Declaration, Delta, DeltaSink, Model, ModelError, ModelErrorKind, Reply, Request, Settings,
+    Declaration, Delta, DeltaSink, Model, ModelError, ModelErrorKind, Reply, Request, Settings, Usage,
 };
 
 pub(super) struct Fallbacks {
@@ -83,5 +83,9 @@ impl DeltaSink for Watched<'_> {
     fn send(&self, delta: Delta) -> BoxFuture<'_, ()> {
         self.has_sent.store(true, Ordering::Relaxed);
         self.sink.send(delta)
+    }
+
+    fn report_usage(&self, usage: Usage) {
+        self.sink.report_usage(usage);
     }
 }

@@ -1,37 +1,63 @@
-//! A history that outlives one run.
+//! All that was said, over any number of runs.
 
+use std::borrow::Cow;
 use std::collections::{BTreeSet, VecDeque};
-use std::fmt;
-use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
+use std::sync::{Arc, OnceLock};
 
-use serde::{Deserialize, Deserializer, Serialize, de};
+use serde::{Deserialize, Deserializer, Serialize, Serializer, de};
 
+use super::shortening::{BYTES_PER_TOKEN, weight};
+use super::window::{Window, is_results, is_user};
+use super::{Compaction, FullResults};
 use crate::catalog::Approvals;
-use crate::id::digest;
+use crate::id::Id;
 use crate::message::{Content, Message, Part, ToolResult, calls_in};
 use crate::tool::ToolError;
-use crate::version::{Version, is_default};
+use crate::version::{Grown, Version, is_default};
 
 /// Leaves room, within the 128 tools that OpenAI takes, for the ones that are always offered.
 pub(crate) const MOST_LOADED: usize = 96;
-const MOST_KEPT_BYTES: usize = 32 << 20;
 
-/// The history that runs continue, one after another. It is always valid to send to a model.
+/// In bytes.
+const SHORT_HISTORY: usize = 4096;
+
+/// The messages that runs continue, one after another, and the window on them that a model is sent.
 ///
 /// It is a cheap clone, and serialises to a versioned form that every later release reads.
-#[derive(Clone, Debug, Default, Serialize)]
+#[derive(Clone, Debug, Default)]
 pub struct Conversation {
-    version: Version<2>,
-    pub(super) messages: Arc<Vec<Message>>,
-    /// The tools that have succeeded, which `after` asks about even once their calls are trimmed away.
+    messages: Arc<Vec<Message>>,
+    window: Window,
+    /// The tools that have succeeded, which `after` asks about.
     pub(crate) succeeded: BTreeSet<String>,
     /// The tools that searches have found, oldest first.
     pub(crate) loaded: Vec<String>,
     /// The tools that a person has approved with `always`.
-    #[serde(skip_serializing_if = "is_default")]
     approved: Approvals,
-    #[serde(skip)]
     pub(crate) full_results: FullResults,
+    /// How many of the first messages a store has as they are, so that it need only write the others.
+    pub(crate) stored: usize,
+    /// The run whose shared history has those, and how many it has.
+    pub(crate) stored_with: Option<(Id, usize)>,
+    /// How many messages there were at the latest request under this window, and the tokens that it had.
+    measured: Option<(usize, u64)>,
+    /// What `window` lends, where that is no slice of the messages.
+    sent: OnceLock<Arc<[Message]>>,
+}
+
+#[derive(Serialize, Deserialize)]
+#[serde(rename = "Conversation")]
+struct Saved<'a> {
+    version: Version<2>,
+    messages: Cow<'a, [Message]>,
+    #[serde(default)]
+    succeeded: Cow<'a, BTreeSet<String>>,
+    #[serde(default)]
+    loaded: Cow<'a, [String]>,
+    #[serde(default, skip_serializing_if = "is_default")]
+    approved: Cow<'a, Approvals>,
+    #[serde(default, skip_serializing_if = "is_default")]
+    window: Cow<'a, Window>,
 }
 
 /// Messages that no model could be sent.
@@ -44,6 +70,11 @@ pub struct ConversationError {
 
 agent_text::debug_as_display!(ConversationError);
 
+fn succeeded_in(messages: &[Message]) -> BTreeSet<String> {
+    let results = messages.iter().flat_map(Message::results);
+    results.filter(|result| !result.is_error).map(|result| result.name.clone()).collect()
+}
+
 impl Conversation {
     /// A conversation in which nothing has been said.
     pub fn new() -> Self {
@@ -54,23 +85,166 @@ impl Conversation {
     /// interrupted, and is not run again.
     pub fn from_messages(messages: Vec<Message>) -> Result<Self, ConversationError> {
         let messages = paired(messages)?;
-        let results = messages.iter().flat_map(Message::results);
-        let succeeded = results.filter(|result| !result.is_error).map(|result| result.name.clone()).collect();
-        Ok(Self { messages: Arc::new(messages), succeeded, ..Self::default() })
+        Ok(Self { succeeded: succeeded_in(&messages), messages: Arc::new(messages), ..Self::default() })
     }
 
-    /// The history, oldest first.
+    /// All that was said, oldest first.
     pub fn messages(&self) -> &[Message] {
         &self.messages
     }
 
-    /// Whether a model would have something to answer after `prompt`.
-    pub(crate) fn can_be_asked(&self, prompt: &[Content]) -> bool {
-        !prompt.is_empty() || !matches!(self.messages.last(), None | Some(Message::Assistant(_)))
+    /// What a model is sent: the messages as the agent's [`History`](crate::agent::History) has shortened
+    /// them, and without what a provider has refused.
+    pub fn window(&self) -> &[Message] {
+        if let Some(sent) = self.sent.get() {
+            return sent;
+        }
+        match self.window.on(&self.messages) {
+            Cow::Borrowed(sent) => sent,
+            Cow::Owned(sent) => self.sent.get_or_init(|| sent.into()),
+        }
     }
 
-    pub(crate) fn messages_mut(&mut self) -> &mut Vec<Message> {
+    /// Makes the [window](Self::window) all that there is, to free the memory of the rest.
+    pub fn forget_before_window(&mut self) {
+        let sent = self.window.on(&self.messages).into_owned();
+        self.replace_from(0, sent);
+        self.window = Window::default();
+    }
+
+    /// Keeps the first `length` messages, and gives the others. To regenerate an answer, keep its prompt and
+    /// run with an empty one. To edit a prompt, keep what came before it. A call cannot be parted from its result.
+    pub fn rewind(&mut self, length: usize) -> Result<Vec<Message>, ConversationError> {
+        let refuse = |fault: &str| {
+            Err(ConversationError { position: length.saturating_add(1), fault: fault.to_owned() })
+        };
+        match self.messages.get(length..) {
+            None => refuse("is beyond its end"),
+            Some([]) => Ok(Vec::new()),
+            Some([first, ..]) if is_results(first) => {
+                refuse("has results, which cannot go without their calls")
+            }
+            Some(removed) => {
+                let removed = removed.to_vec();
+                self.replace_from(length, Vec::new());
+                self.window.rewind(length);
+                self.succeeded = succeeded_in(&self.messages);
+                Ok(removed)
+            }
+        }
+    }
+
+    /// Whether a model would have something to answer after `prompt`.
+    pub(crate) fn can_be_asked(&self, prompt: &[Content]) -> bool {
+        !prompt.is_empty() || !(self.messages.is_empty() || self.ends_with_reply())
+    }
+
+    /// One that broke off does not count.
+    pub(crate) fn ends_with_reply(&self) -> bool {
+        matches!(self.messages.last(), Some(Message::Assistant(_)))
+            && !self.window.broken_off.contains(&(self.messages.len() - 1))
+    }
+
+    /// The messages, of which only those from `position` on may be changed.
+    fn edit_from(&mut self, position: usize) -> &mut Vec<Message> {
+        self.stored = self.stored.min(position);
+        self.sent = OnceLock::new();
         Arc::make_mut(&mut self.messages)
+    }
+
+    pub(crate) fn push(&mut self, message: Message) {
+        self.edit_from(self.messages.len()).push(message);
+    }
+
+    pub(crate) fn replace_from(&mut self, position: usize, messages: Vec<Message>) {
+        self.measured = None;
+        // Without this, the messages that go would first be copied.
+        if position == 0 {
+            self.messages = Arc::default();
+        }
+        let own = self.edit_from(position);
+        own.truncate(position);
+        own.extend(messages);
+    }
+
+    pub(super) fn add_reply(&mut self, parts: Vec<Part>) {
+        if !self.ends_with_reply() {
+            if !parts.is_empty() {
+                self.push(Message::Assistant(parts));
+            }
+            return;
+        }
+        // The reply goes on from one that the provider paused.
+        if let Some(Message::Assistant(paused)) = self.edit_from(self.messages.len() - 1).last_mut() {
+            paused.extend(parts);
+        }
+    }
+
+    pub(super) fn add_broken_reply(&mut self, text: String) {
+        self.window.broken_off.insert(self.messages.len());
+        self.push(Message::Assistant(vec![Part::Text(text)]));
+    }
+
+    /// A model has answered the window as it stands, and has counted this many tokens in it.
+    pub(super) fn note_answer(&mut self, input_tokens: u64) {
+        self.measured = (input_tokens > 0).then_some((self.messages.len(), input_tokens));
+        let Window { refused, refused_media, .. } = &mut self.window;
+        if !(refused.is_empty() && refused_media.is_empty())
+            && let Some(prompt) = self.messages.iter().rposition(is_user)
+        {
+            refused.remove(&prompt);
+            refused_media.remove(&prompt);
+        }
+    }
+
+    /// About how many tokens the next request will have.
+    pub(crate) fn tokens(&self) -> u64 {
+        let (known, more) = match self.measured {
+            Some((length, tokens)) => (tokens, self.messages.iter().skip(length).map(weight).sum()),
+            None => (0, self.window.weight(&self.messages)),
+        };
+        known.saturating_add((more / BYTES_PER_TOKEN) as u64)
+    }
+
+    pub(crate) fn frame(&self) -> &Window {
+        &self.window
+    }
+
+    /// A window that does not fit is ignored.
+    pub(crate) fn set_frame(&mut self, window: Window) {
+        if window.fits(&self.messages) {
+            self.window = window;
+            self.measured = None;
+            self.sent = OnceLock::new();
+        }
+    }
+
+    pub(super) fn compact(&mut self, compaction: &Compaction) {
+        self.window = Window::default();
+        compaction.apply(self.edit_from(0));
+    }
+
+    /// A clone that does not share its list of cut results.
+    pub(crate) fn detached(&self) -> Self {
+        Self { sent: OnceLock::new(), full_results: self.full_results.all().into(), ..self.clone() }
+    }
+
+    /// The same with no messages.
+    pub(crate) fn outline(&self) -> Self {
+        Self { messages: Arc::default(), ..self.detached() }
+    }
+
+    /// Finds out how many of the first messages are stored, given all that are.
+    pub(crate) fn note_changes_since(&mut self, stored: &Self) {
+        self.stored = stored.messages.iter().zip(self.messages()).take_while(|(old, new)| old == new).count();
+    }
+
+    /// Whether a copy costs a store no more than a reference would.
+    pub(crate) fn is_short(&self) -> bool {
+        self.messages
+            .iter()
+            .try_fold(SHORT_HISTORY, |room, message| room.checked_sub(weight(message)))
+            .is_some()
     }
 
     pub(crate) fn approved(&self) -> &Approvals {
@@ -79,7 +253,6 @@ impl Conversation {
 
     pub(crate) fn grant(&mut self, approvals: Approvals) {
         self.approved.extend(approvals);
-        self.version = Version::second_if(!self.approved.is_empty());
     }
 
     /// New tools go last, so that the declarations before them stay in a provider's prompt cache.
@@ -98,31 +271,41 @@ impl Conversation {
 impl PartialEq for Conversation {
     fn eq(&self, other: &Self) -> bool {
         self.messages == other.messages
+            && self.window == other.window
             && self.succeeded == other.succeeded
             && self.loaded == other.loaded
             && self.approved == other.approved
     }
 }
 
+impl Serialize for Conversation {
+    fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
+        let saved = Saved {
+            version: Version::second_if(self.needs_second()),
+            messages: self.messages().into(),
+            succeeded: Cow::Borrowed(&self.succeeded),
+            loaded: self.loaded.as_slice().into(),
+            approved: Cow::Borrowed(&self.approved),
+            window: Cow::Borrowed(&self.window),
+        };
+        saved.serialize(serializer)
+    }
+}
+
 impl<'de> Deserialize<'de> for Conversation {
     fn deserialize<D: Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
-        #[derive(Deserialize)]
-        #[serde(rename = "Conversation")]
-        struct Saved {
-            version: Version<2>,
-            messages: Vec<Message>,
-            #[serde(default)]
-            succeeded: BTreeSet<String>,
-            #[serde(default)]
-            loaded: Vec<String>,
-            #[serde(default)]
-            approved: Approvals,
+        let Saved { messages, succeeded, loaded, approved, window, .. } = Saved::deserialize(deserializer)?;
+        let mut conversation = Self::from_messages(messages.into_owned()).map_err(de::Error::custom)?;
+        if !window.fits(&conversation.messages) {
+            return Err(de::Error::custom("the conversation's window does not fit its messages"));
         }
-
-        let Saved { version, messages, succeeded, loaded, approved } = Saved::deserialize(deserializer)?;
-        let mut conversation = Self::from_messages(messages).map_err(de::Error::custom)?;
-        conversation.succeeded.extend(succeeded);
-        Ok(Self { version, loaded, approved, ..conversation })
+        conversation.succeeded.extend(succeeded.into_owned());
+        Ok(Self {
+            window: window.into_owned(),
+            loaded: loaded.into_owned(),
+            approved: approved.into_owned(),
+            ..conversation
+        })
     }
 }
 
@@ -160,52 +343,5 @@ fn answers(parts: &[Part], given: Vec<ToolResult>) -> Result<Vec<ToolResult>, St
     match given.front() {
         Some(extra) => Err(format!("has a result for {:?}, which is not a call before it", extra.call_id)),
         None => Ok(results),
-    }
-}
-
-/// The whole text of the latest results that were cut, for the model to page through.
-#[derive(Clone, Default)]
-pub(crate) struct FullResults(Arc<Mutex<VecDeque<FullResult>>>);
-
-struct FullResult {
-    id: String,
-    whole: Arc<str>,
-    page_size: usize,
-}
-
-impl FullResults {
-    /// Returns the result's id, unless it alone is larger than the store.
-    pub(crate) fn keep(&self, whole: &Arc<str>, page_size: usize) -> Option<String> {
-        let room = MOST_KEPT_BYTES.checked_sub(whole.len())?;
-        let mut results = self.results();
-        let mut used: usize = results.iter().map(|result| result.whole.len()).sum();
-        while used > room {
-            used -= results.pop_front()?.whole.len();
-        }
-        // The letter keeps a model from sending the id back as a number. A digest is the same in a
-        // replayed run, and never names another result after a restore, as a count would.
-        let id = format!("r{}", digest(whole, 8));
-        results.push_back(FullResult { id: id.clone(), whole: whole.clone(), page_size });
-        Some(id)
-    }
-
-    /// The text, and how much of it one page may have.
-    pub(crate) fn get(&self, id: &str) -> Option<(Arc<str>, usize)> {
-        let results = self.results();
-        results.iter().find(|result| result.id == id).map(|result| (result.whole.clone(), result.page_size))
-    }
-
-    pub(crate) fn is_empty(&self) -> bool {
-        self.results().is_empty()
-    }
-
-    fn results(&self) -> MutexGuard<'_, VecDeque<FullResult>> {
-        self.0.lock().unwrap_or_else(PoisonError::into_inner)
-    }
-}
-
-impl fmt::Debug for FullResults {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.debug_list().entries(self.results().iter().map(|result| &result.id)).finish()
     }
 }

@@ -2,7 +2,7 @@
 
 use std::mem::take;
 
-use super::turn::Turn;
+use super::turn::{Bounds, Turn};
 use super::{CallPolicy, CallRecord, Finished, Phase, Replied, ReplyCheck, Slot, State, Stop, repeats};
 use crate::catalog::Effect;
 use crate::message::{Message, Part, ToolCall, ToolResult};
@@ -13,11 +13,12 @@ use crate::tool::{Decided, ToolError};
 const MOST_WHOLE_BYTES: usize = 64 << 20;
 
 impl State {
-    pub(super) fn open_turn(&mut self, Replied { mut reply, admissions, check, time }: Replied) {
+    pub(super) fn open_turn(&mut self, Replied { mut reply, admissions, check, time, contracts }: Replied) {
         self.metrics.total_cycles += 1;
         self.metrics.usage += reply.usage;
         self.metrics.model_time = self.metrics.model_time.saturating_add(time);
-        if !matches!(self.conversation.messages().last(), Some(Message::Assistant(_))) {
+        self.conversation.note_answer(reply.usage.input_tokens);
+        if !self.conversation.ends_with_reply() {
             self.text.clear();
         }
         let mut slots = Vec::new();
@@ -45,8 +46,17 @@ impl State {
         let tokens_left = self.limits.tokens.saturating_sub(self.metrics.usage.total_tokens());
         let share = (calls_left / agents, tokens_left / agents as u64);
         reply.parts.shrink_to_fit();
-        self.turn =
-            Some(Turn { parts: reply.parts, finish: reply.finish, check, slots, share, is_over_limit });
+        let bounds = Bounds::of_new(&slots);
+        self.turn = Some(Turn {
+            parts: reply.parts,
+            finish: reply.finish,
+            check,
+            slots,
+            share,
+            is_over_limit,
+            contracts,
+            bounds,
+        });
     }
 
     /// Some servers send no ids and some count from 1 in every reply, and others refuse both.
@@ -94,7 +104,13 @@ impl State {
 
     /// In a view of a run that can go on, the open calls are neither recorded nor counted.
     pub(super) fn close_turn_counting(&mut self, counts_open: bool) {
-        let Some(turn) = self.turn.take() else { return };
+        if let Some(turn) = self.turn.take() {
+            self.add_turn(turn, counts_open);
+        }
+        take(&mut self.heard).into_iter().for_each(|message| self.conversation.push(message));
+    }
+
+    fn add_turn(&mut self, turn: Turn, counts_open: bool) {
         let has_calls = !turn.slots.is_empty();
         let mut handoff = None;
         // `collect` would reuse the slots' far larger buffer, and the history would keep it.
@@ -104,13 +120,10 @@ impl State {
         );
         self.active_agent = handoff.or(take(&mut self.active_agent));
 
-        let messages = self.conversation.messages_mut();
-        match messages.last_mut() {
-            // The reply goes on from one that the provider paused.
-            Some(Message::Assistant(paused)) => paused.extend(turn.parts),
-            _ => messages.extend((!turn.parts.is_empty()).then_some(Message::Assistant(turn.parts))),
+        self.conversation.add_reply(turn.parts);
+        if has_calls {
+            self.conversation.push(Message::ToolResults(results));
         }
-        messages.extend(has_calls.then_some(Message::ToolResults(results)));
 
         self.was_corrected = false;
         let stop = match (turn.finish, turn.check) {
@@ -121,7 +134,7 @@ impl State {
             // The run was stopped over this reply, so there is nothing to correct.
             (_, ReplyCheck::Refused(correction)) if correction.is_empty() => return,
             (_, ReplyCheck::Refused(correction)) => {
-                messages.push(Message::user(correction));
+                self.conversation.push(Message::user(correction));
                 self.text.clear();
                 self.was_corrected = true;
                 self.failures_in_a_row += 1;
@@ -144,6 +157,7 @@ impl State {
         handoff: &mut Option<String>,
     ) -> Option<ToolResult> {
         let is_counted = counts_open || slot.is_done();
+        let waiting = slot.waiting_result().filter(|_| !is_counted);
         slot.abandon();
         let inner_decisions = slot.decisions_within();
         let Slot { call, policy, phase: Phase::Done(mut finished), decided, delegated, .. } = slot else {
@@ -156,7 +170,7 @@ impl State {
             self.citations.append(&mut delegated.citations);
         }
         if !is_counted {
-            return Some(result_of(&call, &finished, None, &[]));
+            return Some(waiting.unwrap_or_else(|| result_of(&call, &finished, None, &[])));
         }
         let succeeded = finished.outcome.is_ok();
         self.metrics.count_call(&call.name, succeeded, finished.time);

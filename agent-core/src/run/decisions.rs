@@ -19,7 +19,7 @@ pub(crate) enum Rejection {
 
 impl State {
     /// The fact that records a decision, and the run, this one or one inside it, that is to be told it.
-    /// `known_schemas` gives those of every tool of a name that the run can reach.
+    /// For a run that has no contracts, `known_schemas` gives those of every tool of a name that it can reach.
     pub(crate) fn decision<'a>(
         &self,
         call_id: &str,
@@ -29,8 +29,8 @@ impl State {
         let open = self.open_call(call_id, decided.at, "a decision")?;
         let edit_fault = || {
             let arguments = decided.decision.edited_arguments()?;
-            match &open.schema {
-                Some(schema) => edit_fault(arguments, &[schema]),
+            match &open.contract {
+                Some(contract) => edit_fault(arguments, &[&contract["input_schema"]]),
                 None => edit_fault(arguments, &known_schemas(&open.request.name)),
             }
         };
@@ -57,9 +57,9 @@ impl State {
     }
 
     fn open_call(&self, call_id: &str, at: SystemTime, awaited: &str) -> Result<OpenCall, Rejection> {
-        let pick = |slot: &Slot, id: String| {
+        let pick = |run: &Self, slot: &Slot, id: String| {
             let request = slot.open_request().filter(|_| id == call_id)?;
-            Some((PendingCall { id, ..request.clone() }, slot.schema.clone()))
+            Some((PendingCall { id, ..request.clone() }, run.contract_of(&slot.call.name).cloned()))
         };
         let Some(found) = self.find("", &pick).into_iter().next() else {
             let run = self.id;
@@ -67,13 +67,13 @@ impl State {
                 "run {run} has no call {call_id:?} that waits for {awaited}"
             )));
         };
-        let (request, schema) = found.call;
+        let (request, contract) = found.call;
         if request.has_expired(at) {
             return Err(Rejection::Refused(format!(
                 "the request for {call_id:?} has expired, which denies it"
             )));
         }
-        Ok(OpenCall { run: found.run, position: found.position, request, schema })
+        Ok(OpenCall { run: found.run, position: found.position, request, contract })
     }
 
     /// The decision about a waiting call that takes no person: it has waited too long by `now`, or an
@@ -122,7 +122,7 @@ struct OpenCall {
     run: Id,
     position: usize,
     request: PendingCall,
-    schema: Option<Value>,
+    contract: Option<Value>,
 }
 
 /// The call path checks an edit again. This spares the person a decision that a typing mistake would use up.

@@ -1,23 +1,38 @@
 //! What a driver tells the state machine. A run is its first state and these, in order.
 
-use std::collections::BTreeSet;
+use std::collections::{BTreeMap, BTreeSet};
 use std::time::Duration;
 
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
 use super::metrics::seconds;
-use super::{Compaction, InnerDecision, Limits, State, Stop};
+use super::{Compaction, FullResult, InnerDecision, Limits, State, Stop, Window};
 use crate::catalog::{Approvals, Effect};
+use crate::message::Content;
 use crate::model::{ModelError, Reply, Usage};
 use crate::tool::{Decided, Outcome, PendingCall, ToolError};
 use crate::version::is_default;
+
+/// What each tool of a reply promised when it was called, as in a snapshot, by its name.
+pub(crate) type Contracts = BTreeMap<String, Value>;
 
 /// Something that happened. A `call` is a position among the calls of the open turn.
 #[derive(Clone, Debug, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
 pub(crate) enum Fact {
     Compacted(Compaction),
+    /// Requests have this window from now on.
+    Shortened(Window),
+    /// The user has said more while the run works.
+    Heard(Vec<Content>),
+    /// A reply ended before it was whole, and a stream has had this much of it.
+    BrokeOff {
+        text: String,
+        usage: Usage,
+    },
+    /// The whole of a result that is about to be cut.
+    Kept(FullResult),
     /// Tokens went on something other than a reply, such as a summary.
     Spent(Usage),
     /// A tool has called others.
@@ -46,9 +61,6 @@ pub(crate) enum Fact {
         /// The hooks whose `Ask` the decision will answer.
         #[serde(default, skip_serializing_if = "is_default")]
         askers: Vec<String>,
-        /// What an edit has to meet, where the run has no snapshot of its catalog.
-        #[serde(default, skip_serializing_if = "is_default")]
-        schema: Option<Value>,
     },
     Decided {
         call: usize,
@@ -95,6 +107,16 @@ pub(crate) enum Fact {
     },
 }
 
+impl Fact {
+    /// The one call that it is about, if it changes no other.
+    pub(crate) fn call(&self) -> Option<usize> {
+        match self {
+            Self::Started { call } | Self::Finished { call, .. } => Some(*call),
+            _ => None,
+        }
+    }
+}
+
 #[derive(Clone, Debug, Serialize, Deserialize)]
 pub(crate) struct Replied {
     pub(crate) reply: Reply,
@@ -104,6 +126,9 @@ pub(crate) struct Replied {
     pub(crate) check: ReplyCheck,
     #[serde(with = "seconds")]
     pub(crate) time: Duration,
+    /// Only where the calls may outlive this build of the program.
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub(crate) contracts: Contracts,
 }
 
 /// What becomes of a reply that has no calls.

@@ -4,13 +4,14 @@ use std::collections::BTreeSet;
 use std::time::Duration;
 
 use serde::{Deserialize, Serialize};
+use serde_json::Value;
 
-use super::{Limits, Phase, State};
+use super::{FullResult, Limits, Phase, State};
 use crate::catalog::Approvals;
 use crate::id::Id;
 use crate::message::ToolCall;
 use crate::model::Usage;
-use crate::tool::{Decision, Outcome};
+use crate::tool::{Decision, Outcome, cut};
 use crate::version::is_default;
 
 /// All that is needed to make one call.
@@ -51,6 +52,12 @@ pub(crate) struct CallRequest {
     /// The tools that it may not lead to.
     #[serde(default, skip_serializing_if = "is_default")]
     pub(crate) withheld: BTreeSet<String>,
+    /// What its tool promised when a person was asked.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub(crate) contract: Option<Value>,
+    /// The cut result that it reads on in.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub(crate) paged: Option<FullResult>,
 }
 
 impl CallRequest {
@@ -99,6 +106,13 @@ impl State {
             result: slot.result.clone(),
             approved: self.conversation.approved().clone(),
             withheld: slot.policy.withheld.clone(),
+            contract: slot.decided.as_ref().and_then(|_| self.contract_of(&slot.call.name).cloned()),
+            paged: self.paged_by(&slot.call),
         })
+    }
+
+    fn paged_by(&self, call: &ToolCall) -> Option<FullResult> {
+        let arguments: Value = Some(call).filter(|call| call.name == cut::PAGER)?.arguments.parse().ok()?;
+        self.full_results.get(arguments["id"].as_str()?)
     }
 }

@@ -110,11 +110,18 @@ impl World {
         assert!(
             records.iter().rev().take_while(|call| call.outcome.is_err()).count() < limits.failures_in_a_row
         );
-        assert_valid(conversation.messages());
-        let window = Compaction::window(conversation.messages(), self.random.usize(..8));
+        let messages = conversation.messages();
+        assert_valid(messages);
+        assert_valid(conversation.window());
+        let frame = conversation.frame();
+        let window = match self.random.u8(..4) {
+            0 => frame.latest(messages, self.random.usize(..8)).map(Window::without_earlier_words),
+            1 => frame.after_refusal(messages, true),
+            _ => frame.tighter(messages),
+        };
         match (self.random.u8(..30), window) {
             (0, _) => return self.tell(Fact::Halted(ModelError::configuration("down").into())),
-            (1..4, Some(window)) => return self.tell(Fact::Compacted(window)),
+            (1..4, Some(window)) => return self.tell(Fact::Shortened(window)),
             _ => {}
         }
         let mut reply = Reply::new(Vec::from_iter(self.random.bool().then(|| Part::Text("hm".into()))));
@@ -130,7 +137,13 @@ impl World {
         let admissions = reply.tool_calls().map(|call| policy(&call.name)).collect();
         let check =
             if self.random.u8(..4) == 0 { ReplyCheck::Refused("again".into()) } else { ReplyCheck::Accepted };
-        self.tell(Fact::Replied(Replied { reply, admissions, check, time: Duration::from_micros(1501) }));
+        self.tell(Fact::Replied(Replied {
+            reply,
+            admissions,
+            check,
+            time: Duration::from_micros(1501),
+            contracts: Default::default(),
+        }));
     }
 
     fn start(&mut self, call: usize) {
@@ -175,7 +188,7 @@ impl World {
                 is_external,
                 ..PendingCall::new(request.call.id, &spec, &request.call.arguments)
             };
-            return self.tell(Fact::Asked { call, request: shown, askers: Vec::new(), schema: None });
+            return self.tell(Fact::Asked { call, request: shown, askers: Vec::new() });
         }
         if request.is_early {
             return self.tell(Fact::Postponed { call, arguments: Some(request.call.arguments) });
@@ -252,7 +265,9 @@ fn assert_valid(messages: &[Message]) {
         assert!(results.iter().map(|result| &result.call_id).eq(open.iter().map(|call| &call.id)));
         for (call, result) in open.iter().zip(results) {
             assert!(
-                result.is_error || result.text.lines().next() == Some(&call.arguments),
+                result.is_error
+                    || result.text.starts_with("[The tool ran")
+                    || result.text.lines().next() == Some(&call.arguments),
                 "a result went astray"
             );
         }
@@ -311,15 +326,14 @@ fn every_window_keeps_calls_with_their_results() {
             .concat();
     for length in [1, 3, 5, 7, 9] {
         for most in 0..=length {
-            let mut window = history[..length].to_vec();
-            if let Some(compaction) = Compaction::window(&window, most) {
-                compaction.apply(&mut window);
-            }
+            let messages = &history[..length];
+            let frame = Window::default().latest(messages, most).unwrap_or_default().without_earlier_words();
+            let window = frame.on(messages);
             assert_valid(&window);
             assert!(window.len() <= most.max(3));
             assert_eq!(window.last(), history.get(length - 1));
             assert!(window.contains(&Message::user(if length < 5 { "one" } else { "two" })));
-            assert_eq!(Compaction::window(&window, most), None);
+            assert_eq!(frame.latest(messages, most), None);
         }
     }
 }

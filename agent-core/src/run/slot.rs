@@ -1,10 +1,9 @@
 //! One call of the open turn, and how it goes from one phase to the next.
 
 use serde::{Deserialize, Serialize};
-use serde_json::Value;
 
 use super::{CallPolicy, CallRecord, Finished, InnerDecision, State};
-use crate::message::ToolCall;
+use crate::message::{ToolCall, ToolResult};
 use crate::tool::{Decided, Decision, Outcome, PendingCall, ToolError};
 use crate::version::is_default;
 
@@ -24,9 +23,6 @@ pub(crate) struct Slot {
     /// The hooks whose `Ask` the request puts, or has put.
     #[serde(default, skip_serializing_if = "is_default")]
     pub(super) askers: Vec<String>,
-    /// What an edit has to meet, where the run has no snapshot of its catalog.
-    #[serde(default, skip_serializing_if = "is_default")]
-    pub(super) schema: Option<Value>,
     /// The arguments that the hooks passed before the call's turn came.
     #[serde(default, skip_serializing_if = "is_default")]
     pub(super) cleared: Option<String>,
@@ -66,7 +62,6 @@ impl Slot {
             delegated: None,
             was_lost: false,
             askers: Vec::new(),
-            schema: None,
             cleared: None,
             result: None,
             inner_decisions: Vec::new(),
@@ -119,12 +114,11 @@ impl Slot {
         }
     }
 
-    pub(super) fn ask(&mut self, request: PendingCall, askers: Vec<String>, schema: Option<Value>) {
+    pub(super) fn ask(&mut self, request: PendingCall, askers: Vec<String>) {
         if self.is_at_work() {
             self.phase = Phase::Waiting;
             self.request = Some(request);
             self.askers = askers;
-            self.schema = schema;
         }
     }
 
@@ -193,6 +187,19 @@ impl Slot {
             Phase::Screening | Phase::Running | Phase::Parked => Phase::Queued,
             _ => return,
         };
+    }
+
+    /// What stands for the result of a call that is open but not under way, in a view of a run that can go on.
+    pub(super) fn waiting_result(&self) -> Option<ToolResult> {
+        let what = match self.phase {
+            Phase::Waiting if self.is_handed_out() => "its result, which comes from elsewhere",
+            Phase::Waiting | Phase::Parked => "a person's decision",
+            Phase::Queued | Phase::Screening if !self.was_lost => "its turn",
+            _ => return None,
+        };
+        let text =
+            serde_json::json!({ "error": format!("This call is waiting for {what}."), "kind": "pending" });
+        Some(ToolResult { is_json: true, is_error: true, ..ToolResult::new(&self.call, text.to_string()) })
     }
 
     /// Ends a call for which nobody will wait.

@@ -6,7 +6,7 @@ use std::time::Duration;
 use serde::{Deserialize, Serialize};
 
 use super::turn::{Start, Turn};
-use super::{CallRecord, Conversation, Fact, Halt, Limits, Metrics, Phase, Slot, Stop};
+use super::{CallRecord, Conversation, Fact, FullResults, Halt, Limits, Metrics, Phase, Slot, Stop};
 use crate::id::Id;
 use crate::message::{Citation, Content, Message};
 
@@ -33,6 +33,12 @@ pub(crate) struct State {
     pub(crate) calls_used: usize,
     pub(super) failures_in_a_row: usize,
     pub(super) turn: Option<Turn>,
+    /// The conversation's own list, which travels with a run and not with a conversation.
+    #[serde(default, skip_serializing_if = "FullResults::is_empty")]
+    pub(crate) full_results: FullResults,
+    /// What the user has said during the open turn, which has to follow its results.
+    #[serde(skip)]
+    pub(super) heard: Vec<Message>,
     /// Every call id in the history. Made when first needed.
     #[serde(skip)]
     pub(super) call_ids: Option<HashSet<String>>,
@@ -57,10 +63,14 @@ pub(crate) enum Step {
 
 impl State {
     pub(crate) fn new(id: Id, limits: Limits, mut conversation: Conversation, prompt: Vec<Content>) -> Self {
-        conversation.messages_mut().extend((!prompt.is_empty()).then_some(Message::User(prompt)));
+        if !prompt.is_empty() {
+            conversation.push(Message::User(prompt));
+        }
         Self {
             id,
             limits,
+            full_results: conversation.full_results.clone(),
+            heard: Vec::new(),
             conversation,
             active_agent: None,
             text: String::new(),
@@ -152,9 +162,21 @@ impl State {
     pub(crate) fn apply(&mut self, fact: Fact) {
         match fact {
             Fact::Compacted(compaction) => {
-                compaction.apply(self.conversation.messages_mut());
+                self.conversation.compact(&compaction);
                 self.call_ids = None;
             }
+            Fact::Shortened(window) => self.conversation.set_frame(window),
+            Fact::Heard(contents) if self.turn.is_some() => self.heard.push(Message::User(contents)),
+            Fact::Heard(contents) => self.conversation.push(Message::User(contents)),
+            Fact::BrokeOff { .. } if self.turn.is_some() => {}
+            Fact::BrokeOff { text, usage } => {
+                self.metrics.usage += usage;
+                if !text.is_empty() {
+                    self.text.clone_from(&text);
+                    self.conversation.add_broken_reply(text);
+                }
+            }
+            Fact::Kept(result) => self.full_results.keep(result),
             Fact::Spent(usage) => self.metrics.usage += usage,
             Fact::Relayed { calls, usage, succeeded } => {
                 self.calls_used = self.calls_used.saturating_add(calls);
@@ -171,9 +193,7 @@ impl State {
             }
             Fact::Screening { call } => self.advance(call, Slot::screen),
             Fact::Postponed { call, arguments } => self.advance(call, |slot| slot.postpone(arguments)),
-            Fact::Asked { call, request, askers, schema } => {
-                self.advance(call, |slot| slot.ask(request, askers, schema));
-            }
+            Fact::Asked { call, request, askers } => self.advance(call, |slot| slot.ask(request, askers)),
             Fact::Decided { call, decided } => self.advance(call, |slot| slot.decide(decided)),
             Fact::InnerDecided { call, decision } => {
                 self.advance(call, |slot| slot.inner_decisions.push(decision))
@@ -203,10 +223,8 @@ impl State {
     }
 
     fn advance(&mut self, call: usize, change: impl FnOnce(&mut Slot)) {
-        self.turn
-            .as_mut()
-            .and_then(|turn| turn.slots.get_mut(call))
-            .filter(|slot| !slot.is_done())
-            .map(change);
+        if let Some(turn) = &mut self.turn {
+            turn.advance(call, change);
+        }
     }
 }

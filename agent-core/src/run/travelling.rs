@@ -31,12 +31,12 @@ impl State {
         self.forgotten_records += self.records.drain(..oldest).len();
     }
 
-    /// For a copy that is only looked at.
-    pub(crate) fn forget_open_results(&mut self) {
-        for slot in self.slots_mut() {
-            if let Phase::Done(super::Finished { outcome: Ok(output), .. }) = &mut slot.phase {
-                *output = "[left out for its size]".into();
-            }
-        }
+    /// Gives up the older half of the cut results. Says whether there were any.
+    pub(crate) fn forget_full_results(&mut self) -> bool {
+        let mut results = self.full_results.all();
+        let had_any = !results.is_empty();
+        // A new list, since copies of this state share the old one.
+        self.full_results = results.split_off(results.len().div_ceil(2)).into();
+        had_any
     }
 }

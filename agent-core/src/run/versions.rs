@@ -2,7 +2,7 @@
 
 use super::{CallPolicy, CallRecord, CallRequest, Conversation, Fact, Phase, Slot, State};
 use crate::tool::{Decided, Decision, PendingCall};
-use crate::version::Grown;
+use crate::version::{Grown, is_default};
 
 impl Grown for Decision {
     fn needs_second(&self) -> bool {
@@ -24,7 +24,7 @@ impl Grown for PendingCall {
 
 impl Grown for Conversation {
     fn needs_second(&self) -> bool {
-        !self.approved().is_empty()
+        !self.approved().is_empty() || !is_default(self.frame())
     }
 }
 
@@ -43,15 +43,19 @@ impl Grown for CallRecord {
 impl Grown for Fact {
     fn needs_second(&self) -> bool {
         match self {
-            Self::Screening { .. }
+            Self::Shortened(_)
+            | Self::Heard(_)
+            | Self::BrokeOff { .. }
+            | Self::Kept(_)
+            | Self::Screening { .. }
             | Self::Postponed { .. }
             | Self::InnerDecided { .. }
             | Self::Granted(_)
             | Self::Completed { .. } => true,
-            Self::Replied(replied) => replied.admissions.iter().flatten().any(Grown::needs_second),
-            Self::Asked { request, askers, schema, .. } => {
-                request.needs_second() || !askers.is_empty() || schema.is_some()
+            Self::Replied(replied) => {
+                !replied.contracts.is_empty() || replied.admissions.iter().flatten().any(Grown::needs_second)
             }
+            Self::Asked { request, askers, .. } => request.needs_second() || !askers.is_empty(),
             Self::Decided { decided, .. } => decided.needs_second(),
             Self::Delegated { run, .. } => run.needs_second(),
             Self::Finished { finished, .. } => finished.hides_edit,
@@ -82,7 +86,6 @@ impl Grown for Slot {
             || self.decided.iter().any(Grown::needs_second)
             || self.delegated.iter().any(|run| run.needs_second())
             || !self.askers.is_empty()
-            || self.schema.is_some()
             || self.cleared.is_some()
             || self.result.is_some()
             || !self.inner_decisions.is_empty()
@@ -92,6 +95,8 @@ impl Grown for Slot {
 impl Grown for State {
     fn needs_second(&self) -> bool {
         self.conversation.needs_second()
+            || !self.full_results.is_empty()
+            || self.turn.as_ref().is_some_and(|turn| !turn.contracts.is_empty())
             || self.records.iter().any(Grown::needs_second)
             || self.slots().iter().any(Grown::needs_second)
     }
@@ -103,6 +108,8 @@ impl Grown for CallRequest {
             || self.delegated.iter().any(|run| run.needs_second())
             || self.is_at_depth_limit
             || self.is_early
+            || self.contract.is_some()
+            || self.paged.is_some()
             || self.was_cleared
             || !self.askers.is_empty()
             || self.result.is_some()

@@ -1,5 +1,7 @@
 //! Finds the calls that need a person, also inside the agents that a run has asked.
 
+use serde_json::Value;
+
 use super::{Conversation, Fact, Limits, Slot, State};
 use crate::id::Id;
 use crate::message::{Content, ToolCall};
@@ -15,22 +17,45 @@ pub(crate) struct Located<C> {
 impl State {
     /// The calls that wait for a decision, or for a result from outside.
     pub(crate) fn pending(&self) -> Vec<Located<PendingCall>> {
-        self.find("", &|slot, id| Some(PendingCall { id, ..slot.open_request()?.clone() }))
+        self.find("", &|_, slot, id| Some(PendingCall { id, ..slot.open_request()?.clone() }))
     }
 
     /// The calls that have begun and are not safe to repeat.
     pub(crate) fn in_flight(&self) -> Vec<Located<ToolCall>> {
-        self.find("", &|slot, id| {
+        self.find("", &|_, slot, id| {
             slot.would_be_lost().then(|| ToolCall::new(id, &slot.call.name, slot.arguments()))
         })
     }
 
-    pub(super) fn find<C>(&self, prefix: &str, pick: &dyn Fn(&Slot, String) -> Option<C>) -> Vec<Located<C>> {
+    /// What a tool of the open turn promised when it was called, if that was recorded.
+    pub(super) fn contract_of(&self, tool: &str) -> Option<&Value> {
+        self.turn.as_ref()?.contracts.get(tool)
+    }
+
+    /// The tools that have an open call, here or in an agent that was asked: the path of the agent whose
+    /// tool it is, its name and its contract.
+    pub(crate) fn open_tools(&self, prefix: &str) -> Vec<(String, &str, Option<&Value>)> {
+        let path = format!("{prefix}{}", self.active_agent.as_deref().unwrap_or_default());
+        let mut open = Vec::new();
+        for Slot { call, delegated, .. } in self.slots().iter().filter(|slot| !slot.is_done()) {
+            open.push((path.clone(), call.name.as_str(), self.contract_of(&call.name)));
+            open.extend(
+                delegated.iter().flat_map(|inner| inner.open_tools(&format!("{path}/{}/", call.name))),
+            );
+        }
+        open
+    }
+
+    pub(super) fn find<C>(
+        &self,
+        prefix: &str,
+        pick: &dyn Fn(&Self, &Slot, String) -> Option<C>,
+    ) -> Vec<Located<C>> {
         let mut found = Vec::new();
         for (position, slot) in self.slots().iter().enumerate().filter(|(_, slot)| !slot.is_done()) {
             let id = format!("{prefix}{}", slot.call.id);
             found.extend(slot.delegated.iter().flat_map(|inner| inner.find(&format!("{id}/"), pick)));
-            found.extend(pick(slot, id).map(|call| Located { run: self.id, position, call }));
+            found.extend(pick(self, slot, id).map(|call| Located { run: self.id, position, call }));
         }
         found
     }

@@ -79,6 +79,25 @@ impl Contract {
     }
 }
 
+/// What one tool promises, for a run to keep beside an open call.
+pub(crate) fn contract_of(spec: &ToolSpec) -> Value {
+    serde_json::json!(Contract::of(spec))
+}
+
+/// How a tool, or its absence, breaks a `contract` that was kept.
+pub(crate) fn breaches(contract: &Value, now: Option<&ToolSpec>) -> Vec<String> {
+    let old = match Contract::deserialize(contract) {
+        Ok(old) => old,
+        Err(error) => return vec![format!("its contract cannot be read: {error}")],
+    };
+    let alone = |contract: Option<Contract>| Snapshot {
+        tools: contract.map(|it| (it.name.clone(), it)).into_iter().collect(),
+    };
+    let report = alone(now.map(Contract::of)).changes_since(&alone(Some(old)));
+    let breaking = report.changes().iter().filter(|change| change.impact == Impact::Breaking);
+    breaking.map(|change| format!("`{}`: {}", change.tool, change.what)).collect()
+}
+
 impl Snapshot {
     /// How this differs from `older`, for a caller that was written against that.
     pub fn changes_since(&self, older: &Self) -> Report {

@@ -1,90 +1,143 @@
-//! A saved conversation: which run has it, and what each run added.
+//! A saved conversation: which run has it, and what each run added. Its log only grows.
 
-use std::borrow::Cow;
+use std::mem::replace;
 
+use super::changes::Changes;
 use super::format::{self, ConversationEntry, Record};
 use super::{Log, Runs, StoreError};
 use crate::id::Id;
 use crate::run::Conversation;
 
-pub(super) struct ConversationLog(Vec<Record<ConversationEntry<'static>>>);
+/// What the first `records` of a log come to.
+#[derive(Default)]
+pub(super) struct ConversationLog {
+    /// Only its outline while it is [lent](Self::lend).
+    history: Conversation,
+    records: usize,
+    /// The records up to the last one that changed the history.
+    settled: usize,
+    last_run: Option<Id>,
+    is_taken: bool,
+    bytes: usize,
+}
 
 impl ConversationLog {
-    pub(super) async fn lock(runs: &Runs, id: &str) -> Result<Box<dyn Log>, StoreError> {
-        runs.store
-            .lock(&runs.conversation_key(id))
-            .await
-            .map_err(|error| error.about(format_args!("conversation {id:?}")))
+    /// Reads only the records that the cache lacks. [`keep`](Self::keep) puts it back there.
+    pub(super) async fn read(runs: &Runs, id: &str) -> Result<Self, StoreError> {
+        let key = runs.conversation_key(id);
+        if let Some(known) = runs.cache.take(&key) {
+            let records = runs.store.read_from(&key, known.records - 1).await?;
+            // Otherwise it has been deleted since, and perhaps begun again.
+            if let [last, newer @ ..] = records.as_slice()
+                && format::run_of(last) == known.last_run
+            {
+                return known.fold(newer, id);
+            }
+        }
+        Self::default().fold(&runs.store.read(&key).await?, id)
     }
 
-    pub(super) async fn read(runs: &Runs, id: &str) -> Result<Self, StoreError> {
-        let records = runs.store.read(&runs.conversation_key(id)).await?;
-        let parsed: Result<_, _> = records.iter().map(|record| format::parse(record)).collect();
-        parsed.map(Self).map_err(|error| error.about(format_args!("conversation {id:?}")))
+    pub(super) fn keep(self, runs: &Runs, id: &str) {
+        if self.records > 0 {
+            runs.cache.put(runs.conversation_key(id), self);
+        }
+    }
+
+    /// The history as it was after the first `records`.
+    pub(super) async fn history_after(
+        runs: &Runs,
+        id: &str,
+        records: usize,
+    ) -> Result<Conversation, StoreError> {
+        let now = Self::read(runs, id).await?;
+        let latest = (now.settled..=now.records).contains(&records).then(|| now.history());
+        now.keep(runs, id);
+        if let Some(history) = latest {
+            return Ok(history);
+        }
+        let all = runs.store.read(&runs.conversation_key(id)).await?;
+        let first = all
+            .get(..records)
+            .ok_or_else(|| StoreError::unreadable("part of its conversation is missing"))?;
+        Ok(Self::default().fold(first, id)?.history)
+    }
+
+    fn fold(mut self, records: &[String], id: &str) -> Result<Self, StoreError> {
+        let about = |error: StoreError| error.about(format_args!("conversation {id:?}"));
+        for text in records {
+            let Record { run, entry, .. } = format::parse(text).map_err(about)?;
+            self.count(run, matches!(entry, ConversationEntry::Taken), text.len());
+            if let ConversationEntry::Returned(changes) = entry {
+                changes.apply(&mut self.history).map_err(about)?;
+            }
+        }
+        Ok(self)
+    }
+
+    fn count(&mut self, run: Id, is_taken: bool, bytes: usize) {
+        self.records += 1;
+        self.settled = if is_taken { self.settled } else { self.records };
+        self.last_run = Some(run);
+        self.is_taken = is_taken;
+        self.bytes += bytes;
     }
 
     pub(super) fn len(&self) -> usize {
-        self.0.len()
+        self.records
+    }
+
+    pub(super) fn bytes(&self) -> usize {
+        self.bytes
     }
 
     pub(super) fn last_run(&self) -> Option<Id> {
-        self.0.last().map(|record| record.run)
+        self.last_run
     }
 
     /// The run that has not given the conversation back.
     pub(super) fn taken_by(&self) -> Option<Id> {
-        self.0
-            .last()
-            .filter(|record| matches!(record.entry, ConversationEntry::Taken))
-            .map(|record| record.run)
-    }
-
-    pub(super) fn runs(&self) -> Vec<String> {
-        let mut runs: Vec<String> = self.0.iter().map(|record| record.run.to_string()).collect();
-        runs.dedup();
-        runs
+        self.last_run.filter(|_| self.is_taken)
     }
 
     pub(super) fn history(&self) -> Conversation {
-        fold(&self.0)
+        self.history.detached()
     }
 
-    pub(super) fn history_after(&self, records: usize) -> Result<Conversation, StoreError> {
-        self.0
-            .get(..records)
-            .map(fold)
-            .ok_or_else(|| StoreError::unreadable("part of its conversation is missing"))
+    /// Gives the history away, so that its messages have one owner and can grow in place.
+    pub(super) fn lend(&mut self) -> Conversation {
+        let outline = self.history.outline();
+        replace(&mut self.history, outline)
     }
-}
 
-fn fold(records: &[Record<ConversationEntry<'_>>]) -> Conversation {
-    let mut history = Conversation::new();
-    for record in records {
-        if let ConversationEntry::Returned { kept, messages, succeeded, loaded, approved } = &record.entry {
-            history.messages_mut().truncate(*kept);
-            history.messages_mut().extend_from_slice(messages);
-            history.succeeded = succeeded.clone().into_owned();
-            history.loaded = loaded.to_vec();
-            history.grant(approved.clone());
+    /// Takes back what was lent from a run that keeps the conversation. Says whether `now` still has all of it.
+    pub(super) fn recall(&mut self, now: &Conversation) -> bool {
+        let lent = self.history.stored;
+        let is_whole = now.stored == lent;
+        if is_whole {
+            self.history.replace_from(0, now.messages()[..lent].to_vec());
+            self.history.stored = lent;
         }
+        is_whole
     }
-    history
-}
 
-/// Records only how `now` differs from `before`.
-pub(super) async fn give_back(
-    log: &dyn Log,
-    run: Id,
-    before: &Conversation,
-    now: &Conversation,
-) -> Result<(), StoreError> {
-    let kept = before.messages().iter().zip(now.messages()).take_while(|(old, new)| old == new).count();
-    let returned = ConversationEntry::Returned {
-        kept,
-        messages: now.messages()[kept..].into(),
-        succeeded: Cow::Borrowed(&now.succeeded),
-        loaded: now.loaded.as_slice().into(),
-        approved: now.approved().clone(),
-    };
-    format::append(log, run, returned).await
+    pub(super) async fn take(&mut self, log: &dyn Log, run: Id) -> Result<(), StoreError> {
+        let bytes = format::append(log, run, ConversationEntry::Taken).await?;
+        self.count(run, true, bytes);
+        Ok(())
+    }
+
+    /// Records how `now` differs from the history that it was made of, and makes it the history.
+    pub(super) async fn write(
+        &mut self,
+        log: &dyn Log,
+        run: Id,
+        now: Conversation,
+    ) -> Result<(), StoreError> {
+        let changes = Changes::between(&self.history, &now);
+        let bytes = format::append(log, run, ConversationEntry::Returned(changes)).await?;
+        self.count(run, false, bytes);
+        self.history = now.detached();
+        self.history.stored = now.messages().len();
+        Ok(())
+    }
 }

@@ -1,12 +1,14 @@
 //! What a person can do to a run that nobody is driving.
 
+use std::borrow::Cow;
 use std::time::{Duration, SystemTime};
 
 use serde_json::Value;
 
 use super::format::{self, RunEntry, Setup};
+use super::locks::holding;
 use super::runs::Loaded;
-use super::{Log, Runs, StoreError, StoreErrorKind};
+use super::{Runs, StoreError, StoreErrorKind};
 use crate::id::Id;
 use crate::run::{Fact, Rejection, State, Step, Stop};
 use crate::tool::{Decided, Decision, RunFolder, ToolError, ToolOutput};
@@ -21,11 +23,13 @@ impl Runs {
         decision: impl Into<Decision>,
     ) -> Result<(), StoreError> {
         let decision = decision.into();
-        let log = self.lock_run(run_id).await?;
-        let Loaded { state, setup, stop, .. } = self.load(run_id).await?;
-        let decided = Decided { decision, at: SystemTime::now() };
-        let fact = state.decision(call_id, decided, |tool| schemas_of(tool, &setup)).map_err(rejected)?;
-        write(&*log, [fact, (state.id, released(stop))]).await
+        self.amend(run_id, |Loaded { state, setup, stop, .. }| {
+            let decided = Decided { decision, at: SystemTime::now() };
+            let fact = state.decision(call_id, decided, |tool| schemas_of(tool, setup))?;
+            Ok(vec![fact, (state.id, released(*stop))])
+        })
+        .await
+        .map(drop)
     }
 
     /// Gives the result of a pending call of an [external](crate::tool::ToolSpec::external) tool. When the
@@ -36,10 +40,11 @@ impl Runs {
         call_id: &str,
         outcome: Result<ToolOutput, ToolError>,
     ) -> Result<(), StoreError> {
-        let log = self.lock_run(run_id).await?;
-        let Loaded { state, stop, .. } = self.load(run_id).await?;
-        let fact = state.completion(call_id, outcome, SystemTime::now()).map_err(rejected)?;
-        write(&*log, [fact, (state.id, released(stop))]).await
+        self.amend(run_id, |Loaded { state, stop, .. }| {
+            Ok(vec![state.completion(call_id, outcome, SystemTime::now())?, (state.id, released(*stop))])
+        })
+        .await
+        .map(drop)
     }
 
     /// Gives the result of a call that was in flight when its process died, as an operator found it in
@@ -50,13 +55,15 @@ impl Runs {
         call_id: &str,
         outcome: Result<ToolOutput, ToolError>,
     ) -> Result<(), StoreError> {
-        let log = self.lock_run(run_id).await?;
-        let found =
-            self.load(run_id).await?.state.in_flight().into_iter().find(|lost| lost.call.id == call_id);
-        let missing =
-            || Rejection::NoSuchCall(format!("run {run_id} has no call {call_id:?} that was in flight"));
-        let lost = found.ok_or_else(missing).map_err(rejected)?;
-        write(&*log, [(lost.run, Fact::Completed { call: lost.position, outcome })]).await
+        self.amend(run_id, |Loaded { state, .. }| {
+            let found = state.in_flight().into_iter().find(|lost| lost.call.id == call_id);
+            let missing =
+                || Rejection::NoSuchCall(format!("run {run_id} has no call {call_id:?} that was in flight"));
+            let lost = found.ok_or_else(missing)?;
+            Ok(vec![(lost.run, Fact::Completed { call: lost.position, outcome })])
+        })
+        .await
+        .map(drop)
     }
 
     /// Ends a run for good. Its pending calls never run, and its conversation can go on.
@@ -65,15 +72,33 @@ impl Runs {
     }
 
     pub(super) async fn give_up(&self, run_id: &str) -> Result<State, StoreError> {
-        let log = self.lock_run(run_id).await?;
-        let mut state = self.load(run_id).await?.state;
-        let facts = [Fact::Resumed, Fact::Halted(Stop::Cancelled.into()), Fact::CycleEnded];
-        facts.iter().for_each(|fact| state.apply(fact.clone()));
-        // A run that had already finished stays finished.
-        let stop = if let Step::Done(stop) = state.next() { stop } else { Stop::Cancelled };
-        write(&*log, facts.into_iter().chain([released(stop)]).map(|fact| (state.id, fact))).await?;
+        let cancelled = self.amend(run_id, |Loaded { state, .. }| {
+            let facts = [Fact::Resumed, Fact::Halted(Stop::Cancelled.into()), Fact::CycleEnded];
+            facts.iter().for_each(|fact| state.apply(fact.clone()));
+            // A run that had already finished stays finished.
+            let stop = if let Step::Done(stop) = state.next() { stop } else { Stop::Cancelled };
+            Ok(facts.into_iter().chain([released(stop)]).map(|fact| (state.id, fact)).collect())
+        });
+        let state = cancelled.await?;
         RunFolder::new(state.id, self.store.folder()).keep(false);
         Ok(state)
+    }
+
+    /// Adds the facts that `amendment` makes of a run, each for that run or for one inside it.
+    async fn amend(
+        &self,
+        run_id: &str,
+        amendment: impl FnOnce(&mut Loaded) -> Result<Vec<(Id, Fact)>, Rejection>,
+    ) -> Result<State, StoreError> {
+        let log = self.lock_run(run_id).await?;
+        holding(&*log, async {
+            let mut loaded = self.load(run_id).await?;
+            for (run, fact) in amendment(&mut loaded).map_err(rejected)? {
+                format::append(&*log, run, RunEntry::Fact(Cow::Owned(fact))).await?;
+            }
+            Ok(loaded.state)
+        })
+        .await
     }
 }
 
@@ -86,16 +111,6 @@ fn rejected(rejection: Rejection) -> StoreError {
 
 fn released(stop: Stop) -> Fact {
     Fact::Released { time: Duration::ZERO, stop }
-}
-
-async fn write(
-    log: &dyn Log,
-    facts: impl IntoIterator<Item = (Id, Fact), IntoIter: Send>,
-) -> Result<(), StoreError> {
-    for (run, fact) in facts {
-        format::append(log, run, RunEntry::Fact(std::borrow::Cow::Borrowed(&fact))).await?;
-    }
-    Ok(())
 }
 
 fn schemas_of<'a>(name: &str, setup: &'a Setup) -> Vec<&'a Value> {

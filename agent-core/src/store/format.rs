@@ -1,19 +1,19 @@
 //! The records of a saved run and of a saved conversation. Every later release has to read these.
 
 use std::borrow::Cow;
-use std::collections::{BTreeMap, BTreeSet};
-use std::sync::Arc;
+use std::collections::BTreeMap;
 
-use serde::de::DeserializeOwned;
+use serde::de::{DeserializeOwned, IgnoredAny};
 use serde::{Deserialize, Serialize};
+use serde_json::Value;
 
+use super::changes::Changes;
 use super::{Log, StoreError, StoreErrorKind};
-use crate::catalog::Approvals;
 use crate::id::Id;
 use crate::message::{Content, Message};
 use crate::model::ToolChoice;
 use crate::run::{Conversation, Fact, Limits};
-use crate::version::{Grown, Version, is_default};
+use crate::version::{Grown, Version};
 
 const NEWEST: u64 = 2;
 
@@ -28,12 +28,13 @@ pub(crate) struct Record<E> {
 
 #[derive(Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
+#[expect(clippy::large_enum_variant, reason = "one lives at a time, while it is written or read")]
 pub(crate) enum RunEntry<'a> {
     /// The first record.
     Began {
         limits: Limits,
         prompt: Cow<'a, [Content]>,
-        history: Source,
+        history: Source<'a>,
         setup: Cow<'a, Setup>,
     },
     /// An agent used as a tool began its own run.
@@ -47,13 +48,15 @@ pub(crate) enum RunEntry<'a> {
 /// The history that a run began with.
 #[derive(Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
-pub(crate) enum Source {
+pub(crate) enum Source<'a> {
     Given(Conversation),
     /// The first `records` of a saved conversation, so that its runs do not each hold a copy.
     Saved {
         conversation: String,
         records: usize,
     },
+    /// The messages are in the run's [segment](super::shared_history) and those before it, and this is the rest.
+    Shared(Changes<'a>),
 }
 
 /// What a run was asked for that is data. Trusted values are not, and are supplied again.
@@ -62,30 +65,42 @@ pub(crate) struct Setup {
     pub(crate) system: String,
     pub(crate) tool_choice: ToolChoice,
     pub(crate) is_typed: bool,
-    /// The snapshot of each catalog that the run can reach, by the path of its agent.
-    pub(crate) catalogs: Arc<BTreeMap<String, serde_json::Value>>,
+    /// In a run of version 1, the snapshot of each catalog that it can reach, by the path of its agent. Later
+    /// runs keep only the contracts of the tools that they call, with each reply.
+    pub(crate) catalogs: BTreeMap<String, Value>,
 }
 
 #[derive(Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
+#[expect(clippy::large_enum_variant, reason = "one lives at a time, while it is written or read")]
 pub(crate) enum ConversationEntry<'a> {
     /// The run has the conversation.
     Taken,
-    /// The run gave it back: the first `kept` messages as they were, and then these.
-    Returned {
-        kept: usize,
-        messages: Cow<'a, [Message]>,
-        succeeded: Cow<'a, BTreeSet<String>>,
-        loaded: Cow<'a, [String]>,
-        #[serde(default, skip_serializing_if = "is_default")]
-        approved: Approvals,
-    },
+    /// The run has added its prompt, or has given the conversation back. A rewind is written so too.
+    Returned(Changes<'a>),
+}
+
+/// The two records of a [segment](super::shared_history), in order. The short one is last, since lists have that.
+#[derive(Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub(crate) enum SegmentEntry<'a> {
+    Messages(Cow<'a, [Message]>),
+    /// The run whose segment comes before.
+    Follows(Option<Id>),
+}
+
+impl Setup {
+    /// What a tool promised when a run of version 1 began.
+    pub(crate) fn contract(&self, path: &str, tool: &str) -> Option<&Value> {
+        self.catalogs.get(path)?["tools"].as_array()?.iter().find(|contract| contract["name"] == tool)
+    }
 }
 
 impl Grown for RunEntry<'_> {
     fn needs_second(&self) -> bool {
         match self {
             Self::Began { history: Source::Given(history), .. } => history.needs_second(),
+            Self::Began { history: Source::Shared(_), .. } => true,
             Self::Began { .. } | Self::Nested { .. } => false,
             Self::Fact(fact) => fact.needs_second(),
         }
@@ -94,18 +109,35 @@ impl Grown for RunEntry<'_> {
 
 impl Grown for ConversationEntry<'_> {
     fn needs_second(&self) -> bool {
-        matches!(self, Self::Returned { approved, .. } if !approved.is_empty())
+        matches!(self, Self::Returned(changes) if changes.needs_second())
     }
 }
 
-pub(super) async fn append(log: &dyn Log, run: Id, entry: impl Serialize + Grown) -> Result<(), StoreError> {
+impl Grown for SegmentEntry<'_> {
+    fn needs_second(&self) -> bool {
+        true
+    }
+}
+
+/// Gives the bytes that were written.
+pub(super) async fn append(
+    log: &dyn Log,
+    run: Id,
+    entry: impl Serialize + Grown,
+) -> Result<usize, StoreError> {
     let record =
         serde_json::to_string(&Record { version: Version::second_if(entry.needs_second()), run, entry });
-    log.append(record.map_err(|error| StoreError::new(StoreErrorKind::Io, error.to_string()))?).await
+    let record = record.map_err(|error| StoreError::new(StoreErrorKind::Io, error.to_string()))?;
+    let bytes = record.len();
+    log.append(record).await.map(|()| bytes)
 }
 
 pub(super) fn parse<E: DeserializeOwned>(record: &str) -> Result<Record<E>, StoreError> {
     serde_json::from_str(record).map_err(StoreError::unreadable)
+}
+
+pub(super) fn run_of(record: &str) -> Option<Id> {
+    parse::<IgnoredAny>(record).ok().map(|record| record.run)
 }
 
 /// Whether a later release wrote `record`, so that this one cannot tell what it says.

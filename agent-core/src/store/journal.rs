@@ -1,119 +1,77 @@
 //! A saved run while it is being driven.
 
 use std::borrow::Cow;
-use std::sync::OnceLock;
+use std::sync::{Arc, OnceLock};
 
+use futures_util::future::{OptionFuture, join};
 use tokio::sync::Mutex;
 
-use super::conversation_log::{ConversationLog, give_back};
-use super::format::{self, ConversationEntry, RunEntry, Setup, Source};
-use super::runs::Loaded;
-use super::{Log, Runs, StoreError};
+use super::conversation_log::ConversationLog;
+use super::format::{self, RunEntry};
+use super::locks::Leaving;
+use super::{Log, Patience, Runs, StoreError};
 use crate::id::Id;
 use crate::message::Content;
-use crate::run::{Conversation, Fact, Limits, State, Stop};
-use crate::tool::RunFolder;
+use crate::run::{Fact, Limits, State, Stop};
 
 /// The sole right to add to a run, and to its conversation.
 pub(crate) struct Journal {
     /// Agents used as tools write here too. `None` once the run has been let go.
     logs: Mutex<Option<Logs>>,
+    keys: Vec<String>,
     /// After a write has failed nothing more is written, since that would leave a gap.
     failure: OnceLock<StoreError>,
+    pub(crate) patience: Patience,
 }
 
-struct Logs {
-    run: Box<dyn Log>,
-    /// With the history that it holds so far.
-    conversation: Option<(Box<dyn Log>, Conversation)>,
+pub(super) struct Logs {
+    runs: Runs,
+    pub(super) run_id: Id,
+    pub(super) run: Box<dyn Log>,
+    conversation: Option<HeldConversation>,
 }
 
-/// A saved run that is ready to be driven.
-pub(crate) struct Opened {
-    pub(crate) state: State,
-    pub(crate) setup: Setup,
-    pub(crate) journal: Journal,
-    /// It is kept unless the run ends for good.
-    pub(crate) folder: RunFolder,
-    /// It cannot go on, because later runs have continued its conversation.
-    pub(crate) is_overtaken: bool,
+struct HeldConversation {
+    id: String,
+    log: Box<dyn Log>,
+    saved: ConversationLog,
 }
 
-impl Runs {
-    /// Saves a run that begins with `history`, or with the saved conversation called `conversation`.
-    pub(crate) async fn begin(
-        &self,
-        limits: Limits,
-        prompt: Vec<Content>,
-        (history, conversation): (Conversation, Option<String>),
-        setup: Setup,
-    ) -> Result<Opened, StoreError> {
-        let id = Id::unguessable();
-        let (source, history, conversation) = match conversation {
-            None => (Source::Given(history.clone()), history, None),
-            Some(conversation) => {
-                let log = ConversationLog::lock(self, &conversation).await?;
-                let saved = self.free_conversation(&conversation, &*log).await?;
-                let history = saved.history();
-                if !history.can_be_asked(&prompt) {
-                    return Err(StoreError::refused("the prompt is empty"));
-                }
-                format::append(&*log, id, ConversationEntry::Taken).await?;
-                (Source::Saved { conversation, records: saved.len() }, history.clone(), Some((log, history)))
-            }
-        };
-        let run = self.lock_run(&id.to_string()).await?;
-        let began = RunEntry::Began {
-            limits,
-            prompt: prompt.as_slice().into(),
-            history: source,
-            setup: Cow::Borrowed(&setup),
-        };
-        format::append(&*run, id, began).await?;
-        Ok(self.opened(State::new(id, limits, history, prompt), setup, Logs { run, conversation }))
+impl Logs {
+    pub(super) fn new(runs: &Runs, run_id: Id, run: Box<dyn Log>) -> Self {
+        Self { runs: runs.clone(), run_id, run, conversation: None }
     }
 
-    /// The conversation, taken back from a run that died or was dropped while it had it.
-    async fn free_conversation(&self, id: &str, log: &dyn Log) -> Result<ConversationLog, StoreError> {
-        let saved = ConversationLog::read(self, id).await?;
-        let Some(Loaded { state, stop, .. }) = self.open_run_of(&saved).await? else { return Ok(saved) };
-        if stop == Stop::Suspended {
-            let message = format!(
-                "conversation {id:?} waits for a person in run {}: resume or cancel that first",
-                state.id
-            );
-            return Err(StoreError::refused(message));
+    /// Gives the log back, with the place for what it holds.
+    pub(super) fn hold_conversation(
+        &mut self,
+        id: &str,
+        log: Box<dyn Log>,
+    ) -> (&dyn Log, &mut ConversationLog) {
+        let held = HeldConversation { id: id.to_owned(), log, saved: ConversationLog::default() };
+        let HeldConversation { log, saved, .. } = self.conversation.insert(held);
+        (&**log, saved)
+    }
+
+    pub(super) async fn release_conversation(&mut self) {
+        if let Some(held) = self.conversation.take() {
+            held.log.release().await;
         }
-        let mut state =
-            if stop == Stop::Unfinished { self.give_up(&state.id.to_string()).await? } else { state };
-        state.close_turn();
-        give_back(log, state.id, &saved.history(), &state.conversation).await?;
-        ConversationLog::read(self, id).await
     }
 
-    /// Takes a saved run over. Nothing is written yet.
-    pub(crate) async fn reopen(&self, run_id: &str) -> Result<Opened, StoreError> {
-        let run = self.lock_run(run_id).await?;
-        let Loaded { state, setup, conversation, .. } = self.load(run_id).await?;
-        let Some(id) = conversation else {
-            return Ok(self.opened(state, setup, Logs { run, conversation: None }));
-        };
-        let log = ConversationLog::lock(self, &id).await?;
-        let saved = ConversationLog::read(self, &id).await?;
-        let is_overtaken = saved.last_run() != Some(state.id);
-        let conversation = (!is_overtaken).then(|| (log, saved.history()));
-        Ok(Opened { is_overtaken, ..self.opened(state, setup, Logs { run, conversation }) })
-    }
-
-    fn opened(&self, state: State, setup: Setup, logs: Logs) -> Opened {
-        let journal = Journal { logs: Mutex::new(Some(logs)), failure: OnceLock::new() };
-        let folder = RunFolder::new(state.id, self.store.folder());
-        folder.keep(true);
-        Opened { state, setup, journal, folder, is_overtaken: false }
+    pub(super) async fn release(self) {
+        let conversation = OptionFuture::from(self.conversation.as_ref().map(|held| held.log.release()));
+        join(self.run.release(), conversation).await;
     }
 }
 
 impl Journal {
+    pub(super) fn new(logs: Logs) -> Self {
+        let mut keys = vec![logs.runs.run_key(&logs.run_id.to_string())];
+        keys.extend(logs.conversation.as_ref().map(|held| logs.runs.conversation_key(&held.id)));
+        Self { logs: Mutex::new(Some(logs)), keys, failure: OnceLock::new(), patience: Patience::default() }
+    }
+
     pub(crate) async fn record(&self, run: Id, fact: &Fact) -> Result<(), StoreError> {
         self.write(run, RunEntry::Fact(Cow::Borrowed(fact))).await
     }
@@ -126,36 +84,72 @@ impl Journal {
         let logs = self.logs.lock().await;
         if self.failure.get().is_none() {
             let log = &logs.as_ref().ok_or_else(|| StoreError::refused("the run has been let go"))?.run;
-            self.note(format::append(&**log, run, entry).await);
+            self.attempt(format::append(&**log, run, entry)).await;
         }
         self.outcome()
     }
 
     /// Says that a run which is resumed has its conversation again.
     pub(crate) async fn retake_conversation(&self, run: Id) {
-        if let Some(Logs { conversation: Some((log, _)), .. }) = &*self.logs.lock().await {
-            self.note(format::append(&**log, run, ConversationEntry::Taken).await);
+        if let Some(Logs { conversation: Some(held), .. }) = &mut *self.logs.lock().await {
+            self.attempt(held.saved.take(&*held.log, run)).await;
         }
     }
 
     /// Lets the run go, and gives the first write that failed, if one did.
     pub(crate) async fn close(&self, state: &State, stop: Stop) -> Result<(), StoreError> {
-        let logs = self.logs.lock().await.take();
-        if let Some(Logs { conversation: Some((log, before)), .. }) = &logs
-            && stop != Stop::Suspended
+        let mut logs = self.logs.lock().await;
+        if let Some(Logs { runs, conversation: Some(HeldConversation { id, log, saved }), .. }) = &mut *logs
             && self.failure.get().is_none()
         {
-            self.note(give_back(&**log, state.id, before, &state.conversation).await);
+            let is_up_to_date = match stop {
+                Stop::Suspended => saved.recall(&state.conversation),
+                _ => self.attempt(saved.write(&**log, state.id, state.conversation.clone())).await,
+            };
+            if is_up_to_date {
+                std::mem::take(saved).keep(runs, id);
+            }
         }
-        // Unlocking may write.
-        let _ = tokio::task::spawn_blocking(move || drop(logs)).await;
+        drop(logs);
+        self.release().await;
         self.outcome()
     }
 
-    fn note(&self, written: Result<(), StoreError>) {
-        if let Err(error) = written {
+    /// Lets the run go without writing more.
+    pub(crate) async fn release(&self) {
+        let logs = self.logs.lock().await.take();
+        if let Some(logs) = logs {
+            let _ = self.patience.bound(logs.release()).await;
+        }
+    }
+
+    /// Lets a run go that is being dropped, after `last`. Its calls may hold on to the journal for longer.
+    pub(crate) fn leave(self: &Arc<Self>, run: Id, last: Option<Fact>) {
+        let Ok(runtime) = tokio::runtime::Handle::try_current() else { return };
+        if last.is_none()
+            && let Ok(mut logs) = self.logs.try_lock()
+        {
+            return drop(logs.take());
+        }
+        let leaving = Leaving::announce(self.keys.clone());
+        let journal = self.clone();
+        runtime.spawn(async move {
+            if let Some(fact) = last {
+                let _ = journal.record(run, &fact).await;
+            }
+            journal.release().await;
+            drop(leaving);
+        });
+    }
+
+    /// Says whether it was written.
+    async fn attempt<T>(&self, write: impl Future<Output = Result<T, StoreError>>) -> bool {
+        let failure = self.patience.bound(write).await.flatten().err();
+        let is_written = failure.is_none();
+        if let Some(error) = failure {
             let _ = self.failure.set(error.about("the run stopped, because it could not be saved"));
         }
+        is_written
     }
 
     fn outcome(&self) -> Result<(), StoreError> {

@@ -43,12 +43,17 @@ impl Store for MemoryStore {
     }
 
     fn read<'a>(&'a self, key: &'a str) -> BoxFuture<'a, Result<Vec<String>, StoreError>> {
-        Box::pin(ready(Ok(self
-            .logs()
-            .by_key
-            .get(key)
-            .map(|(_, records)| records.clone())
-            .unwrap_or_default())))
+        self.read_from(key, 0)
+    }
+
+    fn read_from<'a>(
+        &'a self,
+        key: &'a str,
+        skipped: usize,
+    ) -> BoxFuture<'a, Result<Vec<String>, StoreError>> {
+        let logs = self.logs();
+        let records = logs.by_key.get(key).and_then(|(_, records)| records.get(skipped..));
+        Box::pin(ready(Ok(records.unwrap_or_default().to_vec())))
     }
 
     fn list<'a>(&'a self, prefix: &'a str) -> BoxFuture<'a, Result<Vec<LogSummary>, StoreError>> {

@@ -43,6 +43,9 @@ fn show_within(agents: &str, event: &Event) {
             }
         },
         Event::Progress { progress, .. } => show_progress(progress),
+        Event::HistoryShortened { messages_left_out, results_shortened, .. } => note(format_args!(
+            "{agents}the model is sent less: {messages_left_out} messages left out, {results_shortened} results shortened"
+        )),
         Event::Handoff { agent, .. } => note(format_args!("{agents}{agent} takes over")),
         Event::Nested { agent, event, .. } => show_within(&format!("{agents}[{agent}] "), event),
         _ => {}

@@ -53,6 +53,7 @@ impl Contender {
 }
 
 /// Of all this process's threads, in the kernel too.
-fn cpu_time() -> Duration {
+/// Of this process, with all its threads.
+pub fn cpu_time() -> Duration {
     clock_gettime(ClockId::ProcessCPUTime).try_into().expect("CPU time is not negative")
 }

@@ -4,4 +4,4 @@ pub mod calls;
 mod contender;
 pub mod script;
 
-pub use self::contender::{Contender, Lap};
+pub use self::contender::{Contender, Lap, cpu_time};

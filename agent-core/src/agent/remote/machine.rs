@@ -4,13 +4,12 @@ use std::time::{Duration, SystemTime};
 
 use serde::{Deserialize, Serialize};
 
+use super::sizes::Room;
 use crate::id::Id;
 use crate::message::Content;
-use crate::run::{
-    CallRequest, Compaction, Conversation, Fact, Halt, Limits, Rejection, RunResult, State, Step, Stop,
-};
+use crate::run::{CallRequest, Conversation, Fact, Halt, Limits, Rejection, RunResult, State, Step, Stop};
 use crate::tool::{Decided, Decision, Outcome, ToolError};
-use crate::version::{Grown, Version};
+use crate::version::{Grown, Version, is_default};
 
 /// A run, as it travels between processes.
 #[derive(Clone, Serialize, Deserialize)]
@@ -22,6 +21,12 @@ pub struct Machine {
     pub(super) lacks_limits: bool,
     /// Since when the run has been at work. `None` while it waits for a person.
     active_since: Option<SystemTime>,
+    /// Its driver keeps what is large in a store.
+    #[serde(default, skip_serializing_if = "is_default")]
+    has_store: bool,
+    /// It only stands in for a run that is too large to be sent at once.
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub is_paged: bool,
 }
 
 /// What a worker found out.
@@ -43,6 +48,8 @@ pub struct Job {
     pub time_limit: Duration,
     /// How often it may be handed to a worker, which is once unless it is safe to repeat.
     pub attempts: u32,
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub(super) has_store: bool,
 }
 
 /// What a person decided about one call.
@@ -65,6 +72,8 @@ pub struct ResultUpdate {
 pub enum Next {
     /// Have a worker ask the model about this.
     Ask(Box<Machine>),
+    /// The same, but it is too large to be sent, for this reason.
+    TooLarge(Box<Machine>, String),
     /// Have a worker make this call, and ask again at once.
     Call(Box<Job>),
     /// Wait for a call, a decision or this time.
@@ -80,23 +89,24 @@ impl Machine {
         prompt: Vec<Content>,
         system: String,
         limits: Option<Limits>,
-        most_bytes: usize,
+        has_store: bool,
     ) -> Result<Self, String> {
         if !history.can_be_asked(&prompt) {
             return Err("the prompt is empty".into());
         }
-        let state = State::new(Id::unguessable(), limits.unwrap_or_default(), history, prompt);
         let mut machine = Self {
-            version: Version::second_if(state.needs_second()),
-            state,
+            version: Version::default(),
+            state: State::new(Id::unguessable(), limits.unwrap_or_default(), history, prompt),
             system,
             lacks_limits: limits.is_none(),
             active_since: None,
+            has_store,
+            is_paged: false,
         };
-        machine
-            .shrink(most_bytes)
-            .then_some(machine)
-            .ok_or_else(|| format!("the prompt is larger than {most_bytes} bytes"))
+        if !machine.shrink() {
+            return Err(machine.room().exceeded_by("the prompt with its history"));
+        }
+        Ok(machine.copy())
     }
 
     /// The run's id.
@@ -104,8 +114,8 @@ impl Machine {
         self.state.id.to_string()
     }
 
-    /// Moves on as far as it can alone. No request will have more than `most_bytes`.
-    pub fn next(&mut self, now: SystemTime, is_cancelled: bool, most_bytes: usize) -> Next {
+    /// Moves on as far as it can alone.
+    pub fn next(&mut self, now: SystemTime, is_cancelled: bool) -> Next {
         let time = self
             .active_since
             .replace(now)
@@ -120,8 +130,13 @@ impl Machine {
                 (_, Some(interruption)) => self.state.apply(interruption),
                 (Step::Done(_), _) => return Next::Done,
                 (Step::EndCycle, _) => self.state.apply(Fact::CycleEnded),
-                (Step::Ask, _) if self.shrink(most_bytes) => return Next::Ask(Box::new(self.copy())),
-                (Step::Ask, _) => self.fail(format!("its latest exchange is larger than {most_bytes} bytes")),
+                (Step::Ask, _) if self.shrink() => return Next::Ask(Box::new(self.copy())),
+                (Step::Ask, _) => {
+                    return Next::TooLarge(
+                        Box::new(self.copy()),
+                        self.room().exceeded_by("the run's history"),
+                    );
+                }
                 (Step::Call(call), _) => {
                     if let Some(job) = self.start(call) {
                         return Next::Call(Box::new(job));
@@ -142,13 +157,19 @@ impl Machine {
         let request = self.state.request(call)?;
         let slot = &self.state.slots()[call];
         Some(Job {
-            version: Version::second_if(request.needs_second()),
+            version: Version::second_if(self.has_store || request.needs_second()),
+            has_store: self.has_store,
             run: self.state.id,
             request,
             time_left: self.time_left(),
             time_limit: slot.policy.longest,
             attempts: slot.attempts(),
         })
+    }
+
+    /// How many replies the model has given.
+    pub fn cycles(&self) -> usize {
+        self.state.metrics.total_cycles
     }
 
     /// What is left of the run's limit on time.
@@ -188,48 +209,24 @@ impl Machine {
     }
 
     /// What is sent on, under the version that it needs by now.
-    fn copy(&self) -> Self {
-        Self { version: Version::second_if(self.state.needs_second()), ..self.clone() }
+    pub(super) fn copy(&self) -> Self {
+        let needs_second = self.has_store || self.is_paged || self.state.needs_second();
+        Self { version: Version::second_if(needs_second), ..self.clone() }
     }
 
-    /// A copy for the host to look at, of at most `most_bytes` unless its open calls alone are more.
-    pub fn view(&self, most_bytes: usize) -> Self {
-        let mut view = self.copy();
-        if !view.shrink(most_bytes) {
-            view.state.conversation = Conversation::new();
-            view.state.forget_open_results();
-        }
-        view
+    pub(super) fn room(&self) -> Room {
+        Room { has_store: self.has_store }
     }
 
     /// What the run has done so far.
-    pub fn result(self) -> RunResult {
+    pub fn result(mut self) -> RunResult {
+        self.state.conversation.full_results = self.state.full_results.clone();
         let stop = match self.state.next() {
             Step::Done(stop) => stop,
             Step::Suspend if !self.state.pending().is_empty() => Stop::Suspended,
             _ => Stop::Unfinished,
         };
         RunResult::new(self.state, stop)
-    }
-
-    /// Drops the oldest records of calls, which only the host reads, and then shortens the history.
-    fn shrink(&mut self, most_bytes: usize) -> bool {
-        let mut size = size_of(self);
-        while size > most_bytes && !self.state.records.is_empty() {
-            self.state.forget_records(self.state.records.len().div_ceil(2));
-            size = size_of(self);
-        }
-        while size > most_bytes {
-            let Some(compaction) = Compaction::default().tighter(self.state.conversation.messages()) else {
-                return false;
-            };
-            self.state.apply(Fact::Compacted(compaction));
-            let before = std::mem::replace(&mut size, size_of(self));
-            if size >= before {
-                return false;
-            }
-        }
-        true
     }
 }
 
@@ -258,12 +255,10 @@ impl DecisionUpdate {
 
 impl ResultUpdate {
     /// Of the call with this id, or why it cannot be sent.
-    pub fn new(call_id: &str, outcome: Outcome, most_bytes: usize) -> Result<Self, String> {
+    pub fn new(call_id: &str, outcome: Outcome, has_store: bool) -> Result<Self, String> {
         let update = Self { version: Version::of::<2>(), call_id: call_id.to_owned(), outcome };
-        if size_of(&update) > most_bytes {
-            return Err(format!("the result is larger than {most_bytes} bytes"));
-        }
-        Ok(update)
+        let room = Room { has_store };
+        room.holds(&update).then_some(update).ok_or_else(|| room.exceeded_by("the result"))
     }
 }
 
@@ -273,7 +268,12 @@ impl Facts {
     }
 
     pub(super) fn failure(reason: String) -> Self {
-        Self::of(vec![Fact::Halted(Halt { reason: Some(reason), ..Stop::Failed.into() })])
+        Self::default().and_failure(reason)
+    }
+
+    pub(super) fn and_failure(mut self, reason: String) -> Self {
+        self.facts.push(Fact::Halted(Halt { reason: Some(reason), ..Stop::Failed.into() }));
+        self
     }
 
     /// The model's error, if asking again later may help.
@@ -282,8 +282,4 @@ impl Facts {
         let Fact::Halted(Halt { model_error: Some(error), .. }) = self.facts.last()? else { return None };
         matches!(error.kind(), RateLimit | Timeout | Unavailable).then(|| error.to_string())
     }
-}
-
-pub(super) fn size_of(value: &impl Serialize) -> usize {
-    serde_json::to_vec(value).map_or(usize::MAX, |json| json.len())
 }

@@ -4,7 +4,9 @@
 #![allow(missing_debug_implementations)]
 
 mod machine;
+mod sizes;
 mod worker;
 
 pub use self::machine::{DecisionUpdate, Facts, Job, Machine, Next, ResultUpdate};
+pub use self::sizes::Page;
 pub use self::worker::StepExecutor;

@@ -6,7 +6,8 @@ use std::sync::Arc;
 use schemars::JsonSchema;
 use serde::de::DeserializeOwned;
 
-use super::machine::{Facts, Job, Machine, size_of};
+use super::machine::{Facts, Job, Machine};
+use super::sizes::Room;
 use crate::agent::builtin::Answer;
 use crate::agent::definition::Agent;
 use crate::agent::env::{RunEnv, RunOptions};
@@ -22,14 +23,14 @@ pub struct StepExecutor {
     answer: Result<Option<Answer>, String>,
     /// Where runs keep their files.
     pub folder: Option<PathBuf>,
-    /// No step gives facts that are larger.
-    most_bytes: usize,
+    /// Its driver keeps what is large in a store.
+    pub has_store: bool,
 }
 
 impl StepExecutor {
     /// For answers in words.
-    pub fn new(agent: Agent, most_bytes: usize) -> Self {
-        Self { agent, answer: Ok(None), folder: None, most_bytes }
+    pub fn new(agent: Agent) -> Self {
+        Self { agent, answer: Ok(None), folder: None, has_store: false }
     }
 
     /// Asks every run for an answer of type `T`.
@@ -42,7 +43,8 @@ impl StepExecutor {
         if machine.lacks_limits {
             return Facts::of(vec![Fact::Limited(self.agent.0.options.limits)]);
         }
-        let env = self.env(machine.state.id, machine.system.clone(), values, cancel);
+        let room = Room { has_store: self.has_store && machine.room().has_store };
+        let env = self.env(machine.state.id, machine.system.clone(), values, cancel, room);
         if let Some(fault) = self
             .answer
             .as_ref()
@@ -55,10 +57,7 @@ impl StepExecutor {
         let asked =
             env.within(machine.time_left(), env.scope.unless_cancelled(env.ask(&machine.state))).await;
         let facts = Facts::of(asked.unwrap_or_default());
-        if size_of(&facts) > self.most_bytes {
-            return Facts::failure(format!("the model's reply is larger than {} bytes", self.most_bytes));
-        }
-        facts
+        if room.holds(&facts) { facts } else { Facts::failure(room.exceeded_by("the model's reply")) }
     }
 
     /// Makes one call. `is_repeat` says that another worker may have begun it.
@@ -69,8 +68,9 @@ impl StepExecutor {
         cancel: Cancel,
         is_repeat: bool,
     ) -> Facts {
+        let room = Room { has_store: self.has_store && job.has_store };
         let env = match values {
-            Ok(values) => self.env(job.run, String::new(), values, cancel),
+            Ok(values) => self.env(job.run, String::new(), values, cancel, room),
             Err(error) => return job.ended_with(error),
         };
         // This worker's catalog may be newer than the one that called the tool safe to repeat.
@@ -80,14 +80,11 @@ impl StepExecutor {
             return job.lost();
         }
         let facts = Facts::of(env.within(job.time_left, env.call(job.run, job.request.clone())).await);
-        if size_of(&facts) > self.most_bytes {
-            let message = format!(
-                "The tool ran, but its result is larger than {} bytes, and is lost.",
-                self.most_bytes
-            );
-            return job.ended_with(ToolError::failed(message));
+        if room.holds(&facts) {
+            return facts;
         }
-        facts
+        let too_large = ToolError::failed("The tool ran, but its result is too large to be kept.");
+        job.ended_with(too_large).and_failure(room.exceeded_by(&format!("the result of `{}`", job.tool())))
     }
 
     /// Removes the files of a run that has ended.
@@ -97,14 +94,16 @@ impl StepExecutor {
         }
     }
 
-    fn env(&self, run: Id, system: String, values: Values, cancel: Cancel) -> Arc<RunEnv> {
+    fn env(&self, run: Id, system: String, values: Values, cancel: Cancel, room: Room) -> Arc<RunEnv> {
         let folder = RunFolder::new(run, self.folder.as_deref());
         folder.keep(true);
         let run_id = Some(run.to_string());
         let folder = Some(Arc::new(folder));
         let scope = Scope { run_id, folder, cancel: Some(cancel), values, ..Scope::default() };
         let answer = self.answer.clone().unwrap_or_default();
-        let options = RunOptions { system, answer, suspends: true, travels: true, ..RunOptions::default() };
+        // The rest of a cut result has to leave room for the history.
+        let travels = Some(room.bytes() / 2);
+        let options = RunOptions { system, answer, suspends: true, travels, ..RunOptions::default() };
         Arc::new(RunEnv::new(self.agent.clone(), scope, Events::default(), options))
     }
 }

@@ -36,6 +36,7 @@ pub(super) struct Pass<'s> {
     /// The text of a trusting pass.
     text: &'s str,
     /// The bits of each float that an integer in that text would be rounded to. Found when first needed.
+    #[expect(clippy::box_collection, reason = "every call moves this struct, and few need the set")]
     rounded: OnceCell<Box<HashSet<u64>>>,
 }
 

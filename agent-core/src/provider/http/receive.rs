@@ -136,6 +136,7 @@ impl Reading<'_> {
 
     async fn pass_on(&mut self) {
         if let Some(sink) = self.sink {
+            sink.report_usage(self.out.usage);
             for delta in self.out.deltas.take() {
                 sink.send(delta).await;
             }

@@ -8,13 +8,14 @@ use std::time::Duration;
 use rusqlite::config::DbConfig;
 use rusqlite::{Connection, OpenFlags};
 
-use super::failure;
+use super::database::failure;
+use super::erasing;
 use super::presence::Presence;
 use super::tables::{self, MIGRATIONS};
 use crate::store::{StoreError, StoreErrorKind};
 use crate::tool::private_folder;
 
-/// How long a write waits for another process's, which may be rewriting the file after a deletion.
+/// How long a write waits for another process's, which may be rewriting the file.
 const PATIENCE: Duration = Duration::from_secs(60);
 
 /// Gives the connection, this store's presence, and the folder beside the file.
@@ -37,10 +38,23 @@ pub(super) fn open(path: &Path) -> Result<(Connection, Presence, PathBuf), Store
     let setting_up =
         private_folder(&folder).and_then(|()| File::create(folder.join("setup"))).map_err(io_failure)?;
     setting_up.lock().map_err(io_failure)?;
-    connection.execute_batch("PRAGMA journal_mode = WAL; PRAGMA synchronous = FULL;").map_err(failure)?;
+    connection.execute_batch(journal_settings(rusqlite::version_number())).map_err(failure)?;
+    // On macOS a plain sync leaves the data in the drive's cache.
+    connection.execute_batch("PRAGMA fullfsync = ON; PRAGMA secure_delete = ON;").map_err(failure)?;
     tables::migrate(&mut connection, MIGRATIONS)?;
+    erasing::reclaim(&mut connection);
     let presence = Presence::announce(folder.join("processes")).map_err(io_failure)?;
     Ok((connection, presence, folder))
+}
+
+/// Other versions can corrupt a write-ahead log that two processes share: <https://sqlite.org/wal.html#walresetbug>.
+fn journal_settings(sqlite_version: i32) -> &'static str {
+    match sqlite_version {
+        3_051_003.. | 3_050_007..3_051_000 | 3_044_006..3_045_000 => {
+            "PRAGMA journal_mode = WAL; PRAGMA synchronous = FULL;"
+        }
+        _ => "PRAGMA journal_mode = DELETE; PRAGMA synchronous = EXTRA;",
+    }
 }
 
 /// Never opens a file that exists: closing it would drop the locks that SQLite holds on it in this process.
@@ -63,6 +77,18 @@ fn check_whole(connection: &Connection) -> Result<(), StoreError> {
     }
 }
 
-fn io_failure(error: io::Error) -> StoreError {
+pub(super) fn io_failure(error: io::Error) -> StoreError {
     StoreError::new(StoreErrorKind::Io, error.to_string())
+}
+
+#[cfg(test)]
+mod tests {
+    use super::journal_settings;
+
+    #[test]
+    fn only_a_sqlite_with_the_fix_gets_a_write_ahead_log() {
+        let has_log = |version| journal_settings(version).contains("WAL");
+        assert_eq!([3_044_006, 3_050_007, 3_051_003, 3_053_000].map(has_log), [true; 4]);
+        assert_eq!([3_044_005, 3_046_000, 3_050_006, 3_051_002].map(has_log), [false; 4]);
+    }
 }

@@ -4,7 +4,7 @@
 
 use std::fs::{self, File};
 use std::io;
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 
 use crate::id::Id;
 
@@ -12,6 +12,23 @@ pub(super) struct Presence {
     folder: PathBuf,
     id: String,
     _locked: File,
+}
+
+/// Where a store says which locks it has given back, while their rows are still there.
+pub(super) struct Notices {
+    folder: PathBuf,
+    holder: String,
+}
+
+impl Notices {
+    /// If this fails, other processes wait for the row to go.
+    pub(super) fn post(&self, token: &str) {
+        let _ = File::create(notice(&self.folder, &self.holder, token));
+    }
+}
+
+fn notice(folder: &Path, holder: &str, token: &str) -> PathBuf {
+    folder.join(format!("{holder}.{token}"))
 }
 
 impl Presence {
@@ -23,7 +40,7 @@ impl Presence {
         file.lock()?;
         let presence = Self { folder, id, _locked: file };
         for entry in fs::read_dir(&presence.folder)?.flatten() {
-            if !presence.is_alive(&entry.file_name().to_string_lossy()) {
+            if !presence.is_alive(&entry.path().file_stem().unwrap_or_default().to_string_lossy()) {
                 let _ = fs::remove_file(entry.path());
             }
         }
@@ -32,6 +49,19 @@ impl Presence {
 
     pub(super) fn id(&self) -> &str {
         &self.id
+    }
+
+    pub(super) fn notices(&self) -> Notices {
+        Notices { folder: self.folder.clone(), holder: self.id.clone() }
+    }
+
+    pub(super) fn has_left(&self, holder: &str, token: &str) -> bool {
+        notice(&self.folder, holder, token).exists()
+    }
+
+    /// Takes down the notice about a lock whose row is gone.
+    pub(super) fn forget(&self, token: &str) {
+        let _ = fs::remove_file(notice(&self.folder, &self.id, token));
     }
 
     /// In doubt it is, since two drivers of one run are worse than none.

@@ -2,7 +2,7 @@
 
 use rusqlite::{Connection, TransactionBehavior};
 
-use super::failure;
+use super::database::failure;
 use crate::store::StoreError;
 use crate::version;
 
@@ -13,7 +13,15 @@ const APPLICATION_ID: i64 = 0x4167_526e;
 pub(super) const MIGRATIONS: &[&str] = &["
     CREATE TABLE logs (id INTEGER PRIMARY KEY, key TEXT NOT NULL UNIQUE, updated_ms INTEGER NOT NULL, records INTEGER NOT NULL);
     CREATE TABLE records (log INTEGER NOT NULL, position INTEGER NOT NULL, digest TEXT NOT NULL, text TEXT NOT NULL, PRIMARY KEY (log, position));
-    CREATE TABLE locks (key TEXT PRIMARY KEY, holder TEXT NOT NULL, token TEXT NOT NULL);"];
+    CREATE TABLE locks (key TEXT PRIMARY KEY, holder TEXT NOT NULL, token TEXT NOT NULL);", COPY_RECORDS];
+
+/// Gives the records that are not erased fresh pages, and zeroes the old ones with any stale copies in them.
+/// Version 2 begins with this, and from then on has [no such copies](super::erasing).
+pub(super) const COPY_RECORDS: &str = "
+    ALTER TABLE records RENAME TO old_records;
+    CREATE TABLE records (log INTEGER NOT NULL, position INTEGER NOT NULL, digest TEXT NOT NULL, text TEXT NOT NULL, PRIMARY KEY (log, position));
+    INSERT INTO records SELECT * FROM old_records WHERE log >= 0;
+    DROP TABLE old_records;";
 
 /// The file's version, which is 0 if it is empty. It is an error if the file is newer, or not ours.
 pub(super) fn version(connection: &Connection, migrations: &[&str]) -> Result<usize, StoreError> {
