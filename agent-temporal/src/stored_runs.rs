@@ -79,6 +79,19 @@ async fn a_replay_notices_when_calls_start_in_another_order() {
     assert!(matches!(failure, Some(WorkflowReplayFailure::Nondeterminism { .. })), "{failure:?}");
 }
 
+/// Version 1 dropped messages and went on, where this release would fail the run.
+#[tokio::test]
+async fn a_history_that_outgrew_a_payload_still_replays() {
+    let with_long_text = |facts: &mut Value| {
+        let parts = facts["facts"][0]["replied"]["reply"]["parts"].as_array_mut().unwrap();
+        parts.insert(0, json!({"text": "x".repeat(1_600_000)}));
+    };
+    assert_eq!(
+        replay(with_changed_result(history("v1-several-writers.pb"), "replied", with_long_text)).await,
+        None
+    );
+}
+
 #[tokio::test]
 async fn facts_of_a_later_release_are_left_to_a_worker_that_can_read_them() {
     for fact in ["replied", "finished"] {

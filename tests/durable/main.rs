@@ -6,5 +6,6 @@ mod conversations;
 mod crashes;
 mod files;
 mod growth;
+mod remote;
 mod stalls;
 mod support;
