@@ -239,3 +239,21 @@ impl Clock for Fixed {
 async fn an_unmarked_trait_can_have_tools_on_its_objects() {
     assert_eq!(call(&tools![<dyn Clock> = Fixed(0)], "is_morning", "{}").await, "true");
 }
+
+#[tool]
+trait Shelf: Inventory {
+    /// Give the height.
+    #[tool]
+    fn height(&self) -> u8 {
+        2
+    }
+}
+
+impl Shelf for Fixed {}
+
+#[test]
+fn a_supertraits_tools_need_an_entry_of_their_own() {
+    let shelf: Arc<dyn Shelf> = Arc::new(Fixed(1));
+    assert_eq!(names(&tools![dyn Shelf = shelf.clone()]), ["height"]);
+    assert_eq!(tools![dyn Shelf = shelf.clone(), dyn Inventory = shelf].len(), 4);
+}

@@ -36,6 +36,16 @@ pub fn mapping<E, F>(_: &E, _: &F) -> Mapping<E, F> {
     Mapping(PhantomData)
 }
 
+/// A generic function would take it too, and could publish a hidden error. The bound is what tells
+/// the compiler that function's type.
+pub trait KeepsToolError<F: Maps<ToolError>> {
+    fn mapped(&self, error: ToolError, _: F) -> ToolError {
+        error
+    }
+}
+
+impl<F: Maps<ToolError>> KeepsToolError<F> for &&&Mapping<ToolError, F> {}
+
 pub trait TakesError<E, F: Maps<E>> {
     fn mapped(&self, error: E, function: F) -> ToolError {
         function.map(error)

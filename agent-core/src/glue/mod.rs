@@ -43,7 +43,7 @@ pub use self::registry::Registered;
 pub use self::returns::{never, probe, probe_awaited, probe_return, probe_type};
 pub use self::state::Chosen;
 pub use self::traits::Holds;
-pub use self::traits::{Names, Unmarked, declared, name_of};
+pub use self::traits::{Names, Unmarked, declared, declares, name_of};
 pub use crate::tool::gate::Gate;
 pub use crate::tool::state::Handle;
 pub use crate::{__items as items, __register as register};
@@ -58,7 +58,7 @@ macro_rules! __items {
 /// The traits whose methods an expansion calls, without names that could shadow the user's.
 pub mod methods {
     pub use super::foreign::{Displayed as _, NotDisplayed as _, ParsesMutely as _, ParsesWithReason as _};
-    pub use super::map_err::{NeedsNone as _, TakesAnother as _, TakesError as _};
+    pub use super::map_err::{KeepsToolError as _, NeedsNone as _, TakesAnother as _, TakesError as _};
     pub use super::parameter::{
         Described as _, DoesNotFit as _, Fits as _, FitsTwice as _, NotShown as _, Shown as _,
     };

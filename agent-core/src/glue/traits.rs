@@ -43,6 +43,10 @@ const fn position(names: Names, method: &str) -> Option<usize> {
     None
 }
 
+pub const fn declares(names: Names, method: &str) -> bool {
+    position(names, method).is_some()
+}
+
 /// The name of a method's tool, or else `otherwise`.
 pub const fn name_of(names: Names, method: &str, otherwise: &'static str) -> &'static str {
     match position(names, method) {

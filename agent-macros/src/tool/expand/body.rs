@@ -255,7 +255,7 @@ impl Expander<'_> {
                 let mapper = Ident::new("__mapper", generated_at(function.span()));
                 quote_spanned!(generated_at(function.span())=> {
                     let #mapper = #function;
-                    (&&&#glue::mapping(&#error, &#mapper)).mapped(#error, #mapper)
+                    (&&&&#glue::mapping(&#error, &#mapper)).mapped(#error, #mapper)
                 })
             }
             (None, None) => quote!((&&&&&&#glue::probe(&#error)).error(#error)),

@@ -189,7 +189,10 @@ pub(super) fn block(block: &Block, header: &ItemImpl) -> TokenStream {
     let (impl_generics, _, where_clause) = generics.split_for_impl();
     let writes = any_takes(block, Receiver::Writes);
     let owns = any_takes(block, Receiver::Arc);
+    let repeats = refuse_repeats(block, header, glue);
     let items = quote! {
+        #repeats
+
         #[doc(hidden)]
         impl #impl_generics #self_ty #where_clause {
             pub const #block_const: #glue::Selection<Self, #writes, #owns> =
@@ -200,6 +203,25 @@ pub(super) fn block(block: &Block, header: &ItemImpl) -> TokenStream {
         }
     };
     quote!(#glue::items! { #items })
+}
+
+/// The entry of a trait makes its tools from the trait alone, and would ignore what an implementor declares.
+fn refuse_repeats(block: &Block, header: &ItemImpl, glue: &TokenStream) -> Option<TokenStream> {
+    let (implemented, _) = header.trait_.as_ref()?;
+    let (named, _) = NamedTrait::of(&parse_quote!(impl #implemented))?;
+    let constant = named.constant(glue);
+    let checks = block.tools.iter().map(|Tool { ident, conditions, .. }| {
+        let cfg = cfg(conditions);
+        let method = ident.unraw().to_string();
+        let message = format!(
+            "`{}` has made `{method}` a tool already, and its entries would ignore this `#[tool]`: \
+             remove it, and put its options on the trait's method",
+            named.name()
+        );
+        let refusal = quote_spanned!(ident.span()=> ::core::panic!(#message));
+        quote!(#cfg const _: () = if #glue::declares((#constant).names(), #method) { #refusal };)
+    });
+    Some(checks.collect())
 }
 
 /// A constant expression, since only rustc knows which methods their `cfg`s leave.
