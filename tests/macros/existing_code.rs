@@ -11,13 +11,7 @@ use schemars::JsonSchema;
 use serde::Deserialize;
 use serde_json::{Value, json};
 
-use crate::support::call;
-
-async fn fault(catalog: &Catalog, name: &str, arguments: &str) -> String {
-    let error = catalog.call(name, arguments).await.unwrap_err();
-    assert_eq!(error.kind().as_str(), "invalid_input");
-    error.message().lines().skip(1).collect()
-}
+use crate::support::{call, fault};
 
 fn schema<'a>(catalog: &'a Catalog, name: &str) -> &'a Value {
     catalog.get(name).unwrap().input_schema()
@@ -296,6 +290,31 @@ async fn a_blocks_map_err_serves_the_methods_that_need_it() {
     assert_eq!(call(&catalog, "measure", r#"{"text":"x"}"#).await, "1");
 }
 
+struct Archive;
+
+#[tool(map_err = shown)]
+impl Archive {
+    /// Find nothing.
+    #[tool]
+    fn find() -> Result<(), ToolError> {
+        Err(ToolError::not_found("No such file."))
+    }
+
+    /// Count the digits.
+    #[tool]
+    fn digits() -> Result<u8, std::num::ParseIntError> {
+        "x".parse()
+    }
+}
+
+#[tokio::test]
+async fn a_blocks_generic_map_err_leaves_a_tool_error_alone() {
+    let catalog = tools![Archive];
+    for (name, kind) in [("find", "not_found"), ("digits", "failed")] {
+        assert_eq!(catalog.call(name, "{}").await.unwrap_err().kind().as_str(), kind);
+    }
+}
+
 struct User(&'static str);
 #[derive(Default)]
 struct Ledger(Vec<u32>);
@@ -345,6 +364,22 @@ async fn a_value_may_be_absent_or_a_trait_object() {
     assert_eq!(greet().with(User("ada")).await.unwrap().as_str(), "ada at 9");
     assert_eq!(greet().with(User("root")).await.unwrap_err().kind().as_str(), "forbidden");
     assert!(catalog.call("greet", "{}").await.unwrap_err().cause().unwrap().contains("Arc<dyn"));
+}
+
+#[tokio::test]
+async fn an_optional_value_in_the_wrong_holder_is_an_error_and_not_none() {
+    let catalog = tools![greet, book];
+    let clock = || Arc::new(9_u8) as Arc<dyn Clock>;
+    let greet = || catalog.call("greet", "{}").with(clock());
+    let book = catalog.call("book", r#"{"amount":5}"#).with(Shared::new(Ledger::default()));
+    for (call, supplied) in [
+        (greet().with(Shared::new(User("ada"))), "Shared<"),
+        (greet().with(Arc::new(User("ada"))), "Arc<"),
+        (book.with(clock()), "Arc<dyn"),
+    ] {
+        let cause = call.await.unwrap_err().cause().unwrap();
+        assert!(cause.contains("the host supplied") && cause.contains(supplied), "{cause}");
+    }
 }
 
 #[tokio::test]

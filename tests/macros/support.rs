@@ -28,3 +28,10 @@ pub async fn refusal(catalog: &Catalog, name: &str, arguments: Value) -> ToolErr
 pub async fn call(catalog: &Catalog, name: &str, arguments: &str) -> String {
     catalog.call(name, arguments).await.unwrap().to_string()
 }
+
+/// The faults that a refusal of the arguments lists.
+pub async fn fault(catalog: &Catalog, name: &str, arguments: &str) -> String {
+    let error = catalog.call(name, arguments).await.unwrap_err();
+    assert_eq!(error.kind().as_str(), "invalid_input");
+    error.message().lines().skip(1).collect()
+}

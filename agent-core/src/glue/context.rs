@@ -1,5 +1,7 @@
 //! Finds the value of a `#[context]` parameter.
 
+use std::sync::Arc;
+
 use super::Definition;
 use crate::BoxFuture;
 use crate::tool::state::{Handle, Writing};
@@ -52,6 +54,26 @@ impl<T: ?Sized> Supplied<T> {
 
     pub fn lock(self, ctx: &ToolContext) -> Locking<'_, T> {
         (self.lock)(ctx)
+    }
+
+    /// For an `Option` of a reference to an `R`. A host that has supplied it in another holder did not mean `None`.
+    pub fn optional<R: ?Sized + 'static, V>(
+        self,
+        found: Option<V>,
+        ctx: &ToolContext,
+        tool: &str,
+    ) -> Result<Option<V>, ToolError> {
+        let holders = [
+            Need::of::<R>(),
+            Need::of::<Arc<R>>(),
+            Need::of::<Box<R>>(),
+            Need::of::<Shared<R>>(),
+            Need::of::<Shared<Box<R>>>(),
+        ];
+        match holders.into_iter().find(|holder| found.is_none() && ctx.scope().values.meet(*holder)) {
+            Some(supplied) => Err(ToolError::hidden(self.need.mistaken_for(supplied, tool))),
+            None => Ok(found),
+        }
     }
 
     pub fn require<V>(self, found: Option<V>, tool: &str) -> Result<V, ToolError> {

@@ -97,8 +97,16 @@ pub(crate) struct Unmet {
 }
 
 impl Need {
-    pub(crate) fn of<T: 'static>() -> Self {
+    pub(crate) fn of<T: ?Sized + 'static>() -> Self {
         Self { id: TypeId::of::<T>(), name: type_name::<T>() }
+    }
+
+    pub(crate) fn mistaken_for(self, supplied: Self, tool: &str) -> String {
+        format!(
+            "the tool `{tool}` takes a `#[context]` value of type `{}`, and the host supplied a `{}`: supply the \
+             first, or take the second",
+            self.name, supplied.name
+        )
     }
 
     pub(crate) fn unmet_for(self, tool: &str) -> Unmet {

@@ -105,11 +105,12 @@ impl Expander<'_> {
                 let trusted = self.trusted(supplied);
                 let found =
                     if supplied.is_mutable { quote!(#lock.as_mut()) } else { quote!(#trusted.find(#ctx)) };
-                match (supplied.is_optional, supplied.is_mutable) {
-                    (true, true) => quote!(#cfg let mut #value = #found;),
-                    (true, false) => quote!(#cfg let #value = #found;),
-                    (false, _) => quote!(#cfg let #value = #trusted.require(#found, #name)?;),
+                if !supplied.is_optional {
+                    return quote!(#cfg let #value = #trusted.require(#found, #name)?;);
                 }
+                let referent = &supplied.referent;
+                let mutability = supplied.is_mutable.then(|| quote!(mut));
+                quote!(#cfg let #mutability #value = #trusted.optional::<#referent, _>(#found, #ctx, #name)?;)
             });
         bindings.collect()
     }

@@ -39,18 +39,25 @@ pub(super) fn source(ty: &Type, implemented: Option<&Path>) -> syn::Result<Sourc
     })))
 }
 
-/// The second would wait for the lock that the first holds.
+/// A second `&mut` would wait for the lock that the first holds, and a `&` would not find a `Shared`.
 pub(super) fn refuse_second_borrows(tool: &mut Tool, errors: &mut Errors) {
-    let mut locked = Vec::new();
+    let mut borrowed: Vec<(String, bool)> = Vec::new();
     for parameter in tool.parameters.iter_mut().filter(|parameter| parameter.conditions.is_empty()) {
         let Source::Host(supplied) = &parameter.source else { continue };
         let name = supplied.referent.to_token_stream().to_string();
-        if supplied.is_mutable && locked.contains(&name) {
-            let message = "the host has one value of this type, which cannot be borrowed mutably twice: remove one parameter";
-            errors.add(&supplied.referent, message);
-            parameter.source = Source::Refused;
-        } else if supplied.is_mutable {
-            locked.push(name);
-        }
+        let earlier = borrowed.iter().find(|(other, _)| *other == name).map(|(_, is_mutable)| *is_mutable);
+        let conflict = match (earlier, supplied.is_mutable) {
+            (Some(true), true) => "mutably twice",
+            (Some(true), false) | (Some(false), true) => "both mutably and immutably",
+            _ => {
+                borrowed.push((name, supplied.is_mutable));
+                continue;
+            }
+        };
+        let message = format!(
+            "the host has one value of this type, which cannot be borrowed {conflict}: remove one parameter"
+        );
+        errors.add(&supplied.referent, message);
+        parameter.source = Source::Refused;
     }
 }
