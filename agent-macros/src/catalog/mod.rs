@@ -122,7 +122,7 @@ impl List {
             .map(|Choice { constant, member, .. }| {
                 let message = match member {
                     Some(name) => format!("`{name}` is not a tool or a group of this type: put `#[tool]` above it and its `impl`"),
-                    None => "this type has no tools outside a group: put `#[tool]` above its `impl` and its methods, or choose a group as `Type::{group}`".into(),
+                    None => "this type has no tools outside a group: put `#[tool]` above its `impl` and its methods, choose a group as `Type::{group}`, or list its marked trait as `impl Trait = state`".into(),
                 };
                 (constant.to_string(), quote!(const #constant: #glue::Selection<Self, false, false> = #glue::Selection::fault(#message);))
             })

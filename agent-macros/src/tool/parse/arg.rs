@@ -39,7 +39,11 @@ pub(super) fn parse(tokens: TokenStream, errors: &mut Errors) -> ArgOptions {
         }
         match name {
             "flatten" => options.flatten = entry.flag()?,
-            "schema" => options.schema = Some(entry.value("String")?),
+            "schema" => {
+                // A bad one still counts as given, or the type's lack of a schema would be reported too.
+                options.schema = Some(syn::parse_quote!(::std::string::String));
+                options.schema = Some(entry.value("String")?);
+            }
             "from_str" => options.from_str = entry.flag()?,
             "name" => options.name = Some(entry.value("\"from\"")?),
             "description" => options.description = Some(super::docs::description(entry)?),

@@ -23,6 +23,8 @@ pub(super) fn check(tool: &mut Tool, errors: &mut Errors) {
     let Some(Confirmation::When(closure)) = &mut tool.options.confirmation else { return };
     let names: Vec<String> = tool.parameters.iter().flat_map(|parameter| parameter.names().pop()).collect();
     let names: Vec<&str> = names.iter().map(String::as_str).collect();
+    let has_unnamed_struct =
+        tool.parameters.iter().any(|parameter| parameter.is_flattened() && parameter.binding.is_none());
     let mut sound = true;
     for input in &closure.inputs {
         let asked = asked_for(input).unwrap_or_default();
@@ -31,6 +33,8 @@ pub(super) fn check(tool: &mut Tool, errors: &mut Errors) {
             None => {
                 let advice = if asked == "self" && tool.receiver != Receiver::None {
                     "remove it, and use `self` in the body".into()
+                } else if has_unnamed_struct {
+                    "give the flattened parameter a name in place of its pattern, and take that".into()
                 } else {
                     suggestion(&asked, &names, "parameters")
                 };

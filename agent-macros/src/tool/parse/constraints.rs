@@ -54,6 +54,10 @@ pub(super) fn is_no_struct(shape: &Shape) -> bool {
         || !matches!(peeled(&shape.inner), Type::Path(_) | Type::Macro(_))
 }
 
+pub(super) fn is_standard(ty: &Type) -> bool {
+    standard(ty).is_some()
+}
+
 /// What the model sends for the parameter.
 fn sent(options: &ArgOptions, shape: &Shape) -> Option<Standard> {
     let kind = standard(options.schema.as_ref().unwrap_or(&shape.inner));

@@ -83,6 +83,10 @@ fn misplaced(name: &str, place: Place) -> Option<String> {
             Some("only a free function can be registered: list this type in `tools![..]` instead".into())
         }
         Some(_) => Some(format!("`{name}` belongs on the `#[tool]` of each method")),
+        None if name == "annotations" => Some(
+            "each annotation is an option of its own: write `read_only`, `idempotent`, `destructive`, `open_world` or `title = \"..\"`"
+                .into(),
+        ),
         None if name.contains("approv") => {
             Some("to have a person approve each call, write `confirmation`".into())
         }

@@ -122,6 +122,11 @@ fn argument(
         }
         (Some(name), _) => name.value(),
         (None, Some(binding)) => binding.unraw().to_string(),
+        (None, None) if types::is_named(&typed.ty, "Parameters") => {
+            let message =
+                "to make the struct's fields the tool's own parameters, as in rmcp, add `#[arg(flatten)]`";
+            return Err(syn::Error::new_spanned(&typed.pat, message));
+        }
         (None, None) => {
             let message = "the model needs a name for this parameter: add `#[arg(name = \"..\")]`";
             return Err(syn::Error::new_spanned(&typed.pat, message));

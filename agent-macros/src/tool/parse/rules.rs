@@ -2,10 +2,10 @@
 
 use quote::ToTokens;
 use syn::ext::IdentExt;
-use syn::{FnArg, GenericParam, ImplItem, ReceiverKind, Safety, Signature};
+use syn::{FnArg, GenericParam, ImplItem, ReceiverKind, ReturnType, Safety, Signature, Type};
 
 use super::item::{Container, Member};
-use super::types;
+use super::{constraints, types};
 use crate::errors::Errors;
 use crate::tool::model::{After, Block, Receiver, Source, Tool};
 
@@ -67,9 +67,20 @@ pub(super) fn of_tool(tool: &mut Tool, errors: &mut Errors) {
     if let Some(inline) = tool.options.inline.as_ref().filter(|_| tool.is_async) {
         errors.add(inline, "an async tool never leaves the runtime's threads: remove `inline`");
     }
+    if let Some(function) = tool.options.map_err.take_if(|_| cannot_fail(&tool.output)) {
+        errors.add(function, "this tool returns no `Result`, so it has no error to map: remove `map_err`");
+    }
     refuse_repeated_names(tool, errors);
     super::context::refuse_second_borrows(tool, errors);
     super::confirmation::check(tool, errors);
+}
+
+/// Any other name may be an alias of a `Result`.
+fn cannot_fail(output: &ReturnType) -> bool {
+    let ReturnType::Type(_, ty) = output else { return true };
+    constraints::is_standard(ty)
+        || types::is_named(ty, "Option")
+        || matches!(types::peeled(ty), Type::Tuple(_) | Type::Reference(_))
 }
 
 fn refuse_repeated_names(tool: &Tool, errors: &mut Errors) {
