@@ -122,7 +122,7 @@ pub(super) fn tighten(schema: &mut Object, keyword: &str, bound: Number) {
 
 /// A flattened enum gives `properties` beside `oneOf`. No branch of that can be closed, so the
 /// shared properties move into each branch.
-fn merge_flattened(schema: &mut Object) {
+pub(super) fn merge_flattened(schema: &mut Object) {
     let describes_object =
         schema.contains_key("properties") || schema.get("type").is_some_and(|kind| kind == "object");
     let mut unions = Vec::new();

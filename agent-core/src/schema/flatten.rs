@@ -1,12 +1,12 @@
 //! `#[arg(flatten)]`: makes the fields of a struct the tool's own parameters.
 
 use foldhash::HashMap;
-use serde_json::Value;
+use serde_json::{Value, json};
 
-use super::derived::conjoin;
+use super::derived::{conjoin, merge_flattened};
 use super::parameters::ParameterSpec;
 use super::references::resolve;
-use super::subschemas::Object;
+use super::subschemas::{Object, for_each};
 
 const UNIONS: [&str; 3] = ["oneOf", "anyOf", "allOf"];
 const NO_STRUCT: &str = "only a struct with named fields can be flattened: remove `flatten`";
@@ -111,15 +111,43 @@ pub(crate) fn lift(root: &mut Value, parameters: &[ParameterSpec]) -> Result<Fla
         });
         conjoin(&mut lifted, &own);
     }
-    // An object with a union is closed later, to the keys of the variant that fits.
     if !UNIONS.iter().any(|keyword| lifted.contains_key(*keyword)) {
         lifted.entry("additionalProperties").or_insert(false.into());
     } else if flattened.open.is_some() {
         return Err(
             "a flattened map would take the keys of a flattened enum: flatten only one of them".into()
         );
+    } else {
+        close_variants(&mut lifted);
     }
     lifted.extend(root.as_object_mut().and_then(|root| root.shift_remove_entry("$defs")));
     *root = lifted.into();
     Ok(flattened)
+}
+
+/// Makes one union of the flattened enums, and closes each variant to its own keys and those beside it. An open
+/// variant would fit the keys of a later one too, and serde would then drop them.
+fn close_variants(lifted: &mut Object) {
+    let mut unions = Object::from_iter([("type".to_owned(), "object".into())]);
+    unions.extend(UNIONS.iter().filter_map(|keyword| lifted.shift_remove_entry(*keyword)));
+    let mut unions = Value::from(unions);
+    for_each(&mut unions, &mut merge_flattened);
+    let beside: Vec<String> =
+        lifted["properties"].as_object().into_iter().flat_map(Object::keys).cloned().collect();
+    close_variant(&mut unions, &beside);
+    unions.as_object().into_iter().for_each(|unions| conjoin(lifted, unions));
+}
+
+fn close_variant(schema: &mut Value, beside: &[String]) {
+    let union = UNIONS.iter().find(|keyword| schema.get(**keyword).is_some());
+    if let Some(branches) = union.and_then(|keyword| schema[*keyword].as_array_mut()) {
+        return branches.iter_mut().for_each(|branch| close_variant(branch, beside));
+    }
+    // The object around the union says what these take.
+    for key in beside {
+        if schema.get("properties").and_then(|listed| listed.get(key)).is_none() {
+            schema["properties"][key] = json!({});
+        }
+    }
+    schema["additionalProperties"] = false.into();
 }
