@@ -10,3 +10,4 @@ mod parameters;
 mod returns;
 mod support;
 mod traits;
+mod whole_values;

@@ -73,6 +73,27 @@ async fn a_person_is_asked_about_a_wrapped_call_once_and_only_after_validate() {
     assert_eq!(asked.take(), [r#"{"lot":12}"#]);
 }
 
+#[derive(serde::Deserialize, schemars::JsonSchema)]
+struct Tip {
+    #[serde(default)]
+    euros: u32,
+}
+
+/// Settle the bill.
+#[tool(confirmation)]
+fn settle(tip: Tip, #[arg(default = 2)] guests: u32) -> u32 {
+    tip.euros + guests
+}
+
+#[tokio::test]
+async fn a_person_is_asked_about_a_wrapped_call_once_and_with_its_defaults() {
+    let (catalog, _) = wrapped(tools![settle], "settle");
+    let asked = Log::default();
+    let agent = Agent::builder(making([call("settle", r#"{"tip":{}}"#)])).tools(&catalog).build().unwrap();
+    deciding(agent.run("go"), true.into(), &asked).await.unwrap();
+    assert_eq!(asked.take(), [r#"{"tip":{"euros":0},"guests":2}"#]);
+}
+
 #[tokio::test(start_paused = true)]
 async fn a_tool_in_two_catalogs_has_one_set_of_counters() {
     let spec = ToolSpec::new("tick", "Tick.", json!({})).with_rate(1, Duration::from_secs(10));

@@ -7,6 +7,7 @@
 
 mod audit;
 mod check;
+pub(crate) mod defaults;
 mod expected;
 mod faults;
 pub(crate) mod flattened;
@@ -15,6 +16,7 @@ mod rewrite;
 pub(crate) mod slots;
 mod stream;
 pub(crate) mod trials;
+mod unfit;
 mod watched;
 
 use std::borrow::Cow;
@@ -95,7 +97,7 @@ impl<'a> Input<'a> {
         }
         let errors = watched::errors_made();
         match decode(&Pass::checking(self.schema), self.text) {
-            Ok(()) if watched::errors_made() == errors => Ok(()),
+            Ok(()) if watched::errors_made() == errors && !self.schema.has_unproven_keys => Ok(()),
             Ok(()) => audit::decode(self.schema, self.text, decode),
             Err(_) => audit::decode(self.schema, &self.check()?, decode),
         }

@@ -19,6 +19,27 @@ pub(super) struct Log {
     pub(super) ending: String,
     /// The key and the Rust type of the innermost member that failed, if serde had not buffered it.
     pub(super) failed_member: Option<(String, &'static str)>,
+    /// How the [unfit value](super::unfit) was read, if it was.
+    pub(super) unfit: Option<Unfit>,
+}
+
+impl Log {
+    pub(super) fn count(&self, cause: Cause) -> usize {
+        self.raised.iter().filter(|raised| raised.cause == cause).count()
+    }
+
+    /// The Rust type of the member `key`, if that is the one that failed.
+    pub(super) fn failed_type(&self, key: &str) -> Option<&'static str> {
+        self.failed_member.as_ref().filter(|(failed, _)| failed == key).map(|(_, type_name)| *type_name)
+    }
+}
+
+#[derive(Clone, Copy, PartialEq)]
+pub(super) enum Unfit {
+    /// As the value of a key that the type does not know.
+    Ignored,
+    /// By a type, or into serde's buffer.
+    Offered,
 }
 
 pub(super) struct Raised {
@@ -71,6 +92,11 @@ pub(super) fn member_failed(key: &str, type_name: &'static str) {
             log.failed_member.get_or_insert_with(|| (key.to_owned(), type_name));
         }
     });
+}
+
+#[cold]
+pub(super) fn met_unfit(how: Unfit) {
+    LOG.with_borrow_mut(|log| log.iter_mut().for_each(|log| log.unfit = Some(how)));
 }
 
 #[derive(Debug)]

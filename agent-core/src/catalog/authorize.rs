@@ -181,8 +181,7 @@ impl Entry {
 
     /// This tool, or the one that it wraps, if it has a preview.
     pub(crate) fn previewer(&self) -> Option<&Self> {
-        std::iter::successors(Some(self), |entry| entry.wrapped().map(AsRef::as_ref))
-            .find(|entry| entry.has_preview)
+        self.layers().find(|entry| entry.has_preview)
     }
 
     pub(super) async fn before_body<'a, T: Send + 'a>(

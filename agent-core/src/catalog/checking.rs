@@ -1,6 +1,7 @@
 //! Checks a call's arguments in the right place: small ones at once, and large ones on the blocking pool,
 //! where they count towards the timeout and hold up no other task.
 
+use std::panic::{AssertUnwindSafe, catch_unwind};
 use std::sync::Arc;
 
 use super::{Caller, Entry, panicked};
@@ -66,7 +67,9 @@ impl Entry {
         caller: &Caller<'_>,
     ) -> Result<String, ToolError> {
         if is_small(&arguments) {
-            return self.normalized(&arguments);
+            // A default is the tool's own code.
+            let normalized = catch_unwind(AssertUnwindSafe(|| self.normalized(&arguments)));
+            return normalized.unwrap_or_else(|panic| Err(panicked(&*panic)));
         }
         let ctx = caller.context(self, None);
         Box::pin(self.before_body(&ctx, || Box::pin(self.on_pool(arguments, Self::normalized)))).await
@@ -79,16 +82,23 @@ impl Entry {
         };
         let mut members: Vec<(&str, String)> =
             given.iter().map(|(key, value)| (key.as_ref(), value.plain())).collect();
-        for (name, default) in self.defaults() {
+        // Were they filled in only behind a wrapper, its approval would be for other arguments.
+        let innermost = self.layers().last().unwrap_or(self);
+        for &(name, make) in &innermost.defaults {
+            let default = || make().map(|default| default.to_string());
             match members.iter_mut().find(|(key, _)| *key == name) {
                 Some((_, value)) if value != "null" || self.keeps_null(name) => {}
-                Some((_, value)) => *value = default.to_string(),
-                None => members.push((name, default.to_string())),
+                Some((_, value)) => default().into_iter().for_each(|default| *value = default),
+                None => members.extend(default().map(|default| (name, default))),
             }
         }
         let members: Vec<String> =
             members.iter().map(|(key, value)| format!("{}:{value}", quoted(key))).collect();
-        Ok(format!("{{{}}}", members.join(",")))
+        let plain = format!("{{{}}}", members.join(","));
+        match &innermost.field_defaults {
+            Some(defaults) => Ok(defaults.filled(&innermost.schema, plain, self.spec.max_input())?),
+            None => Ok(plain),
+        }
     }
 
     async fn on_pool(

@@ -6,12 +6,14 @@ use std::sync::Arc;
 use serde_json::Value;
 
 use super::{Catalog, CatalogError};
+use crate::arguments::defaults::FieldDefaults;
 use crate::arguments::fault_in;
 use crate::hook::Attached;
 use crate::id::digest;
 use crate::model::Declaration;
 use crate::schema::flatten::Flattened;
 use crate::schema::null::NULL_DIFFERS;
+use crate::schema::parameters::MakeDefault;
 use crate::schema::{self, Origin, Schema};
 use crate::tool::gate::Gate;
 use crate::tool::{Confirmation, Opaque, Provenance, Role, Tool, ToolSpec};
@@ -32,6 +34,9 @@ pub(crate) struct Entry {
     pub(super) gate: Gate,
     pub(super) state: Option<Opaque>,
     pub(super) writes_state: bool,
+    /// Those that `#[tool]` applies. The defaults in a hand-written schema are only advice.
+    pub(super) defaults: Vec<(&'static str, MakeDefault)>,
+    pub(super) field_defaults: Option<Arc<FieldDefaults>>,
     /// The name without the prefixes that `Catalog::prefixed` added.
     own_name: String,
     /// The description without the sentence about `after`, which changes with a prefix.
@@ -45,15 +50,25 @@ impl Entry {
     }
 
     pub(crate) fn with_spec(tool: Arc<dyn Tool>, mut spec: ToolSpec) -> Result<Self, CatalogError> {
-        let Provenance { role, gate, state, writes_state, flattened, has_preview, fault } =
-            (*tool).provenance(&spec);
+        let Provenance {
+            role,
+            gate,
+            state,
+            writes_state,
+            flattened,
+            defaults,
+            field_defaults,
+            has_unproven_keys,
+            has_preview,
+            fault,
+        } = (*tool).provenance(&spec);
         let schema = fault
             .map_or_else(|| prepare(&mut spec, role, flattened), Err)
             .map_err(|reason| CatalogError::Spec { tool: spec.name.clone(), reason })?;
         let own_description = std::mem::take(&mut spec.description);
         let mut entry = Self {
             declaration: declare(&mut spec, &own_description),
-            schema: Arc::new(schema),
+            schema: Arc::new(Schema { has_unproven_keys, ..schema }),
             role,
             hooks: Vec::new(),
             has_preview,
@@ -63,6 +78,8 @@ impl Entry {
             gate: gate.unwrap_or_else(|| Gate::new(&spec)),
             state,
             writes_state,
+            defaults,
+            field_defaults,
             own_name: spec.name.clone(),
             own_description,
             spec,
@@ -120,16 +137,9 @@ impl Entry {
         digest(&format!("{}{}", self.own_description, self.spec.input_schema), 12)
     }
 
-    /// The top-level defaults that `#[tool]` applies. A hand-written tool's are only advice, and a
-    /// flattened field's are serde's.
-    pub(super) fn defaults(&self) -> impl Iterator<Item = (&str, &Value)> {
-        let properties =
-            self.spec.input_schema["properties"].as_object().filter(|_| self.role == Role::Generated);
-        properties
-            .into_iter()
-            .flatten()
-            .filter(|(name, _)| !self.schema.flattened.has(name))
-            .filter_map(|(name, schema)| Some((name.as_str(), schema.get("default")?)))
+    /// This tool, and then each that the one before it wraps.
+    pub(super) fn layers(&self) -> impl Iterator<Item = &Self> {
+        std::iter::successors(Some(self), |entry| entry.wrapped().map(AsRef::as_ref))
     }
 
     /// Whether `null` for a parameter is a value of its own, and does not ask for the default.

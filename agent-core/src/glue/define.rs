@@ -6,6 +6,7 @@ use agent_text::doc;
 use serde_json::Value;
 
 use crate::BoxFuture;
+use crate::arguments::defaults::FieldDefaults;
 use crate::arguments::trials;
 use crate::catalog::panicked;
 use crate::schema::derived::{MakeSchema, output_schema};
@@ -128,7 +129,12 @@ impl Definition {
         }
         self.spec.input_schema = object_of(&self.parameters)?;
         self.spec.origin = Origin::Rust;
-        trials::reconcile(&mut self.spec.input_schema, &self.parameters)?;
+        let findings = trials::reconcile(&mut self.spec.input_schema, &self.parameters)?;
+        self.provenance.has_unproven_keys = findings.has_unproven_keys;
+        self.provenance.defaults =
+            self.parameters.iter().filter_map(|it| Some((it.name, it.make_default?))).collect();
+        self.provenance.field_defaults =
+            FieldDefaults::of(&self.spec.input_schema, findings.defaults, &self.parameters)?.map(Arc::new);
         self.provenance.flattened = flatten::lift(&mut self.spec.input_schema, &self.parameters)?;
         // A flattened parameter has no place of its own for its text, and its fields can have entries.
         for parameter in self.parameters.iter().filter(|it| it.is_flattened && !it.description.is_empty()) {

@@ -224,8 +224,12 @@ impl ParameterSpec {
         Self { has_literals: true, ..self }
     }
 
-    pub fn with_default(self, shown: Option<Value>) -> Self {
-        Self { required: false, default: shown, ..self }
+    pub fn with_lent_schema(self) -> Self {
+        Self { has_lent_schema: true, ..self }
+    }
+
+    pub fn with_default(self, make: fn() -> Option<Value>) -> Self {
+        Self { required: false, default: make(), make_default: Some(make), ..self }
     }
 
     pub fn with_example(mut self, shown: Option<Value>) -> Self {

@@ -22,6 +22,8 @@ pub(crate) struct Schema {
     pub(crate) is_typed: bool,
     /// Some value can fit several branches of a union, so that their order decides.
     pub(crate) has_untagged: bool,
+    /// No trial could show that the types take every key, so each call has to.
+    pub(crate) has_unproven_keys: bool,
     pub(crate) has_patterns: bool,
     pub(crate) flattened: Flattened,
 }
@@ -41,6 +43,7 @@ impl Schema {
         Self {
             guides: (0..nodes.len()).map(|id| Guide::to(&nodes, id)).collect(),
             is_typed: false,
+            has_unproven_keys: false,
             flattened: Flattened::default(),
             has_untagged: nodes.iter().any(Node::is_untagged),
             has_patterns: nodes.iter().any(|node| node.pattern.is_some()),

@@ -8,8 +8,11 @@ use super::node::Types;
 use super::number::Num;
 use super::subschemas::Object;
 
+/// Evaluates a default, and gives its JSON if it has any.
+pub(crate) type MakeDefault = fn() -> Option<Value>;
+
 /// One parameter, as `#[tool]` saw it.
-#[derive(Debug)]
+#[derive(Clone, Debug)]
 pub struct ParameterSpec {
     pub(crate) name: &'static str,
     /// The name in the signature, which a doc entry may use instead.
@@ -25,7 +28,10 @@ pub struct ParameterSpec {
     pub(crate) is_flattened: bool,
     /// Its default and examples were written as JSON, and its type has yet to take them.
     pub(crate) has_literals: bool,
+    /// Its schema is that of another type.
+    pub(crate) has_lent_schema: bool,
     pub(crate) default: Option<Value>,
+    pub(crate) make_default: Option<MakeDefault>,
     pub(crate) examples: Vec<Value>,
     /// JSON Schema keywords and their bounds.
     pub(crate) range: Vec<(&'static str, Value)>,
@@ -50,7 +56,9 @@ impl ParameterSpec {
             tells_null_apart: false,
             is_flattened: false,
             has_literals: false,
+            has_lent_schema: false,
             default: None,
+            make_default: None,
             examples: Vec::new(),
             range: Vec::new(),
             length: [None; 2],

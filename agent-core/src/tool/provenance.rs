@@ -1,9 +1,13 @@
 //! What a catalog knows of a tool beyond its spec. It comes from the tool itself, so a copy of the
 //! spec carries none of it.
 
+use std::sync::Arc;
+
 use super::Opaque;
 use super::gate::Gate;
+use crate::arguments::defaults::FieldDefaults;
 use crate::schema::flatten::Flattened;
+use crate::schema::parameters::MakeDefault;
 
 /// Only this crate can fill one in.
 #[derive(Clone, Debug, Default)]
@@ -16,6 +20,10 @@ pub struct Provenance {
     /// The body borrows a `Shared` value mutably, as its receiver or as a `#[context]` value.
     pub(crate) writes_state: bool,
     pub(crate) flattened: Flattened,
+    /// By the name of their parameters.
+    pub(crate) defaults: Vec<(&'static str, MakeDefault)>,
+    pub(crate) field_defaults: Option<Arc<FieldDefaults>>,
+    pub(crate) has_unproven_keys: bool,
     pub(crate) has_preview: bool,
     /// What `#[tool]` could only find wrong at run time. The catalog refuses the tool with it.
     pub(crate) fault: Option<String>,

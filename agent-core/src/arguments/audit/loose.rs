@@ -7,23 +7,23 @@ use crate::schema::json::{Item, Kind};
 use crate::schema::node::{Node, NodeId, Types};
 use crate::schema::number::Num;
 
-pub(super) struct Loose<'a> {
+pub(in crate::arguments) struct Loose<'a> {
     schema: &'a Schema,
     /// Without them, nested unions would take exponential time.
     verdicts: HashMap<(NodeId, usize, bool), bool>,
 }
 
 impl<'a> Loose<'a> {
-    pub(super) fn new(schema: &'a Schema) -> Self {
+    pub(in crate::arguments) fn new(schema: &'a Schema) -> Self {
         Self { schema, verdicts: HashMap::new() }
     }
 
     /// As a struct does, this ignores the keys that it does not know.
-    pub(super) fn fits(&mut self, id: NodeId, item: &Item<'_>) -> bool {
+    pub(in crate::arguments) fn fits(&mut self, id: NodeId, item: &Item<'_>) -> bool {
         self.judge(id, item, true)
     }
 
-    pub(super) fn fits_with_every_key(&mut self, id: NodeId, item: &Item<'_>) -> bool {
+    pub(in crate::arguments) fn fits_with_every_key(&mut self, id: NodeId, item: &Item<'_>) -> bool {
         self.judge(id, item, false)
     }
 

@@ -11,7 +11,7 @@ mod survey;
 
 use std::collections::HashSet;
 
-pub(super) use self::render::UNFIT;
+pub(super) use self::loose::Loose;
 use self::render::{Change, Rendering};
 use self::survey::{Site, Survey};
 use super::check;
@@ -27,6 +27,8 @@ const SPARE_BYTES: usize = 4 << 20;
 const MOST_REPEATS: usize = 16;
 const SHADOWED: &str = "an untagged enum takes the first variant that fits, whatever its bounds and other keys: \
     put the variant that asks for more first, or add `#[serde(deny_unknown_fields)]`";
+const UNKNOWN: &str =
+    "the parameter's `schema` has a key that its type has no field for: give both the same fields";
 
 /// Decodes text into wherever its caller keeps the value.
 pub(super) type Decode<'a> = dyn FnMut(&Pass<'_>, &str) -> Result<(), Watched> + 'a;
@@ -45,7 +47,10 @@ fn read(text: &str, decode: &mut Decode<'_>) -> Reading {
 /// Decodes `text`, which meets `schema`. Its last use of `decode` is for the value to keep.
 pub(super) fn decode(schema: &Schema, text: &str, decode: &mut Decode<'_>) -> Result<(), Refusal> {
     let plain = read(text, decode);
-    let is_sure = plain.outcome.is_ok() && plain.log.raised.is_empty() && !schema.has_untagged;
+    let is_sure = plain.outcome.is_ok()
+        && plain.log.raised.is_empty()
+        && !schema.has_untagged
+        && !schema.has_unproven_keys;
     if is_sure || !schema.is_typed {
         return plain.outcome;
     }
@@ -89,10 +94,9 @@ impl Audit<'_, '_> {
     /// `reading` has to be the latest.
     fn confirm(&mut self, Reading { outcome, log }: Reading) -> Result<(), Refusal> {
         outcome?;
-        let count = |cause: Cause| log.raised.iter().filter(|raised| raised.cause == cause).count();
         // An earlier variant that differs only in its bounds has the value, unless it made an error.
         if let Some(shadow) = &self.survey.first_by_bounds
-            && self.survey.shadowed_by_bounds > count(Cause::OwnRule) + count(Cause::Array)
+            && self.survey.shadowed_by_bounds > log.count(Cause::OwnRule) + log.count(Cause::Array)
         {
             let problem = format!(
                 "the tool would take this for {}, which it is not",
@@ -101,7 +105,7 @@ impl Audit<'_, '_> {
             return Err(Refusal::at(&shadow.path, &problem).advising(SHADOWED));
         }
         let has_own_rule =
-            count(Cause::OwnRule) > 0 || (count(Cause::Shape) > 0 && !self.survey.has_untagged);
+            log.count(Cause::OwnRule) > 0 || (log.count(Cause::Shape) > 0 && !self.survey.has_untagged);
         let missing: HashSet<&str> = log
             .raised
             .iter()
@@ -113,12 +117,13 @@ impl Audit<'_, '_> {
 
         let bytes_before = self.bytes_left;
         let mut settled = HashSet::new();
+        let doubts_all = has_own_rule || self.schema.has_unproven_keys;
         for site in &self.survey.sites {
             let lacking = site.lacking(self.schema, &missing);
-            if !has_own_rule && site.shadow.is_none() && lacking.is_empty() {
+            if !doubts_all && site.shadow.is_none() && lacking.is_empty() {
                 continue;
             }
-            for (position, key) in site.suspects(self.schema, has_own_rule) {
+            for (position, key) in site.suspects(self.schema, doubts_all) {
                 // Without a rule of the type's own, the same keys are always read in the same way.
                 let kind =
                     (site.node, key, site.shadow, if has_own_rule { Vec::new() } else { lacking.clone() });
@@ -129,7 +134,7 @@ impl Audit<'_, '_> {
                 match self.ask(site, position, &log)? {
                     Answer::Dropped => return Err(self.lost(site, key, &lacking, &log)),
                     Answer::Swallowed if has_own_rule => {}
-                    Answer::Swallowed | Answer::Failed => drop(settled.insert(kind)),
+                    Answer::Swallowed | Answer::Failed | Answer::Kept => drop(settled.insert(kind)),
                 }
             }
         }
@@ -150,6 +155,10 @@ impl Audit<'_, '_> {
             }
             if log.raised.len() > before.raised.len() {
                 return Ok(Answer::Swallowed);
+            }
+            // Only a type that keeps the text as it is can pass over a value without reading it.
+            if log.unfit.is_none() {
+                return Ok(Answer::Kept);
             }
             // The key was known, to a part that had failed anyway.
             if log.raised.iter().any(|raised| raised.message.starts_with("duplicate field")) {
@@ -177,6 +186,10 @@ impl Audit<'_, '_> {
                     lacking.join(", ")
                 ),
             ),
+            (_, None) if self.schema.has_unproven_keys => {
+                Refusal::at(&path, "the tool would lose this key. It cannot do what you ask")
+                    .advising(UNKNOWN)
+            }
             (_, own_rule) => {
                 let cause = own_rule
                     .or_else(|| last(Cause::Shape))
@@ -196,6 +209,8 @@ enum Answer {
     Failed,
     /// A part of it fails, and it goes on without that part. It had taken the key.
     Swallowed,
+    /// It keeps the value's text, as a `RawValue` does.
+    Kept,
     Dropped,
 }
 
@@ -207,13 +222,13 @@ impl<'a> Site<'a> {
     }
 
     /// The keys that may have been dropped, with their positions.
-    fn suspects(&self, schema: &'a Schema, has_own_rule: bool) -> Vec<(usize, &'a str)> {
+    fn suspects(&self, schema: &'a Schema, doubts_all: bool) -> Vec<(usize, &'a str)> {
         let Kind::Object(members) = &self.item.kind else { return Vec::new() };
         let is_suspect = |key: &str, value: &Item<'_>| {
             schema[self.node].object.property(key).is_some_and(|property| {
                 // An optional `null` beside a missing key is how a model leaves a flattened option out.
                 let says_something = property.required || !matches!(value.kind, Kind::Null);
-                self.shadow.is_some() || (says_something && (has_own_rule || !property.required))
+                self.shadow.is_some() || (says_something && (doubts_all || !property.required))
             })
         };
         let suspects = members.iter().enumerate().filter(|(_, (key, value))| is_suspect(key, value));

@@ -2,10 +2,8 @@
 
 use super::survey::Survey;
 use crate::arguments::key::as_integer_key;
+use crate::arguments::unfit;
 use crate::schema::json::{Item, Kind, quoted};
-
-/// A value that next to no type takes.
-pub(in crate::arguments) const UNFIT: &str = "[[[true]]]";
 
 /// To the member at a position of the object with an [`Item::id`].
 #[derive(Clone, Copy)]
@@ -59,7 +57,7 @@ impl Rendering<'_> {
                     out.push(':');
                     match self.change {
                         Some(Change::Spoil { object, member }) if (object, member) == (id, position) => {
-                            *out += UNFIT
+                            *out += &unfit::value().to_string()
                         }
                         _ => self.write(value, out),
                     }
@@ -67,7 +65,7 @@ impl Rendering<'_> {
                 if let Some(Change::Repeat { object, member }) = self.change
                     && object == id
                 {
-                    *out += &format!(",{}:{UNFIT}", quoted(&members[member].0));
+                    *out += &format!(",{}:{}", quoted(&members[member].0), unfit::value());
                 }
                 out.push('}');
             }

@@ -60,7 +60,11 @@ impl<'de, D: Deserializer<'de>> Deserializer<'de> for Checked<'_, '_, D> {
 
     // What the type ignores must still meet the schema.
     fn deserialize_ignored_any<V: Visitor<'de>>(self, visitor: V) -> Result<V::Value, Watched> {
-        self.deserialize_any(visitor)
+        let pass = self.place.pass;
+        let was_ignoring = pass.is_ignoring.replace(pass.is_trusting());
+        let value = self.deserialize_any(visitor);
+        pass.is_ignoring.set(was_ignoring);
+        value
     }
 
     #[inline]

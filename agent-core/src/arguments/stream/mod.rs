@@ -31,6 +31,8 @@ pub(super) struct Pass<'s> {
     failed: Cell<bool>,
     /// The value that is being read was asked for as a float.
     wants_float: Cell<bool>,
+    /// The value that is being read is thrown away. Only a trusting pass notes that.
+    is_ignoring: Cell<bool>,
     /// Innermost first.
     failed_steps: RefCell<Vec<String>>,
     /// The text of a trusting pass.
@@ -60,8 +62,19 @@ impl<'s> Pass<'s> {
 
     #[inline]
     pub(super) fn trusting(text: &'s str) -> Self {
-        let (depth, tag, failed, wants_float, failed_steps, rounded) = Default::default();
-        Self { nodes: &[], guides: &[], depth, tag, failed, wants_float, failed_steps, text, rounded }
+        let (depth, tag, failed, wants_float, is_ignoring, failed_steps, rounded) = Default::default();
+        Self {
+            nodes: &[],
+            guides: &[],
+            depth,
+            tag,
+            failed,
+            wants_float,
+            is_ignoring,
+            failed_steps,
+            text,
+            rounded,
+        }
     }
 
     #[inline]

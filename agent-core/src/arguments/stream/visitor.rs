@@ -9,7 +9,8 @@ use super::access::{Items, Member, Members};
 use super::keys::Keys;
 use super::{Checked, Place, WIDE};
 use crate::arguments::key::Key;
-use crate::arguments::watched::Watched;
+use crate::arguments::unfit;
+use crate::arguments::watched::{self, Unfit, Watched};
 use crate::schema::Schema;
 use crate::schema::node::Types;
 
@@ -47,7 +48,8 @@ impl<'de, V: Visitor<'de>> Visitor<'de> for Checked<'_, '_, V> {
             .pass
             .demand(self.place.guide.fractions.holds(n) || self.place.admits_fraction(n))
             .map_err(Watched::into_foreign)?;
-        if n.abs() >= WIDE && !self.place.pass.wants_float.get() {
+        // Each flattened parameter ignores the keys of the others, whose own reading rounds nothing.
+        if n.abs() >= WIDE && !self.place.pass.wants_float.get() && !self.place.pass.is_ignoring.get() {
             self.place.pass.demand_unrounded(n).map_err(Watched::into_foreign)?;
         }
         self.inner.visit_f64(n).map_err(Watched::into_foreign)
@@ -62,6 +64,14 @@ impl<'de, V: Visitor<'de>> Visitor<'de> for Checked<'_, '_, V> {
     #[inline]
     fn visit_str<E: Error>(self, text: &str) -> Result<V::Value, E> {
         self.place.demand_string(text).map_err(Watched::into_foreign)?;
+        if unfit::is_mark(text) {
+            watched::met_unfit(if self.place.pass.is_ignoring.get() {
+                Unfit::Ignored
+            } else {
+                Unfit::Offered
+            });
+            return self.inner.visit_bytes(unfit::BYTES).map_err(Watched::into_foreign);
+        }
         self.inner.visit_str(text).map_err(Watched::into_foreign)
     }
 

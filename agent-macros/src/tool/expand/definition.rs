@@ -156,6 +156,7 @@ impl Expander<'_> {
             options.examples.iter().map(|it| self.shown(Some(it), &self.owned_value(it, shape), argument));
         let flattened = options.flatten.as_ref().map(|_| quote!(.flattened()));
         let literals = self.foreign(argument).map(|_| quote!(.with_literals()));
+        let lent_schema = options.schema.as_ref().map(|_| quote!(.with_lent_schema()));
         let range = options.range.iter().flat_map(|range| {
             [(&range.lower, ["minimum", "exclusiveMinimum"]), (&range.upper, ["maximum", "exclusiveMaximum"])]
         });
@@ -182,7 +183,8 @@ impl Expander<'_> {
                 #verbatim
                 #flattened
                 #literals
-                #(.with_default(#default))*
+                #lent_schema
+                #(.with_default(|| #default))*
                 #(.with_example(#examples))*
                 #(.with_bound(#range))*
                 #(.with_length(#length))*

@@ -1,13 +1,17 @@
 //! Tries a parameter's type on small values when its catalog is built, to learn what its derived schema
 //! does not tell. Most types have nothing to be tried for.
 
+mod defaults;
+mod lent;
+
 use std::cell::OnceCell;
 use std::collections::HashSet;
 use std::panic::catch_unwind;
 
 use serde_json::{Value, json};
 
-use super::audit::UNFIT;
+use super::defaults::FieldDefault;
+use super::unfit;
 use super::watched::{Cause, Log, logged};
 use crate::schema::derived::output_schema;
 use crate::schema::null::{NULL_DIFFERS, takes_null};
@@ -19,8 +23,18 @@ use crate::schema::subschemas::children;
 /// A sample can fail a rule of another field's, before the type gets to what is being tried.
 const SEEDS: u64 = 3;
 
+/// What the trials have learnt that a schema cannot say.
+#[derive(Default)]
+pub(crate) struct Findings {
+    /// The defaults of fields that mean the same when they are sent.
+    pub(crate) defaults: Vec<FieldDefault>,
+    /// A lent schema has a key that its type may drop.
+    pub(crate) has_unproven_keys: bool,
+}
+
 /// Corrects `root`, the schema of the object that holds `parameters`, or says why it cannot be met.
-pub(crate) fn reconcile(root: &mut Value, parameters: &[ParameterSpec]) -> Result<(), String> {
+pub(crate) fn reconcile(root: &mut Value, parameters: &[ParameterSpec]) -> Result<Findings, String> {
+    let mut findings = Findings::default();
     for parameter in parameters {
         let refusal =
             |fault: String| format!("parameter `{}`: {fault}", parameter.name.trim_start_matches('.'));
@@ -31,22 +45,26 @@ pub(crate) fn reconcile(root: &mut Value, parameters: &[ParameterSpec]) -> Resul
                 "its type does not take {literal}, which is its default or an example"
             )));
         }
-        let pointer = format!("/properties/{}", parameter.name.replace('~', "~0").replace('/', "~1"));
         let mut places = Vec::new();
-        find_places(root, vec![pointer.clone()], &mut HashSet::new(), &mut places);
+        find_places(root, vec![property_step(parameter.name)], &mut HashSet::new(), &mut places);
         let written = OnceCell::new();
         // Inner objects come first, so that the samples of the outer ones have what those require.
         for route in &places {
-            Trial { root, route, parameter, written: &written }.all().map_err(refusal)?;
+            Trial { root, route, parameter, written: &written }.all(&mut findings).map_err(refusal)?;
         }
         if parameter.tells_null_apart {
             root["properties"][parameter.name][NULL_DIFFERS] = true.into();
         }
     }
-    Ok(())
+    Ok(findings)
 }
 
-/// Adds the way to each object and 128-bit integer at or below the end of `route`, as the pointers on that way.
+/// What a JSON pointer to an object gains for one of its properties.
+fn property_step(key: &str) -> String {
+    format!("/properties/{}", key.replace('~', "~0").replace('/', "~1"))
+}
+
+/// Adds the way to each schema that has a type at or below the end of `route`, as the pointers on that way.
 fn find_places(root: &Value, route: Vec<String>, seen: &mut HashSet<String>, places: &mut Vec<Vec<String>>) {
     let Some(pointer) = route.last().filter(|pointer| seen.insert((*pointer).clone())) else { return };
     let Some(schema @ Value::Object(keywords)) = root.pointer(pointer) else { return };
@@ -55,13 +73,14 @@ fn find_places(root: &Value, route: Vec<String>, seen: &mut HashSet<String>, pla
     for next in children(keywords).map(|child| format!("{pointer}{}", child.steps())).chain(target) {
         find_places(root, route.iter().cloned().chain([next]).collect(), seen, places);
     }
-    if is_object(schema) || is_wide(schema) {
+    if kind_of(schema).is_some() {
         places.push(route);
     }
 }
 
-fn is_object(schema: &Value) -> bool {
-    schema["type"] == "object" || schema["type"][0] == "object"
+/// Its JSON type, but for the `null` of an `Option`.
+fn kind_of(schema: &Value) -> Option<&str> {
+    schema["type"].as_str().or(schema["type"][0].as_str())
 }
 
 fn is_wide(schema: &Value) -> bool {
@@ -77,10 +96,21 @@ struct Trial<'a> {
 }
 
 impl Trial<'_> {
-    fn all(&mut self) -> Result<(), String> {
-        if is_wide(self.schema()) {
-            return self.refuse_buffered_integer();
+    fn all(&mut self, findings: &mut Findings) -> Result<(), String> {
+        if is_wide(self.place()) {
+            self.refuse_buffered_integer()?;
         }
+        if kind_of(self.place()) == Some("object") {
+            self.correct_object();
+            findings.defaults.extend(self.optional_keys().iter().filter_map(|key| self.default_of(key)));
+        }
+        if self.parameter.has_lent_schema {
+            self.compare_with_lent_schema(findings)?;
+        }
+        Ok(())
+    }
+
+    fn correct_object(&mut self) {
         let schema = self.schema();
         let says_nothing =
             ["properties", "additionalProperties", "patternProperties", "$ref", "allOf", "anyOf", "oneOf"]
@@ -93,7 +123,13 @@ impl Trial<'_> {
         for key in self.optional_keys() {
             self.mark_null(&key);
         }
-        Ok(())
+    }
+
+    fn place(&self) -> &Value {
+        self.route
+            .last()
+            .and_then(|pointer| self.root.pointer(pointer))
+            .expect("the route was found in this schema")
     }
 
     fn schema(&mut self) -> &mut Value {
@@ -104,9 +140,7 @@ impl Trial<'_> {
     }
 
     fn optional_keys(&self) -> Vec<String> {
-        let Some(schema) = self.route.last().and_then(|pointer| self.root.pointer(pointer)) else {
-            return Vec::new();
-        };
+        let schema = self.place();
         let is_required =
             |key: &String| schema["required"].as_array().is_some_and(|keys| keys.iter().any(|it| it == key));
         let keys = schema["properties"].as_object().into_iter().flat_map(|properties| properties.keys());
@@ -119,6 +153,18 @@ impl Trial<'_> {
         let text = samples::through(self.root, &route, seed, change).to_string();
         let decodes = self.parameter.decodes;
         logged(|| catch_unwind(|| decodes(&text)).unwrap_or(false))
+    }
+
+    /// The seed of a sample that the type takes, and what it said of that.
+    fn taken_sample(&self) -> Option<(u64, Log)> {
+        (0..SEEDS).find_map(|seed| {
+            let (is_taken, log) = self.attempt(seed, &|_| {});
+            is_taken.then_some((seed, log))
+        })
+    }
+
+    fn spoil(&self, seed: u64, key: &str) -> (bool, Log) {
+        self.attempt(seed, &|value| set(value, key, unfit::value()))
     }
 
     fn refuse_buffered_integer(&self) -> Result<(), String> {
@@ -161,14 +207,12 @@ impl Trial<'_> {
                 1
             });
             let suspects: Vec<Cause> = suspects.map(|raised| raised.cause).collect();
-            let misses =
-                |log: &Log, cause: Cause| log.raised.iter().filter(|raised| raised.cause == cause).count();
             // The name could be that of a field elsewhere.
             let is_missed = |key: &String| {
                 suspects.iter().any(|cause| {
                     matches!(cause, Cause::Missing(field) if field == key)
-                        && misses(&self.attempt(seed, &|value| set(value, key, Value::Null)).1, *cause)
-                            < misses(&log, *cause)
+                        && self.attempt(seed, &|value| set(value, key, Value::Null)).1.count(*cause)
+                            < log.count(*cause)
                 })
             };
             let Some(key) = self.optional_keys().into_iter().find(is_missed) else {
@@ -188,8 +232,7 @@ impl Trial<'_> {
         if !takes_null(self.root, &property) {
             return;
         }
-        let (_, log) = self.attempt(0, &|value| set(value, key, UNFIT.parse().unwrap_or_default()));
-        let type_name = log.failed_member.filter(|(failed, _)| failed == key).map(|(_, type_name)| type_name);
+        let type_name = self.spoil(0, key).1.failed_type(key);
         let is_same = match (type_name, property.get("default")) {
             (Some(type_name), default) => {
                 type_name.starts_with("core::option::Option<") && default.is_none_or(Value::is_null)
