@@ -64,7 +64,8 @@ pub mod methods {
     };
     pub use super::returns::{
         HasNoSchema as _, HasSchema as _, IsCatchAll as _, IsForeign as _, IsJson as _, IsOpaque as _,
-        IsOutput as _, IsPlain as _, IsResult as _, IsText as _, IsToolError as _, IsUnsendable as _,
+        IsOutput as _, IsPlain as _, IsResult as _, IsScalar as _, IsText as _, IsToolError as _,
+        IsUnsendable as _,
     };
     pub use crate::arguments::slots::Slot as _;
 }

@@ -93,6 +93,24 @@ pub trait IsOutput<T: Into<ToolOutput>> {
 
 impl<T: Into<ToolOutput>> IsOutput<T> for &Probe<T> {}
 
+/// A value that can hold neither a file nor a NaN, and so need not pay for the search for them.
+pub trait Scalar: Serialize {}
+
+macro_rules! scalars {
+    ($($kind:ty)*) => {$(impl Scalar for $kind {})*};
+}
+
+scalars!(bool i8 i16 i32 i64 isize u8 u16 u32 u64 usize);
+
+pub trait IsScalar<T: Scalar> {
+    #[inline]
+    fn output(&self, value: T) -> Outcome {
+        serde_json::to_string(&value).map(ToolOutput::of_scalar).map_err(ToolError::internal)
+    }
+}
+
+impl<T: Scalar> IsScalar<T> for &Probe<T> {}
+
 #[diagnostic::on_unimplemented(
     message = "a tool cannot return a `{Self}`",
     label = "a result must be `Serialize`, or a `Result` of something that is",

@@ -51,6 +51,11 @@ impl ToolOutput {
     }
 
     #[inline]
+    pub(crate) fn of_scalar(json: String) -> Self {
+        Self(Box::new(Inner { shown: json, is_json: true, ..Inner::default() }))
+    }
+
+    #[inline]
     fn from_json_text(json: String, media: Vec<Media>) -> Result<Self, ToolError> {
         let is_json = !json.starts_with('"');
         let shown = if is_json { json } else { serde_json::from_str(&json).map_err(ToolError::internal)? };
