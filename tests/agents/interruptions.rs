@@ -97,6 +97,7 @@ async fn a_dropped_stream_leaves_its_text_in_a_saved_conversation() {
     let mut stream = agent.run("When?").saved_in(&runs).in_conversation("chat").stream();
     stream.next().await.unwrap();
     drop(stream);
+    assert_eq!(runs.conversation("chat").await.unwrap().messages().len(), 2);
     let next = agent.run("Go on").saved_in(&runs).in_conversation("chat").await.unwrap();
     assert!(next.output.contains("High tide is"));
     assert_eq!(runs.conversation("chat").await.unwrap().messages().len(), 4);

@@ -222,3 +222,21 @@ async fn a_change_to_a_tool_with_no_open_call_does_not_strand_a_run() {
     assert_eq!(without_dump.resume(&runs, &waiting.run_id).await.unwrap().output, "Released.");
     assert_eq!(log(&done), ["release 1 north"]);
 }
+
+#[tokio::test]
+async fn erasing_a_run_that_died_leaves_its_turn_in_the_conversation() {
+    for is_pruned in [true, false] {
+        let all = Runs::new(MemoryStore::new());
+        let ann = all.owned_by("ann/\"a");
+        let model =
+            ScriptedModel::new().call("send", r#"{"text":"cheque"}"#).call("send", r#"{"text":"slow"}"#);
+        let (agent, done) = agent(&model);
+        crash(agent.run("go").saved_in(&ann).in_conversation("chat"), &done).await;
+        let before = ann.conversation("chat").await.unwrap();
+        match is_pruned {
+            true => assert_eq!(all.prune_for_all_owners(Duration::ZERO).await, Ok(1)),
+            false => ann.delete(&ann.list().await.unwrap()[0].run_id).await.unwrap(),
+        }
+        assert_eq!((before.messages().len(), ann.conversation("chat").await.unwrap()), (5, before));
+    }
+}

@@ -3,12 +3,13 @@
 use std::time::{Duration, SystemTime};
 
 use super::conversation_log::ConversationLog;
-use super::locks::holding;
+use super::format::{self, ConversationEntry, Record, RunEntry, Source};
+use super::locks::{holding, wait_if_leaving};
 use super::runs::Loaded;
-use super::{Log, LogSummary, Runs, StoreError};
+use super::{Log, LogSummary, Runs, StoreError, StoreErrorKind};
 use crate::id::Id;
 use crate::message::Message;
-use crate::run::{Conversation, RunResult, Stop};
+use crate::run::{Conversation, Fact, RunResult, State, Stop};
 
 /// Some of an owner's conversations, the most recently changed first.
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -33,6 +34,7 @@ pub struct ConversationSummary {
 impl Runs {
     /// All that was said in the conversation called `id`, which is nothing if it has not begun.
     pub async fn conversation(&self, id: &str) -> Result<Conversation, StoreError> {
+        wait_if_leaving(&self.conversation_key(id)).await;
         let saved = ConversationLog::read(self, id).await?;
         let history = saved.history();
         let run = saved.taken_by();
@@ -112,11 +114,50 @@ impl Runs {
                 format!("conversation {id:?} waits for a person in run {run}: resume or cancel that first");
             return Err(StoreError::refused(message));
         }
-        let mut state = if stop == Stop::Unfinished { self.give_up(&run.to_string()).await? } else { state };
+        let state = if stop == Stop::Unfinished { self.give_up(&run.to_string()).await? } else { state };
+        self.give_back(id, log, state).await
+    }
+
+    async fn give_back(
+        &self,
+        id: &str,
+        log: &dyn Log,
+        mut state: State,
+    ) -> Result<ConversationLog, StoreError> {
         state.close_turn();
         let mut saved = ConversationLog::read(self, id).await?;
         state.conversation.note_changes_since(&saved.history());
-        saved.write(log, run, state.conversation).await?;
+        saved.write(log, state.id, state.conversation).await?;
         Ok(saved)
+    }
+
+    /// Before a run is erased that still has its conversation, and with it the only copy of that turn.
+    /// The caller has locked the run. One that cannot be read has nothing to give.
+    pub(super) async fn rescue_turn_of(&self, run_id: &str) -> Result<(), StoreError> {
+        let rescued = async {
+            let began = format::parse(&self.records_of(run_id).await?[0])?;
+            let RunEntry::Began { history: Source::Saved { conversation: id, .. }, .. } = began.entry else {
+                return Ok(());
+            };
+            let last = self.store.list(&self.conversation_key(&id)).await?.pop();
+            let last = last.map(|log| format::parse(&log.last_record)).transpose()?;
+            if !matches!(last, Some(Record { run, entry: ConversationEntry::Taken, .. }) if run == began.run)
+            {
+                return Ok(());
+            }
+            let log = self.lock_conversation(&id).await?;
+            holding(&*log, async {
+                let mut state = self.load(run_id).await?.state;
+                [Fact::Resumed, Fact::Halted(Stop::Cancelled.into())]
+                    .into_iter()
+                    .for_each(|fact| state.apply(fact));
+                self.give_back(&id, &*log, state).await.map(drop)
+            })
+            .await
+        };
+        match rescued.await {
+            Err(error) if error.kind() == StoreErrorKind::Unreadable => Ok(()),
+            outcome => outcome,
+        }
     }
 }

@@ -16,6 +16,7 @@ impl Runs {
         let deleted = async {
             locks.hold(self.lock_run(run_id).await?);
             self.records_of(run_id).await?;
+            self.rescue_turn_of(run_id).await?;
             self.erase(&[self.run_key(run_id)]).await?;
             self.sweep_segments(&self.owner_prefix(), &mut locks).await
         };
@@ -72,7 +73,11 @@ impl Runs {
             for log in self.store.list(&format!("run/{owners}")).await?.into_iter().filter(is_stale) {
                 // It may have been resumed, and let go again, since it was listed.
                 if locks.try_hold(self, &log.key).await? && self.store.list(&log.key).await?.contains(&log) {
-                    keys.push(log.key);
+                    match self.of_owner_in(&log.key).rescue_turn_of(id_in(&log.key)).await {
+                        // A new run is taking that conversation over.
+                        Err(error) if error.kind() == StoreErrorKind::Busy => {}
+                        rescued => keys.push(rescued.map(|()| log.key)?),
+                    }
                 }
             }
             if !keys.is_empty() {
@@ -84,6 +89,11 @@ impl Runs {
         let outcome = pruned.await;
         locks.release().await;
         outcome
+    }
+
+    fn of_owner_in(&self, run_key: &str) -> Self {
+        let owner = run_key.strip_prefix("run/").and_then(|rest| rest.rsplit_once('/'));
+        Self { owner: owner.and_then(|(owner, _)| serde_json::from_str(owner).ok()), ..self.clone() }
     }
 
     /// Files go first, so that a failure leaves a run that can be deleted again.

@@ -43,6 +43,14 @@ impl Drop for Leaving {
     }
 }
 
+/// Waits until a run that was dropped while it had `key` has written its last record and let go.
+pub(super) async fn wait_if_leaving(key: &str) {
+    let left = leaving().get(key).cloned();
+    if let Some(left) = left {
+        let _ = tokio::time::timeout(GRACE, left.cancelled()).await;
+    }
+}
+
 /// The locks that one operation has taken.
 #[derive(Default)]
 pub(super) struct Locks(Vec<Box<dyn Log>>);
@@ -77,10 +85,7 @@ pub(super) async fn holding<T>(log: &dyn Log, work: impl Future<Output = T>) -> 
 
 impl Runs {
     pub(super) async fn lock(&self, key: &str) -> Result<Box<dyn Log>, StoreError> {
-        let left = leaving().get(key).cloned();
-        if let Some(left) = left {
-            let _ = tokio::time::timeout(GRACE, left.cancelled()).await;
-        }
+        wait_if_leaving(key).await;
         self.store.lock(key).await
     }
 

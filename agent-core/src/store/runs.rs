@@ -9,6 +9,7 @@ use serde_json::json;
 use super::cache::Cache;
 use super::conversation_log::ConversationLog;
 use super::format::{self, RunEntry, Setup, Source};
+use super::locks::wait_if_leaving;
 use super::{LogSummary, Store, StoreError, StoreErrorKind};
 use crate::id::Id;
 use crate::run::{Fact, RunResult, State, Stop};
@@ -85,6 +86,7 @@ impl Runs {
 
     /// What a run has done so far, and what it waits for.
     pub async fn get(&self, run_id: &str) -> Result<RunResult, StoreError> {
+        wait_if_leaving(&self.run_key(run_id)).await;
         let Loaded { state, stop, .. } = self.load(run_id).await?;
         Ok(RunResult::new(state, stop))
     }
