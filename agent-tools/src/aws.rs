@@ -10,8 +10,8 @@ use heck::ToKebabCase;
 use serde_json::{Map, Value};
 use tokio::process::Command;
 
-use crate::process::environment::Environment;
-use crate::process::{Output, Run, time_within};
+use crate::support::process::environment::Environment;
+use crate::support::process::{Output, Run, time_within};
 
 const MAX_REPLY: usize = 8 << 20;
 

@@ -4,8 +4,6 @@
 pub mod cli;
 #[cfg(feature = "mcp")]
 pub mod mcp;
-#[cfg(any(feature = "cli", feature = "mcp"))]
-mod mcp_declaration;
 
 #[cfg(feature = "aws")]
 pub mod aws;
@@ -26,9 +24,7 @@ pub mod time;
 #[cfg(feature = "web")]
 pub mod web;
 
-#[cfg(any(feature = "calculator", feature = "code_mode", feature = "web"))]
-mod deep_stack;
-#[cfg(any(feature = "files", feature = "sandbox"))]
-mod folder;
-#[cfg(any(feature = "aws", feature = "sandbox", feature = "shell"))]
-mod process;
+mod support;
+
+#[cfg(feature = "mcp")]
+use self::support::mcp_declaration;

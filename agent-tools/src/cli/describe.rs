@@ -8,7 +8,7 @@ use serde_json::{Value, json};
 
 use super::arguments::Wire;
 use super::output::{fail, put, put_json};
-use crate::mcp_declaration;
+use crate::support::mcp_declaration;
 
 pub(super) fn list(catalog: &Catalog) -> u8 {
     let row = |spec: &ToolSpec| {

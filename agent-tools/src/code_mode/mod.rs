@@ -15,7 +15,7 @@ use serde_json::json;
 use serde_json::value::RawValue;
 
 use self::engine::{Ending, Request, Script};
-use crate::deep_stack;
+use crate::support::deep_stack;
 
 const INSTRUCTIONS: &str = "Run JavaScript that calls the tools declared below, and get what it returns. \
 The code is the body of an async function: `await tools.name({..})`, then `return` only what you need. \

@@ -7,8 +7,8 @@ use agent_core::ToolError;
 use encoding_rs::{Encoding, UTF_16BE, UTF_16LE};
 use similar::TextDiff;
 
-use crate::folder::cannot;
-use crate::folder::text::{decode, with_lf};
+use crate::support::folder::cannot;
+use crate::support::folder::text::{decode, with_lf};
 
 /// After this the diff is still right, but may not be the shortest.
 const DIFF_TIME: Duration = Duration::from_secs(2);

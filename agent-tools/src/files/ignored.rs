@@ -7,9 +7,9 @@ use std::path::{Path, PathBuf};
 use encoding_rs::UTF_8;
 use ignore::gitignore::{Gitignore, GitignoreBuilder};
 
-use crate::folder::Folder;
-use crate::folder::text::with_lf;
-use crate::folder::walk::Kind;
+use crate::support::folder::Folder;
+use crate::support::folder::text::with_lf;
+use crate::support::folder::walk::Kind;
 
 /// A later one overrides an earlier one.
 const IGNORE_FILES: [&str; 3] = [".git/info/exclude", ".gitignore", ".ignore"];

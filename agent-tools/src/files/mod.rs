@@ -13,10 +13,10 @@ use agent_core::{ToolContext, ToolError, tool};
 
 use self::ignored::Ignored;
 pub use self::search::{Match, Matches};
-use crate::folder::read::Lines;
-use crate::folder::text::encoding_named;
-pub use crate::folder::walk::{Entry, Kind, Listing};
-use crate::folder::{Folder, cannot};
+use crate::support::folder::read::Lines;
+use crate::support::folder::text::encoding_named;
+pub use crate::support::folder::walk::{Entry, Kind, Listing};
+use crate::support::folder::{Folder, cannot};
 
 /// The file tools, confined to a root by the operating system.
 ///

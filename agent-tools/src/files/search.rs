@@ -10,9 +10,9 @@ use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
 use super::ignored::Ignored;
-use crate::folder::text::with_lf;
-use crate::folder::walk::{Kind, Walk, spelt, still_wanted};
-use crate::folder::{Folder, cannot};
+use crate::support::folder::text::with_lf;
+use crate::support::folder::walk::{Kind, Walk, spelt, still_wanted};
+use crate::support::folder::{Folder, cannot};
 
 const MAX_MATCHES: usize = 200;
 const MAX_LINE_BYTES: usize = 240;

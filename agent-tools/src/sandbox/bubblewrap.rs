@@ -7,7 +7,7 @@ use std::process::Command;
 use agent_core::{BoxFuture, ToolError};
 
 use super::{Backend, Job, Language, Limits, Output, WORKSPACE, memory};
-use crate::process::Run;
+use crate::support::process::Run;
 
 /// Who the code is when the host is root, whom no limit on processes binds. Debian reserves this id.
 const UNPRIVILEGED: u32 = 65533;

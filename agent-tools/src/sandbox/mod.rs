@@ -18,11 +18,11 @@ use tokio::task::spawn_blocking;
 pub use self::backend::{Backend, Job, Language, Limits};
 pub use self::bubblewrap::Bubblewrap;
 use self::workspace::Tidy;
-use crate::folder::Folder;
-use crate::folder::read::Lines;
-pub use crate::folder::walk::{Entry, Kind, Listing};
-pub use crate::process::Output;
-use crate::process::time_within;
+use crate::support::folder::Folder;
+use crate::support::folder::read::Lines;
+pub use crate::support::folder::walk::{Entry, Kind, Listing};
+pub use crate::support::process::Output;
+use crate::support::process::time_within;
 
 /// Where the code finds its workspace.
 const WORKSPACE: &str = "/workspace";

@@ -6,7 +6,7 @@ use std::path::{Path, PathBuf};
 
 use cap_std::fs::Dir;
 
-use crate::folder::walk::MAX_DEPTH;
+use crate::support::folder::walk::MAX_DEPTH;
 
 /// Tidies the workspace when it is dropped, so also after a cancelled call.
 pub(super) struct Tidy(pub(super) PathBuf);

@@ -22,7 +22,7 @@ use self::credentials::Credentials;
 use self::exchange::{Received, Request};
 pub use self::messages::{Method, Response};
 use self::policy::{Host, Policy};
-use crate::deep_stack;
+use crate::support::deep_stack;
 
 /// The tools `http_request` and `web_fetch`. `Web::{web_fetch}` alone is read-only.
 #[derive(Clone)]

@@ -8,9 +8,9 @@ use std::time::Duration;
 use agent_core::{ToolContext, ToolError, tool};
 use tokio::process::Command;
 
-pub use crate::process::Output;
-use crate::process::environment::Environment;
-use crate::process::{Run, time_within};
+pub use crate::support::process::Output;
+use crate::support::process::environment::Environment;
+use crate::support::process::{Run, time_within};
 
 const INHERITED: [&str; 6] = ["PATH", "HOME", "USER", "LANG", "LC_ALL", "TMPDIR"];
 

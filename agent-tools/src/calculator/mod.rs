@@ -4,7 +4,7 @@ use std::time::{Duration, Instant};
 
 use agent_core::{ToolContext, ToolError, tool};
 
-use crate::deep_stack;
+use crate::support::deep_stack;
 
 const TIME_LIMIT: Duration = Duration::from_secs(2);
 const MAX_PARSING_STEPS: f64 = 1e6;
