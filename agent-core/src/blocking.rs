@@ -19,6 +19,12 @@ pub(crate) fn runtime() -> Result<&'static Handle, &'static io::Error> {
     RUNTIME.as_ref()
 }
 
+/// Whether this thread is one that waits here, and so holds up nobody else.
+pub(crate) fn is_waiting(current: &Handle) -> bool {
+    let is_ours = matches!(LazyLock::get(&RUNTIME), Some(Ok(ours)) if ours.id() == current.id());
+    is_ours && tokio::task::try_id().is_none()
+}
+
 pub(crate) fn wait<T: Send>(runtime: &Handle, work: impl Future<Output = T> + Send) -> T {
     if Handle::try_current().is_err() {
         return runtime.block_on(work);

@@ -35,10 +35,7 @@ impl RunFolder {
     }
 
     pub(crate) fn remove(&self) -> io::Result<()> {
-        match fs::remove_dir_all(self.path()) {
-            Err(error) if error.kind() != io::ErrorKind::NotFound => Err(error),
-            _ => Ok(()),
-        }
+        remove(&self.path())
     }
 
     fn path(&self) -> PathBuf {
@@ -48,13 +45,55 @@ impl RunFolder {
 
 impl Drop for RunFolder {
     fn drop(&mut self) {
-        if *self.may_exist.get_mut()
-            && !*self.is_kept.get_mut()
-            && let Err(error) = self.remove()
+        if !*self.may_exist.get_mut() || *self.is_kept.get_mut() {
+            return;
+        }
+        let removal = Removal(self.path());
+        // A host's runtime waits for the task when it shuts down. Nothing would after `wait`.
+        if let Ok(runtime) = tokio::runtime::Handle::try_current()
+            && !crate::blocking::is_waiting(&runtime)
+            && is_large(&removal.0)
         {
-            tracing::warn!(path = %self.path().display(), %error, "a run's folder could not be removed");
+            runtime.spawn_blocking(|| drop(removal));
         }
     }
+}
+
+/// Removes a folder when it is dropped, so also if a runtime shuts down before it has run the task.
+struct Removal(PathBuf);
+
+impl Drop for Removal {
+    fn drop(&mut self) {
+        if let Err(error) = remove(&self.0) {
+            tracing::warn!(path = %self.0.display(), %error, "a run's folder could not be removed");
+        }
+    }
+}
+
+fn remove(path: &Path) -> io::Result<()> {
+    match fs::remove_dir_all(path) {
+        Err(error) if error.kind() != io::ErrorKind::NotFound => Err(error),
+        _ => Ok(()),
+    }
+}
+
+/// Whether removing it would hold up the other tasks of a runtime.
+fn is_large(path: &Path) -> bool {
+    const MOST_BYTES: u64 = 16 << 20;
+    const BYTES_FOR_AN_ENTRY: u64 = 64 << 10;
+    let mut bytes = 0;
+    let mut ahead = vec![path.to_owned()];
+    while let Some(folder) = ahead.pop() {
+        for entry in fs::read_dir(folder).into_iter().flatten().flatten() {
+            let Ok(metadata) = entry.metadata() else { continue };
+            bytes += metadata.len().max(BYTES_FOR_AN_ENTRY);
+            if bytes > MOST_BYTES {
+                return true;
+            }
+            ahead.extend(metadata.is_dir().then(|| entry.path()));
+        }
+    }
+    false
 }
 
 /// Makes a folder that only this user can enter, unless it exists.
