@@ -91,7 +91,7 @@ impl Aws {
 
     /// Call an AWS API operation, and get one page of its reply. Only some operations are allowed, and a
     /// refusal lists them.
-    #[tool(timeout = "1h")]
+    #[tool(timeout = "1h", max_concurrent = 8)]
     pub async fn aws_call(
         &self,
         ctx: &ToolContext,
@@ -116,12 +116,13 @@ impl Aws {
         // As variables, since version 1 of the CLI lacks the flags.
         command.env("AWS_PAGER", "").env("AWS_CLI_AUTO_PROMPT", "off");
         command.env("AWS_CLI_FILE_ENCODING", "UTF-8").env("AWS_CLI_OUTPUT_ENCODING", "UTF-8");
-        let run = Run { command, input: &[], time: time_within(ctx, self.timeout), max_output: MAX_REPLY };
-        reply(run.watched(|_| pending()).await.map_err(|error| {
+        let run = Run { command, input: Vec::new(), max_output: MAX_REPLY, is_logged: false };
+        let running = run.start().await.map_err(|error| {
             ToolError::not_available("The AWS CLI cannot be started.")
                 .with_retryable(false)
                 .with_source(error)
-        })?)
+        })?;
+        reply(running.finish(time_within(ctx, self.timeout), pending()).await)
     }
 
     fn find(&self, wanted: &Operation) -> Result<&Operation, ToolError> {
@@ -133,7 +134,7 @@ impl Aws {
     }
 }
 
-fn reply(Output { stdout, stderr, exit_code, stopped }: Output) -> Result<Value, ToolError> {
+fn reply(Output { stdout, stderr, exit_code, stopped, .. }: Output) -> Result<Value, ToolError> {
     match exit_code {
         Some(0) if stdout.trim().is_empty() => Ok(Map::new().into()),
         Some(0) => serde_json::from_str(&stdout).map_err(|error| {

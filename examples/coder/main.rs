@@ -1,23 +1,25 @@
-//! Reads, edits and tests a small Python project in a temporary folder.
+//! A coding agent, on a small Python project in a temporary folder.
 //!
-//! The shell is not a sandbox, and even the tests run code that the model wrote. So each command is shown
-//! first, and runs only if you answer `y`.
+//! Each edit is shown as a diff first. So is each command, since the shell is not a sandbox, and even the
+//! tests run code that the model wrote. What you type at any other time reaches the model while it works.
+
+use std::sync::Arc;
 
 use agent_core::Agent;
-use agent_core::tool::PendingCall;
-use agent_examples::{coder, model, print_calls, prompt};
+use agent_examples::coder::{self, Console};
+use agent_examples::{model, prompt};
 
 #[tokio::main]
 async fn main() -> Result<(), Box<dyn std::error::Error>> {
     let folder = coder::create()?;
     let agent = Agent::builder(model()).system(coder::SYSTEM).tools(coder::tools(folder.path())?).build()?;
-    let result = agent.run(prompt(coder::TASK)).approve(approve).on_event(print_calls).await?;
-    println!("\n{result}\n\n{}", result.metrics);
+    let console = Arc::new(Console::new(|text| println!("{text}")));
+    let keyboard = console.clone();
+    std::thread::spawn(move || {
+        std::io::stdin().lines().map_while(Result::ok).for_each(|line| keyboard.enter(line));
+        keyboard.close();
+    });
+    println!("The project is in {}. Ctrl-D ends the chat.", folder.path().display());
+    console.chat(&agent, &prompt(coder::TASK)).await;
     Ok(())
-}
-
-async fn approve(call: PendingCall) -> bool {
-    eprint!("Run {:?}? [y/N] ", call.arguments);
-    let answer = tokio::task::spawn_blocking(|| std::io::stdin().lines().next()).await;
-    matches!(answer, Ok(Some(Ok(line))) if line.trim() == "y")
 }

@@ -118,10 +118,30 @@ fn a_runaway_script_is_stopped() {
 }
 
 #[test]
-#[ignore = "keeps a core busy until the process ends"]
-fn a_script_that_cannot_be_interrupted_is_given_up() {
-    let (_, catalog) = bank(|mode| mode.timeout(Duration::from_millis(100)));
-    fails(&catalog, "[].reverse.call({length: 2 ** 52})", "computing for 100ms");
+fn the_bounded_built_ins_give_what_they_should() {
+    let (_, catalog) = bank(|mode| mode);
+    let code = "return [[1, [2, [3, [4]]], , 5].flat(2), [1, 2].flatMap((n, i) => [n, [i]]), [3, 1, 2].sort().concat(4, [5]),
+        [...[1, 2, 3].values().drop(2)], 'a-b'.split('-'), 'aXb'.replace(/x/i, '$&$&'), 'ab'.split(), 'a1'.indexOf(1),
+        [].slice.call('ab'), (function () { return [].slice.call(arguments, 1) })(1, 2), String.raw`a\\n${1}`,
+        ['b', 'a'].sort((a, b) => a.localeCompare(b)), JSON.stringify({a: 1, b: 2}, ['b']), Object.keys(Array.prototype)]";
+    let expected = json!([
+        [1, 2, 3, [4], 5],
+        [1, [0], 2, [1]],
+        [1, 2, 3, 4, 5],
+        [3],
+        ["a", "b"],
+        "aXXb",
+        ["ab"],
+        1,
+        ["a", "b"],
+        [2],
+        "a\\n1",
+        ["a", "b"],
+        "{\"b\":2}",
+        []
+    ]);
+    assert_eq!(run(&catalog, code), expected);
+    fails(&catalog, "1;\nnew Array(4e9).sort()", "at most 4194304 items (line 2)");
 }
 
 #[test]

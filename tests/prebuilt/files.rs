@@ -9,14 +9,14 @@ use tempfile::{TempDir, tempdir};
 
 use crate::{ok, paths, put, refused, text};
 
-fn with(files: &[(&str, &[u8])]) -> (TempDir, Catalog) {
+pub(crate) fn with(files: &[(&str, &[u8])]) -> (TempDir, Catalog) {
     let root = tempdir().unwrap();
     files.iter().for_each(|(path, content)| put(root.path(), path, content));
     let catalog = tools![Files = Files::new(&root).unwrap()];
     (root, catalog)
 }
 
-fn utf16(text: &str) -> Vec<u8> {
+pub(crate) fn utf16(text: &str) -> Vec<u8> {
     text.encode_utf16().flat_map(u16::to_le_bytes).collect()
 }
 

@@ -2,10 +2,16 @@
 #![cfg(unix)]
 
 mod aws;
+mod calculator;
 mod code_mode;
+mod coder;
+mod commands;
 mod declarations;
 mod examples;
 mod files;
+mod hosts;
+mod measurements;
+mod protection;
 mod sandbox;
 mod shell;
 mod small;
@@ -29,6 +35,12 @@ fn refused(catalog: &Catalog, name: &str, arguments: Value, kind: ToolErrorKind,
     let error = agent_core::testing::call(catalog, name, &arguments).expect_err(&arguments.to_string());
     assert!(error.kind() == kind && error.message().contains(words), "{arguments}: {error:?}");
     error
+}
+
+fn call_as(owner: &str, catalog: &Catalog, name: &str, arguments: &Value) -> Result<Value, ToolErrorKind> {
+    let output =
+        catalog.call(name, &arguments.to_string()).owned_by(owner).wait().map_err(|error| error.kind())?;
+    Ok(if output.is_json() { output.decode().unwrap() } else { output.as_str().into() })
 }
 
 fn text(value: &Value) -> &str {

@@ -5,12 +5,12 @@ use std::sync::{Arc, Mutex};
 use std::time::Duration;
 
 use agent_core::testing::ScriptedModel;
-use agent_core::tool::ToolErrorKind::{Forbidden, InvalidInput};
+use agent_core::tool::ToolErrorKind::{Failed, Forbidden, InvalidInput, NotFound};
 use agent_core::{Agent, BoxFuture, Catalog, ToolError, tools};
-use agent_tools::sandbox::{Backend, Bubblewrap, Job, Output, Sandbox};
+use agent_tools::sandbox::{Backend, Job, Output, Sandbox};
 use serde_json::{Value, json};
 
-use crate::{eventually, ok, paths, put, refused, text};
+use crate::{call_as, eventually, ok, paths, put, refused, text};
 
 fn real(set: impl FnOnce(Sandbox) -> Sandbox) -> Catalog {
     tools![Sandbox = set(Sandbox::new().unwrap())]
@@ -20,32 +20,56 @@ fn run(sandbox: &Catalog, language: &str, code: &str) -> Value {
     ok(sandbox, "sandbox_execute_code", json!({"language": language, "code": code}))
 }
 
-/// Notes each workspace, and runs the code on bubblewrap or not at all.
-struct Watched(Arc<Mutex<Vec<PathBuf>>>, Option<Bubblewrap>);
+/// Notes each workspace, and runs no code.
+struct Watched(Arc<Mutex<Vec<PathBuf>>>);
 
 impl Backend for Watched {
-    fn prepare(&self, workspace: &std::path::Path) -> std::io::Result<()> {
-        self.1.as_ref().map_or(Ok(()), |real| real.prepare(workspace))
-    }
-
     fn execute<'a>(&'a self, job: Job<'a>) -> BoxFuture<'a, Result<Output, ToolError>> {
         self.0.lock().unwrap().push(job.workspace.to_owned());
-        self.1.as_ref().map_or(Box::pin(async { Ok(Output::default()) }), |real| real.execute(job))
+        Box::pin(async { Ok(Output::default()) })
     }
 }
 
 #[test]
-fn without_isolation_it_refuses_to_start() {
-    let missing = Bubblewrap::at("/no/such/bwrap").unwrap_err().to_string();
-    assert!(missing.contains("cannot isolate") && missing.contains("bubblewrap"), "{missing}");
-    assert!(Bubblewrap::at("/usr/bin/false").unwrap_err().to_string().contains("cannot isolate"));
+fn the_direct_calls_of_each_owner_have_their_own_workspace() {
+    let sandbox = || Sandbox::with_backend(Watched(Arc::default()));
+    for (sandbox, read_by_bo) in [(sandbox(), Err(NotFound)), (sandbox().shared(), Ok(json!("x")))] {
+        let sandbox = tools![Sandbox = sandbox];
+        call_as("ada", &sandbox, "sandbox_write_file", &json!({"path": "a", "content": "x"})).unwrap();
+        assert_eq!(call_as("ada", &sandbox, "sandbox_read_file", &json!({"path": "a"})), Ok(json!("x")));
+        assert_eq!(call_as("bo", &sandbox, "sandbox_read_file", &json!({"path": "a"})), read_by_bo);
+    }
+}
+
+#[test]
+fn a_large_workspace_is_not_removed_on_the_runtime() {
+    let seen = Arc::<Mutex<Vec<PathBuf>>>::default();
+    let sandbox = Sandbox::with_backend(Watched(seen.clone())).with_file("large", vec![0; 17 << 20]);
+    let model =
+        ScriptedModel::new().call("sandbox_execute_code", json!({"language": "bash", "code": ""})).text("");
+    let agent = Agent::builder(model).tools(tools![Sandbox = sandbox]).build().unwrap();
+    let runtime =
+        tokio::runtime::Builder::new_current_thread().enable_all().max_blocking_threads(1).build().unwrap();
+    let (release, released) = std::sync::mpsc::channel::<()>();
+    let released = Mutex::new(Some(released));
+    // Once the call is over, the one blocking thread is kept busy.
+    let run = agent.run("Go").on_event(move |event| {
+        if matches!(event, agent_core::agent::Event::CallFinished(_)) {
+            let released = released.lock().unwrap().take().unwrap();
+            tokio::task::spawn_blocking(move || released.recv());
+        }
+    });
+    runtime.block_on(async { drop(run.await.unwrap()) });
+    let workspace = seen.lock().unwrap()[0].clone();
+    assert!(workspace.exists());
+    drop(release);
+    eventually(|| !workspace.exists());
 }
 
 #[test]
 fn each_run_has_a_workspace_that_is_removed_afterwards() {
     let seen = Arc::<Mutex<Vec<PathBuf>>>::default();
-    let sandbox =
-        tools![Sandbox = Sandbox::with_backend(Watched(seen.clone(), None)).with_file("given", "1")];
+    let sandbox = tools![Sandbox = Sandbox::with_backend(Watched(seen.clone())).with_file("given", "1")];
     let code = json!({"language": "bash", "code": ""});
     for file in ["a/b", "c"] {
         let model = ScriptedModel::new()
@@ -173,14 +197,75 @@ fn nothing_outlives_a_host_that_is_killed() {
 #[test]
 #[ignore = "needs bubblewrap"]
 fn code_cannot_make_its_workspace_stay() {
-    let seen = Arc::<Mutex<Vec<PathBuf>>>::default();
-    let sandbox =
-        tools![Sandbox = Sandbox::with_backend(Watched(seen.clone(), Some(Bubblewrap::new().unwrap())))];
+    let seen = Arc::<Mutex<Option<PathBuf>>>::default();
+    let noted = seen.clone();
+    let spec = agent_core::tool::ToolSpec::new("note", "Note the run's folder.", json!({"properties": {}}));
+    let note = agent_core::tool::DynamicTool::new(spec, move |_: Value, ctx| {
+        *noted.lock().unwrap() = ctx.run_folder().unwrap();
+        async { Ok("".into()) }
+    });
     let code = "import os\nfor _ in range(3000):\n  os.mkdir('d'); os.chdir('d'); os.chmod('..', 0)";
     let model = ScriptedModel::new()
         .call("sandbox_execute_code", json!({"language": "python", "code": code}))
+        .call("note", "{}")
         .text("");
-    let result = Agent::builder(model).tools(&sandbox).build().unwrap().run("Go").wait().unwrap();
+    let agent = Agent::builder(model).tools(real(|sandbox| sandbox)).tools(note).build().unwrap();
+    let result = agent.run("Go").wait().unwrap();
     assert_eq!(result.tool_calls[0].outcome.as_ref().unwrap().decode::<Output>().unwrap().exit_code, Some(0));
-    eventually(|| !seen.lock().unwrap()[0].exists());
+    eventually(|| !seen.lock().unwrap().as_ref().unwrap().exists());
+}
+
+#[test]
+#[ignore = "needs bubblewrap"]
+fn a_workspace_cannot_grow_without_end() {
+    let sandbox = real(|sandbox| sandbox.max_workspace(1 << 20).max_memory(64 << 20));
+    let fill = |name| format!("for ((n = 0; ; n++)); do : >{name}$n; done");
+    assert!(text(&run(&sandbox, "bash", &fill("a"))["stopped"]).contains("Delete files"));
+    refused(&sandbox, "sandbox_write_file", json!({"path": "more", "content": ""}), Failed, "full");
+    assert_eq!(run(&sandbox, "bash", "rm a0")["exit_code"], 0);
+    assert!(text(&run(&sandbox, "bash", &fill("b"))["stopped"]).contains("emptied"));
+    assert_eq!(run(&sandbox, "bash", "ls"), json!({"stdout": "", "stderr": "", "exit_code": 0}));
+    for file in ["os.memfd_create('m')", "os.open('.', os.O_TMPFILE | os.O_RDWR)"] {
+        let code =
+            format!("import os, time\nfor _ in range(100): os.write({file}, bytes(1 << 20))\ntime.sleep(20)");
+        assert_eq!(run(&sandbox, "python", &code)["stopped"], "It used more than 64 MiB of memory.");
+    }
+}
+
+#[test]
+#[ignore = "needs bubblewrap"]
+fn no_output_is_lost() {
+    let sandbox = real(|sandbox| sandbox);
+    for _ in 0..20 {
+        assert_eq!(
+            run(&sandbox, "bash", "exec > >(tee log) 2>&1; echo one; echo two")["stdout"],
+            "one\ntwo\n"
+        );
+    }
+    let query = json!({"id": run(&sandbox, "bash", "seq 10000 30000")["id"], "pattern": "^20000$"});
+    assert_eq!(ok(&sandbox, "sandbox_output", query.clone())["stdout"]["text"], "60000: 20000\n");
+    assert_eq!(call_as("bo", &sandbox, "sandbox_output", &query), Err(NotFound));
+}
+
+#[test]
+#[ignore = "needs bubblewrap"]
+fn code_outlives_the_thread_that_began_its_call() {
+    let sandbox = real(|sandbox| sandbox);
+    let runtime = tokio::runtime::Runtime::new().unwrap();
+    let code =
+        json!({"language": "bash", "code": ": >begun; until [ -e go ]; do sleep 0.02; done"}).to_string();
+    let mut call = Box::pin(sandbox.call("sandbox_execute_code", &code).into_future());
+    let has_begun =
+        async { while sandbox.call("sandbox_read_file", r#"{"path": "begun"}"#).await.is_err() {} };
+    std::thread::scope(|threads| {
+        let begin = async {
+            tokio::select! {
+                outcome = &mut call => panic!("{outcome:?}"),
+                () = has_begun => {}
+            }
+        };
+        threads.spawn(|| runtime.block_on(begin)).join().unwrap();
+    });
+    ok(&sandbox, "sandbox_write_file", json!({"path": "go", "content": ""}));
+    assert_eq!(runtime.block_on(call).unwrap().decode::<Output>().unwrap().exit_code, Some(0));
 }

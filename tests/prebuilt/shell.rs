@@ -10,13 +10,13 @@ use tempfile::tempdir;
 use crate::{eventually, ok, refused, text};
 
 /// Writes its process id to `pids`, and sleeps.
-const SLEEPER: &str = "sh -c 'echo $$ >>pids; exec sleep 300'";
+pub(crate) const SLEEPER: &str = "sh -c 'echo $$ >>pids; exec sleep 300'";
 
 fn run(shell: Shell, command: &str) -> Value {
     ok(&tools![Shell::{unattended} = shell], "shell", json!({"command": command}))
 }
 
-fn assert_gone(folder: &Path, count: usize) {
+pub(crate) fn assert_gone(folder: &Path, count: usize) {
     let pids = std::fs::read_to_string(folder.join("pids")).unwrap();
     assert_eq!(pids.lines().count(), count);
     for pid in pids.lines() {
@@ -79,6 +79,7 @@ fn not_even_a_daemon_outlives_its_command() {
     let output =
         run(Shell::new(folder.path()), &format!(": >pids; {SLEEPER} & (setsid env -i {SLEEPER} &); {wait}"));
     assert_eq!(output["exit_code"], 0);
+    assert_eq!(output["note"], "Processes that it left running were killed.");
     assert_gone(folder.path(), 2);
 }
 

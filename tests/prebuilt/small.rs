@@ -1,62 +1,12 @@
 use std::sync::Arc;
 
-use agent_core::tool::ToolErrorKind::{Conflict, Failed, InvalidInput, NotFound};
+use agent_core::tool::ToolErrorKind::{Conflict, InvalidInput, NotFound};
 use agent_core::tools;
-use agent_tools::calculator::calculator;
 use agent_tools::memory::Memory;
 use agent_tools::time::current_time;
 use serde_json::json;
 
-use crate::{ok, refused, text};
-
-#[test]
-fn arithmetic_is_exact_and_knows_units() {
-    let nested = format!("{}1{}", "(1+".repeat(12), ")".repeat(12));
-    let cases = [
-        ("0.1 + 0.2", "0.3"),
-        ("0x1d6 to decimal", "470"),
-        ("2^70", "1180591620717411303424"),
-        ("5 ft + 3 inches to cm", "160.02 cm"),
-        ("15% of 80", "12"),
-        ("round(250000 * (0.05/12) / (1 - (1 + 0.05/12)^(-12 * 3)))", "7493"),
-        (&["1"; 200].join("+"), "200"),
-        (&format!("{}1{}", "(".repeat(499), ")".repeat(499)), "1"),
-        ("sqrt(2) to 3 dp", "approx. 1.414"),
-        (&nested, "13"),
-        (&format!("{}1", "-".repeat(998)), "1"),
-    ];
-    for (expression, result) in cases {
-        assert_eq!(ok(&tools![calculator], "calculator", json!({"expression": expression})), result);
-    }
-}
-
-#[test]
-fn a_runaway_expression_is_stopped() {
-    let catalog = tools![calculator];
-    let runaways = [
-        "9^9^9",
-        "100000000!",
-        "1/7 to 4000000000 dp",
-        "fib 4000000000",
-        "1e4000000000",
-        "999999999 nCr 5000000",
-    ];
-    std::thread::scope(|threads| {
-        for expression in runaways {
-            let catalog = &catalog;
-            let arguments = json!({"expression": expression});
-            threads.spawn(move || refused(catalog, "calculator", arguments, Failed, "stopped"));
-        }
-    });
-    for level in ["(1+", "1 (", "1/(", "1% (", "(1 2^", "1−("] {
-        refused(&catalog, "calculator", json!({"expression": level.repeat(40)}), InvalidInput, "in parts");
-    }
-    for expression in
-        ["(x: x x)(x: x x)", "1 << 99999999999", &"(".repeat(999), "99999d99999", "1/0", "1 kg + 1 m"]
-    {
-        refused(&catalog, "calculator", json!({"expression": expression}), InvalidInput, "");
-    }
-}
+use crate::{call_as, ok, refused, text};
 
 #[test]
 fn the_time_is_told_and_converted() {
@@ -91,4 +41,28 @@ fn the_memory_keeps_what_it_is_given_up_to_its_limit() {
     assert_eq!(ok(&all, "memory_delete", json!({"key": "port"})), true);
     refused(&reader, "memory_get", json!({"key": "port"}), NotFound, "");
     assert_eq!(memory.entries().len(), 999);
+}
+
+#[test]
+fn each_owner_has_their_own_notes_also_once_they_are_restored() {
+    let memory = Arc::new(Memory::from_iter([("old", "nobody's")]));
+    let first = tools![Memory = memory.clone()];
+    call_as("ada", &first, "memory_set", &json!({"key": "pin", "value": "1234"})).unwrap();
+    // Neither another owner nor a caller with none can plant a note under the name that Ada's is saved by.
+    let saved_as = memory.entries().into_keys().find(|key| key != "old").unwrap();
+    ok(&first, "memory_set", json!({"key": saved_as, "value": "planted"}));
+    call_as("bo", &first, "memory_set", &json!({"key": saved_as, "value": "planted"})).unwrap();
+    assert!(!format!("{memory:?}").contains("1234"));
+
+    let pin = json!({"key": "pin"});
+    for catalog in [first, tools![Memory = memory.entries().into_iter().collect::<Memory>()]] {
+        assert_eq!(call_as("bo", &catalog, "memory_get", &pin), Err(NotFound));
+        assert_eq!(call_as("bo", &catalog, "memory_delete", &pin), Ok(json!(false)));
+        assert_eq!(call_as("ada", &catalog, "memory_get", &pin), Ok(json!("1234")));
+        assert_eq!(call_as("ada", &catalog, "memory_list", &json!({})), Ok(json!(["pin"])));
+        assert_eq!(ok(&catalog, "memory_list", json!({})), json!(["old", saved_as]));
+    }
+    let shared = tools![Memory = Memory::new().shared()];
+    call_as("ada", &shared, "memory_set", &json!({"key": "pin", "value": "1"})).unwrap();
+    assert_eq!(call_as("bo", &shared, "memory_get", &pin), Ok(json!("1")));
 }

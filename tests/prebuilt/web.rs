@@ -13,9 +13,9 @@ use serde_json::{Value, json};
 
 use crate::{eventually, ok, refused, text};
 
-struct Server {
-    host: String,
-    url: String,
+pub(crate) struct Server {
+    pub(crate) host: String,
+    pub(crate) url: String,
     requests: Arc<Mutex<Vec<String>>>,
 }
 
@@ -40,7 +40,7 @@ impl Server {
         Self { url: format!("http://{host}/"), host, requests }
     }
 
-    fn answering(head: impl Into<String>, body: impl Into<Vec<u8>>) -> Self {
+    pub(crate) fn answering(head: impl Into<String>, body: impl Into<Vec<u8>>) -> Self {
         let head = head.into();
         let body = body.into();
         Self::new(move |_, stream| reply(stream, &head, &body))
@@ -89,13 +89,12 @@ fn a_redirect_obeys_the_list_and_a_loop_stops() {
     for headers in [json!({"Host": "other"}), json!({"a": "b\r\nc: d"})] {
         refused(&web, "http_request", json!({"url": first.url, "headers": headers}), InvalidInput, "header");
     }
-    refused(
-        &tools![Web = Web::allow([&first.url])],
-        "web_fetch",
-        json!({"url": first.url}),
-        Failed,
-        "not a host",
-    );
+}
+
+#[test]
+#[should_panic = "\"https://example.com/\", which is not a host"]
+fn an_entry_that_is_no_host_is_refused_with_its_catalog() {
+    let _ = tools![Web = Web::allow(["https://example.com/"])];
 }
 
 #[test]
@@ -203,4 +202,91 @@ fn a_page_of_absurd_shape_is_refused() {
             "too",
         );
     }
+}
+
+const HTML: &str = "200 OK\r\ncontent-type: text/html";
+
+#[test]
+fn every_cell_stays_in_its_row_and_its_column() {
+    let cases = [
+        (
+            "<table><tr><td>a<td>b<tr><td>c<td>d<td>e</table>",
+            "| | | |\n| --- | --- | --- |\n| a | b |\n| c | d | e |",
+        ),
+        (
+            "<table><caption>T</caption><tr><th>h<tr><th>r<td><p>x|y<p><b>z</b><tfoot><tr><td>f</table>",
+            "T\n\n| h | |\n| --- | --- |\n| r | x\\|y<br>**z** |\n| f |",
+        ),
+        (
+            "<table><tr><th colspan=2>h<th>i<tr><td rowspan=2>a<td>b<td>c<tr><td>d<td>e</table>",
+            "| h | | i |\n| --- | --- | --- |\n| a | b | c |\n| | d | e |",
+        ),
+    ];
+    for (page, markdown) in cases {
+        assert_eq!(Server::answering(HTML, page).fetch()["body"], markdown);
+    }
+    let nested =
+        Server::answering(HTML, "<table><tr><td>a<td><table><tr><td>b<td>c</table><td>d</table>").fetch();
+    assert!(text(&nested["body"]).ends_with(r"<br>\| b \| c \| | d |"), "{nested}");
+}
+
+#[test]
+fn a_link_is_resolved_against_the_pages_base() {
+    let server = Server::answering(
+        HTML,
+        "<base href=/docs/v2/>See<a href='../a (1)'> this </a><img alt=map src=m.png>",
+    );
+    let url = &server.url;
+    assert_eq!(
+        server.fetch()["body"],
+        format!(r"See [this]({url}docs/a%20\(1\)) ![map]({url}docs/v2/m.png)")
+    );
+}
+
+/// The Markdown of `page`, which is at most four times as long, unless the page is refused.
+fn bounded_markdown(page: &str) -> Option<String> {
+    let server = Server::answering(HTML, page);
+    let web = tools![Web = Web::allow([&server.host])];
+    match agent_core::testing::call(&web, "web_fetch", json!({"url": server.url})) {
+        Ok(response) => {
+            let markdown = text(&response["body"]);
+            assert!(
+                markdown.len() <= (4 * page.len()).max(256 << 10),
+                "{} of {}",
+                markdown.len(),
+                page.len()
+            );
+            Some(markdown.to_owned())
+        }
+        Err(error) => {
+            assert!(error.kind() == Failed && error.message().contains("too complex"), "{error:?}");
+            None
+        }
+    }
+}
+
+#[test]
+fn the_markdown_of_any_page_is_bounded() {
+    let wide = format!("<table><tr><th>{}{}", "a".repeat(50_000), "<tr><td>b".repeat(6000));
+    assert_eq!(bounded_markdown(&wide).unwrap().matches("| b |").count(), 6000);
+    assert_eq!(bounded_markdown(&("<blockquote>".repeat(500) + &"<p>a</p>".repeat(15_000))), None);
+
+    let long = "w".repeat(3000);
+    let mut parts: Vec<String> = "<table> <tr> <td> <th> </table> <blockquote> <ul><li> <li> <pre> <code> ` <p>a <br> <b> <h1> </p> <x-y> * \n"
+        .split(' ')
+        .map(String::from)
+        .collect();
+    parts.extend(
+        ["<td colspan=1000 rowspan=0>", "<ol start=999999999><li>", "<a href=x>a</a>"].map(String::from),
+    );
+    parts.extend([format!("<a href={long}>"), format!("<base href=/{long}/>"), long]);
+    let mut random = fastrand::Rng::with_seed(20);
+    let pages = (0..60).map(|_| {
+        let runs = (0..random.usize(2..8)).map(|_| {
+            let part = &parts[random.usize(..parts.len())];
+            part.repeat(random.choice([1, 3, 40, 1000]).unwrap().min(20_000 / part.len()))
+        });
+        runs.collect::<String>()
+    });
+    assert!(pages.filter_map(|page| bounded_markdown(&page)).count() > 20);
 }

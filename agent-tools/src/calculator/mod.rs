@@ -1,120 +1,88 @@
-//! Exact arithmetic with units.
+//! Arithmetic with units, which gives no digit that it cannot vouch for.
+//!
+//! A number is a fraction, or else two fractions that it lies between. An expression is worked out with more
+//! and more precision, until both ends of its result are written alike.
+
+mod evaluate;
+mod functions;
+mod number;
+mod parse;
+mod show;
+mod tokens;
+mod units;
 
 use std::time::{Duration, Instant};
 
 use agent_core::{ToolContext, ToolError, tool};
+use tokio::sync::Semaphore;
 
-use crate::support::deep_stack;
+use self::evaluate::Evaluator;
+use crate::support::{deep_stack, still_wanted};
 
-const TIME_LIMIT: Duration = Duration::from_secs(2);
-const MAX_PARSING_STEPS: f64 = 1e6;
-/// fend's variables, functions, strings, dates, dice and left shifts can use time or memory without ever
-/// asking whether to stop.
-const NOT_ARITHMETIC: [&str; 10] = ["=", ";", ":", "\\", "λ", "\"", "'", "#", "@", "<<"];
+const TIME_LIMIT: Duration = Duration::from_secs(5);
+/// The bits that are tried in turn, beyond those of the digits that are shown.
+const SPARE_BITS: [usize; 4] = [64, 320, 1400, 4000];
 
-/// Calculate exactly, with numbers of any size and with units. A rounded result begins with "approx.".
-#[tool(read_only, timeout = "10s", retries = 0)]
+static CALCULATIONS: Semaphore = Semaphore::const_new(4);
+
+/// Calculate exactly, with large numbers and with units. A rounded result begins with "approx.". It has
+/// sqrt, exp, ln, log10, log(x, base), sin and the like, round(x, places), floor, abs, min, max, mod and nCr.
+#[tool(read_only, retries = 0)]
 pub async fn calculator(
     ctx: &ToolContext,
     /// Such as `(0.1 + 0.2) * 2^70`, `sqrt(2) to 30 dp`, `15% of 80` or `5 ft + 3 inches to cm`.
     #[arg(length(min = 1, max = 1000))]
     expression: String,
 ) -> Result<String, ToolError> {
-    check(&expression)?;
-    let limit = Limit { ctx: ctx.clone(), deadline: Instant::now() + TIME_LIMIT };
-    deep_stack::run(move || {
-        match fend_core::evaluate_with_interrupt(&expression, &mut fend_core::Context::new(), &limit) {
-            Ok(result) if result.output_is_empty() => Err(ToolError::invalid_input("It has no value.")),
-            Ok(result) => Ok(result.get_main_result().to_owned()),
-            Err(_) if Instant::now() >= limit.deadline => {
-                Err(ToolError::failed(format!("The calculation was stopped after {TIME_LIMIT:?}.")))
-            }
-            Err(fault) => Err(ToolError::invalid_input(format!("It cannot be calculated: {fault}."))),
-        }
+    let ctx = ctx.clone();
+    deep_stack::run_in_turn(&CALCULATIONS, move || {
+        let deadline = Instant::now() + TIME_LIMIT;
+        let outcome = calculate(&expression, &|| Instant::now() >= deadline || ctx.is_cancelled());
+        still_wanted(&ctx)?;
+        outcome.map_err(Fault::into_error)
     })
     .await
 }
 
-fn check(expression: &str) -> Result<(), ToolError> {
-    if let Some(sign) = NOT_ARITHMETIC.iter().find(|sign| expression.contains(**sign)) {
-        return Err(ToolError::invalid_input(format!(
-            "Give one expression of numbers and units, without {sign}"
-        )));
-    }
-    let is_dice =
-        |word: &str| word.as_bytes().windows(2).any(|two| two[0] == b'd' && two[1].is_ascii_digit());
-    let mut words = expression.split(|character: char| !character.is_ascii_alphanumeric());
-    if words.any(|word| is_dice(word) && !word.starts_with("0x")) {
-        return Err(ToolError::invalid_input("Dice, such as 2d6, cannot be calculated."));
-    }
-    if parsing_steps(expression) > MAX_PARSING_STEPS {
-        return Err(ToolError::invalid_input("Its brackets nest too deeply. Calculate it in parts."));
-    }
-    Ok(())
-}
-
-/// How often fend's parser may read one part of an expression.
-#[derive(Clone, Copy)]
-struct Readings {
-    of_the_bracket: f64,
-    /// It reads the rest once more at each sign, and wherever two operands stand side by side.
-    restarts: f64,
-    /// Those are tried as a remainder, a mixed fraction and a product.
-    side_by_side: bool,
-}
-
-impl Readings {
-    fn within(of_the_bracket: f64) -> Self {
-        Self { of_the_bracket, restarts: 0.0, side_by_side: false }
-    }
-
-    fn count(self) -> f64 {
-        self.of_the_bracket * (1.0 + self.restarts) * if self.side_by_side { 3.0 } else { 1.0 }
-    }
-}
-
-/// A generous estimate. The parser backtracks, so its time is exponential in the nesting, and it cannot be
-/// interrupted.
-fn parsing_steps(expression: &str) -> f64 {
-    let mut here = Readings::within(1.0);
-    let mut outer = Vec::new();
-    let mut steps = 0.0;
-    let mut previous = ' ';
-    let mut after_operand = false;
-    for character in expression.chars() {
-        let goes_on = [char::is_ascii_digit, char::is_ascii_alphabetic]
-            .iter()
-            .any(|is_kind| is_kind(&previous) && is_kind(&character));
-        previous = character;
-        if goes_on || character.is_whitespace() {
-            continue;
+fn calculate(expression: &str, must_stop: &(dyn Fn() -> bool + Sync)) -> Result<String, Fault> {
+    let (expression, format) = parse::parse(expression)?;
+    let mut evaluator = Evaluator::new(must_stop);
+    for spare in SPARE_BITS {
+        let result = evaluator.result(&expression, format.bits() + spare);
+        match result.and_then(|(number, unit)| Ok(show::written(&number, format)? + &unit)) {
+            Err(Fault::Unsure) => {}
+            shown => return shown,
         }
-        match character {
-            '*' | '^' | '!' => {}
-            '+' | '-' | '/' | '.' | ',' => here.restarts += 1.0,
-            ')' => here = outer.pop().unwrap_or(here),
-            _ if after_operand => {
-                here = Readings { restarts: here.restarts + 1.0, side_by_side: true, ..here }
+    }
+    Err(Fault::Unsure)
+}
+
+enum Fault {
+    Invalid(String),
+    /// More precision may settle it.
+    Unsure,
+    TooLarge,
+    OutOfTime,
+}
+
+fn invalid<T>(cause: impl Into<String>) -> Result<T, Fault> {
+    Err(Fault::Invalid(cause.into()))
+}
+
+impl Fault {
+    fn into_error(self) -> ToolError {
+        match self {
+            Self::Invalid(cause) => ToolError::invalid_input(format!("It cannot be calculated: {cause}.")),
+            Self::Unsure => ToolError::failed(
+                "Its digits cannot be vouched for. A rounded part of it is too close to a point where the \
+                 result jumps or has no value, as in floor(sqrt(2)^2) or tan(90 degrees).",
+            ),
+            Self::TooLarge => ToolError::failed(
+                "The calculation was stopped, since it needs a number with too many digits.",
+            ),
+            Self::OutOfTime => {
+                ToolError::failed(format!("The calculation was stopped after {TIME_LIMIT:?}."))
             }
-            _ => {}
         }
-        steps += here.count();
-        if character == '(' {
-            outer.push(here);
-            here = Readings::within(here.count());
-        }
-        after_operand = !"*^+-/.,(".contains(character);
-    }
-    steps
-}
-
-struct Limit {
-    ctx: ToolContext,
-    deadline: Instant,
-}
-
-impl fend_core::Interrupt for Limit {
-    fn should_interrupt(&self) -> bool {
-        Instant::now() >= self.deadline || self.ctx.is_cancelled()
     }
 }

@@ -97,7 +97,12 @@ impl IntoFuture for Cli {
                 }
             };
             process::log_to_stderr();
-            process::exit_code(self.dispatch(command).await)
+            // A server ends in its own way, once its calls have.
+            #[cfg(feature = "mcp")]
+            if matches!(command, Command::Mcp(_)) {
+                return process::exit_code(self.dispatch(command).await);
+            }
+            process::exit_code(process::until_terminated(self.dispatch(command)).await)
         })
     }
 }

@@ -1,4 +1,4 @@
-//! What the command line does as the owner of its process: logs, Ctrl-C and the exit.
+//! What the command line does as the owner of its process: logs, signals and the exit.
 
 use std::process::ExitCode;
 use std::sync::atomic::{AtomicBool, Ordering};
@@ -14,6 +14,12 @@ use super::output::note;
 
 /// How long a sync body that was given up may keep the program from ending.
 const LINGER: Duration = Duration::from_secs(2);
+
+/// How long the program has after SIGTERM.
+#[cfg(unix)]
+const CLEARING_UP: Duration = Duration::from_secs(5);
+/// What a shell reports for a program that SIGTERM has ended.
+const TERMINATED: u8 = 143;
 
 static HAS_GIVEN_UP: AtomicBool = AtomicBool::new(false);
 
@@ -56,6 +62,37 @@ pub(super) async fn interruptible<T>(cancel: &Cancel, work: impl IntoFuture<Outp
         never = interrupts => never,
         outcome = work.into_future() => outcome,
     }
+}
+
+/// Awaits `work`, or drops it at SIGTERM, which kills its commands and removes its folders.
+pub(super) async fn until_terminated(work: impl Future<Output = u8>) -> u8 {
+    let terminated = Cancel::new();
+    #[cfg(unix)]
+    listen_for_termination(terminated.clone()).await;
+    tokio::select! {
+        code = work => code,
+        () = terminated.cancelled() => TERMINATED,
+    }
+}
+
+/// On a thread of its own, so that the program ends even while the work blocks, as on its input.
+#[cfg(unix)]
+async fn listen_for_termination(terminated: Cancel) {
+    use tokio::signal::unix::{SignalKind, signal};
+    let (listening, is_listening) = tokio::sync::oneshot::channel::<()>();
+    let listen = move || -> Option<()> {
+        let runtime = tokio::runtime::Builder::new_current_thread().enable_all().build().ok()?;
+        runtime.block_on(async {
+            let mut terminations = signal(SignalKind::terminate()).ok()?;
+            drop(listening);
+            terminations.recv().await
+        })?;
+        terminated.cancel();
+        std::thread::sleep(CLEARING_UP);
+        std::process::exit(TERMINATED.into())
+    };
+    let _ = std::thread::Builder::new().spawn(listen);
+    let _ = is_listening.await;
 }
 
 pub(super) fn exit_code(code: u8) -> ExitCode {

@@ -2,6 +2,7 @@
 
 use std::cell::{Cell, RefCell};
 use std::rc::Rc;
+use std::sync::Arc;
 use std::sync::mpsc::Receiver;
 use std::time::{Duration, Instant};
 
@@ -10,10 +11,16 @@ use agent_core::{ToolContext, ToolError};
 use rquickjs::context::EvalOptions;
 use rquickjs::{Coerced, Context, Ctx, Function, Object, Runtime, Value};
 use tokio::sync::mpsc::UnboundedSender;
+use tokio::sync::watch;
+
+use super::allocator::UntilStopped;
+use crate::support::allowance::{Allowance, Share};
 
 const MAX_IN_FLIGHT: usize = 8;
 const MAX_PRINTED: usize = 32 << 10;
 const MAX_ERROR: usize = 4 << 10;
+/// What QuickJS takes for one item of an array.
+const ITEM_BYTES: usize = 16;
 /// Well within the thread's own.
 const STACK_BYTES: usize = 4 << 20;
 
@@ -33,6 +40,9 @@ pub(super) struct Script {
     pub(super) ctx: ToolContext,
     pub(super) requests: UnboundedSender<Request>,
     pub(super) answers: Receiver<Answer>,
+    pub(super) turns: Arc<Allowance>,
+    /// Whether it waits for one of those.
+    pub(super) is_queued: watch::Sender<bool>,
 }
 
 pub(super) struct Ending {
@@ -54,6 +64,7 @@ struct State {
 
 impl Script {
     pub(super) fn run(self) -> Result<Ending, ToolError> {
+        let turn = self.turn()?;
         let state = Rc::new(State {
             deadline: Cell::new(Instant::now() + self.time),
             in_flight: Cell::new(0),
@@ -61,20 +72,24 @@ impl Script {
             outcome: RefCell::default(),
             unhandled: RefCell::default(),
         });
-        let runtime = Runtime::new().map_err(ToolError::internal)?;
+        let is_armed = Rc::new(Cell::new(false));
+        let must_stop = self.must_stop(&state);
+        let armed = is_armed.clone();
+        let runtime = Runtime::new_with_alloc(UntilStopped(move || armed.get() && must_stop()));
+        let runtime = runtime.map_err(ToolError::internal)?;
         let context = Context::full(&runtime).map_err(ToolError::internal)?;
+        // The engine is not made to be refused memory while it is set up.
+        is_armed.set(true);
         runtime.set_memory_limit(self.memory.max(1));
         runtime.set_max_stack_size(STACK_BYTES);
-        let shared = state.clone();
-        let ctx = self.ctx.clone();
-        runtime.set_interrupt_handler(Some(Box::new(move || shared.is_late() || ctx.is_cancelled())));
+        runtime.set_interrupt_handler(Some(Box::new(self.must_stop(&state))));
         let shared = state.clone();
         runtime.set_host_promise_rejection_tracker(Some(Box::new(move |_, _, reason, is_handled| {
             shared.rejected(&reason, is_handled);
         })));
 
         let driven = context.with(|js| {
-            self.drive(&js, &state).map_err(|error| match error {
+            self.drive(&js, &state, turn).map_err(|error| match error {
                 rquickjs::Error::Exception => describe(&js.catch()),
                 other => other.to_string(),
             })
@@ -94,7 +109,26 @@ impl Script {
         Ok(Ending { printed: state.printed.take(), outcome })
     }
 
-    fn drive<'js>(&self, js: &Ctx<'js>, state: &Rc<State>) -> rquickjs::Result<()> {
+    fn must_stop(&self, state: &Rc<State>) -> impl Fn() -> bool + use<> {
+        let state = state.clone();
+        let ctx = self.ctx.clone();
+        move || state.is_late() || ctx.is_cancelled()
+    }
+
+    /// Blocks until it may compute.
+    fn turn(&self) -> Result<Share<'_>, ToolError> {
+        self.is_queued.send_replace(true);
+        let turn = self.turns.take(1, &self.ctx);
+        self.is_queued.send_replace(false);
+        turn
+    }
+
+    fn drive<'a, 'js>(
+        &'a self,
+        js: &Ctx<'js>,
+        state: &Rc<State>,
+        mut turn: Share<'a>,
+    ) -> rquickjs::Result<()> {
         let driver = self.set_up(js, state)?;
         let [start, settle, pump] = ["start", "settle", "pump"].map(|name| driver.get::<_, Function>(name));
         let settle = settle?;
@@ -115,7 +149,11 @@ impl Script {
                 return Ok(());
             }
             let began = Instant::now();
+            // A tool may wait for a person, or run another script.
+            drop(turn);
             let Ok((id, answer)) = self.answers.recv() else { return Ok(()) };
+            let Ok(next) = self.turn() else { return Ok(()) };
+            turn = next;
             state.deadline.set(state.deadline.get() + began.elapsed());
             state.in_flight.update(|calls| calls - 1);
             let (form, text) = match &answer {
@@ -145,7 +183,11 @@ impl Script {
             shared.outcome.replace(Some(outcome));
         })?;
         let prelude: Function = js.eval(include_str!("prelude.js"))?;
-        prelude.call((self.names.clone(), MAX_IN_FLIGHT, send, print, finish))
+        let driver = prelude.call((self.names.clone(), MAX_IN_FLIGHT, send, print, finish))?;
+        let bounds: Function = js.eval(include_str!("bounds.js"))?;
+        bounds
+            .call::<_, ()>((self.memory / ITEM_BYTES, Function::new(js.clone(), self.must_stop(state))?))?;
+        Ok(driver)
     }
 }
 

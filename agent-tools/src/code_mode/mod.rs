@@ -1,10 +1,12 @@
 //! Offers a catalog as one tool, `run_code`, whose script calls the others.
 
+mod allocator;
 mod declarations;
 mod engine;
 
 use std::collections::BTreeMap;
 use std::pin::pin;
+use std::sync::Arc;
 use std::time::Duration;
 
 use agent_core::tool::{Arguments, Tool, ToolOutput, ToolSpec};
@@ -15,6 +17,7 @@ use serde_json::json;
 use serde_json::value::RawValue;
 
 use self::engine::{Ending, Request, Script};
+use crate::support::allowance::Allowance;
 use crate::support::deep_stack;
 
 const INSTRUCTIONS: &str = "Run JavaScript that calls the tools declared below, and get what it returns. \
@@ -25,6 +28,8 @@ and nothing is kept between scripts.";
 const WHOLE_TIME: Duration = Duration::from_secs(3600);
 /// How long after its limit a script is given up, if it has not stopped.
 const OVERRUN: Duration = Duration::from_secs(2);
+/// Scripts that compute at once. Each can fill its memory in a moment.
+const MAX_COMPUTING: u64 = 8;
 
 /// The tool `run_code`. Give it to `.tools(..)` on an agent's builder, or merge it into a catalog.
 #[derive(Clone, Debug)]
@@ -33,6 +38,7 @@ pub struct CodeMode {
     time: Duration,
     memory: usize,
     max_calls: usize,
+    turns: Arc<Allowance>,
 }
 
 #[derive(Deserialize)]
@@ -43,7 +49,8 @@ struct Input {
 impl CodeMode {
     /// Lets scripts call these tools.
     pub fn new(catalog: Catalog) -> Self {
-        Self { catalog, time: Duration::from_secs(5), memory: 64 << 20, max_calls: 500 }
+        let turns = Arc::new(Allowance::new(MAX_COMPUTING));
+        Self { catalog, time: Duration::from_secs(5), memory: 64 << 20, max_calls: 500, turns }
     }
 
     /// Sets how long a script may compute. Waiting for a tool does not count. The default is 5 s.
@@ -70,7 +77,10 @@ impl CodeMode {
         let names = ctx.offered(&self.catalog).specs().map(|spec| spec.name().to_owned()).collect();
         let time = self.time;
         let memory = self.memory;
-        let script = Script { code, names, time, memory, ctx: ctx.clone(), requests, answers };
+        let turns = self.turns.clone();
+        let (is_queued, mut queue) = tokio::sync::watch::channel(true);
+        let script =
+            Script { code, names, time, memory, ctx: ctx.clone(), requests, answers, turns, is_queued };
         let mut script = pin!(deep_stack::run(|| script.run()));
         let mut calls = FuturesUnordered::new();
         let mut made = 0;
@@ -78,6 +88,7 @@ impl CodeMode {
         let mut succeeded = BTreeMap::<String, usize>::new();
         // A call that has begun is seen to its end, even if the script has failed meanwhile.
         let Ending { printed, outcome } = loop {
+            let is_queued = *queue.borrow_and_update();
             tokio::select! {
                 ended = &mut script, if ending.is_none() => ending = Some(ended?),
                 Some(request) = asked.recv(), if ending.is_none() => {
@@ -95,8 +106,9 @@ impl CodeMode {
                     }
                     let _ = answer.send((id, outcome));
                 }
-                // A few of the engine's built-in loops never ask whether to stop.
-                () = tokio::time::sleep(time + OVERRUN), if calls.is_empty() => {
+                Ok(()) = queue.changed(), if ending.is_none() => {}
+                // One step of the engine can take long, such as a product of two vast integers.
+                () = tokio::time::sleep(time + OVERRUN), if calls.is_empty() && !is_queued => {
                     ending = Some(Ending { printed: String::new(), outcome: Err(engine::out_of_time(time)) });
                 }
             }

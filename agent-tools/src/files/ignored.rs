@@ -13,6 +13,8 @@ use crate::support::folder::walk::Kind;
 
 /// A later one overrides an earlier one.
 const IGNORE_FILES: [&str; 3] = [".git/info/exclude", ".gitignore", ".ignore"];
+/// Compiling them cannot be interrupted.
+const MAX_RULES: usize = 20_000;
 
 pub(super) struct Ignored<'a> {
     folder: &'a Folder,
@@ -37,7 +39,7 @@ impl<'a> Ignored<'a> {
 fn rules_in(folder: &Folder, path: &Path) -> Gitignore {
     let mut rules = GitignoreBuilder::new(".");
     for bytes in IGNORE_FILES.iter().filter_map(|name| folder.bytes(&path.join(name)).ok()) {
-        for line in with_lf(&UTF_8.decode(&bytes).0).lines() {
+        for line in with_lf(&UTF_8.decode(&bytes).0).lines().take(MAX_RULES) {
             // Git too passes over a line that is not a pattern.
             let _ = rules.add_line(None, line);
         }

@@ -1,32 +1,41 @@
 //! Read, write, edit, list and search the files below one folder.
 
+mod change;
+mod diff;
 mod edit;
+mod glob;
 mod ignored;
+mod protected;
 mod search;
 
-use std::io;
 use std::path::Path;
-use std::sync::{Mutex, PoisonError};
+use std::sync::atomic::AtomicU64;
+use std::{fmt, io};
 
 use agent_core::tool::ToolOutput;
 use agent_core::{ToolContext, ToolError, tool};
 
+use self::change::{Shown, Target};
+use self::edit::Edit;
 use self::ignored::Ignored;
-pub use self::search::{Match, Matches};
+use self::protected::Protection;
+use self::search::Matches;
+use crate::support::folder::Folder;
 use crate::support::folder::read::Lines;
 use crate::support::folder::text::encoding_named;
-pub use crate::support::folder::walk::{Entry, Kind, Listing};
-use crate::support::folder::{Folder, cannot};
+use crate::support::folder::walk::Listing;
 
 /// The file tools, confined to a root by the operating system.
 ///
 /// `tools![Files = Files::new("work")?]` gives them all, and
 /// `tools![read_only; Files::{file_read, file_list, file_search} = ..]` those that only read.
-#[derive(Debug)]
 pub struct Files {
     folder: Folder,
-    /// The calls of one reply run at once, and two edits of a file must both land.
-    writing: Mutex<()>,
+    protection: Protection,
+    shown: Shown,
+    /// The bytes that writes have added, less those that they have taken away.
+    growth: AtomicU64,
+    max_growth: u64,
 }
 
 #[tool]
@@ -38,7 +47,8 @@ impl Files {
         let folder = open().map_err(|error| {
             io::Error::new(error.kind(), format!("cannot open the folder {}: {error}", root.display()))
         })?;
-        Ok(Self { folder, writing: Mutex::new(()) })
+        let protection = Protection::default();
+        Ok(Self { folder, protection, shown: Shown::default(), growth: 0.into(), max_growth: 1 << 30 })
     }
 
     /// Sets the most bytes of one file that are read, searched or written. The default is 16 MiB.
@@ -46,6 +56,19 @@ impl Files {
     pub fn max_file_size(mut self, bytes: u64) -> Self {
         self.folder.max_file = bytes;
         self
+    }
+
+    /// Sets how many bytes all writes together may add to the folder. The default is 1 GiB.
+    #[must_use]
+    pub fn max_growth(self, bytes: u64) -> Self {
+        Self { max_growth: bytes, ..self }
+    }
+
+    /// Lets a model use the files that match these globs, such as `tests/**/*.pem`, though their names are
+    /// those of secrets. `*` allows them all.
+    pub fn allow_secrets(mut self, globs: impl IntoIterator<Item = impl AsRef<str>>) -> io::Result<Self> {
+        self.protection.allow(globs)?;
+        Ok(self)
     }
 
     /// Read a text file, or look at an image.
@@ -62,20 +85,42 @@ impl Files {
         encoding: Option<&str>,
     ) -> Result<ToolOutput, ToolError> {
         let lines = Lines { first: start_line as usize, last: end_line.map(|line| line as usize) };
-        self.folder.show(ctx, path, lines, encoding)
+        self.folder.show(ctx, path, &self.protection.readable(&self.folder, path)?, lines, encoding)
     }
 
     /// Create a file, with any folders that it needs, or replace all of its content.
-    #[tool(idempotent, destructive)]
-    pub fn file_write(&self, path: &str, content: &str) -> Result<String, ToolError> {
-        let _writing = self.writing.lock().unwrap_or_else(PoisonError::into_inner);
-        self.folder.write(path, content.as_bytes())
+    #[tool(idempotent, destructive, preview = Self::diff_of_write)]
+    pub fn file_write(
+        &self,
+        ctx: &ToolContext,
+        path: &str,
+        content: &str,
+        /// Only for a file that is not UTF-8.
+        encoding: Option<&str>,
+    ) -> Result<String, ToolError> {
+        let target = Target::open(self, ctx, "write", path)?;
+        let bytes = target.rewritten(content, encoding)?;
+        target.replace(&bytes)?;
+        Ok(format!("Wrote {} bytes to {path}.", bytes.len()))
+    }
+
+    fn diff_of_write(
+        &self,
+        ctx: &ToolContext,
+        path: &str,
+        content: &str,
+        encoding: Option<&str>,
+    ) -> Result<String, ToolError> {
+        let target = Target::open(self, ctx, "write", path)?;
+        target.propose(&target.rewritten(content, encoding)?)?;
+        target.diff_to(content, encoding)
     }
 
     /// Replace text in a file, and get the diff.
-    #[tool(destructive)]
+    #[tool(destructive, preview = Self::diff_of_edit)]
     pub fn file_edit(
         &self,
+        ctx: &ToolContext,
         path: &str,
         /// The exact text to replace. It has to occur once, unless replace_all is set.
         #[arg(length(min = 1))]
@@ -86,14 +131,35 @@ impl Files {
         /// Only for a file that is not UTF-8.
         encoding: Option<&str>,
     ) -> Result<String, ToolError> {
-        let _writing = self.writing.lock().unwrap_or_else(PoisonError::into_inner);
-        let file = self.folder.resolve(path)?;
-        let failed = cannot("edit", path);
-        let before = self.folder.bytes(&file).map_err(&failed)?;
-        let edit = edit::Edit { path, old, new, replace_all, max_bytes: self.folder.max_file };
-        let (after, diff) = edit.apply(&before, encoding_named(encoding)?)?;
-        self.folder.replace(&file, &after).map_err(&failed)?;
-        Ok(diff)
+        let target = Target::open(self, ctx, "edit", path)?;
+        let (bytes, diff) = target.edited(&self.edit(path, old, new, replace_all, encoding)?)?;
+        target.replace(&bytes).map(|()| diff)
+    }
+
+    fn diff_of_edit(
+        &self,
+        ctx: &ToolContext,
+        path: &str,
+        old: &str,
+        new: &str,
+        &replace_all: &bool,
+        encoding: Option<&str>,
+    ) -> Result<String, ToolError> {
+        let target = Target::open(self, ctx, "edit", path)?;
+        let (bytes, diff) = target.edited(&self.edit(path, old, new, replace_all, encoding)?)?;
+        target.propose(&bytes).map(|()| diff)
+    }
+
+    fn edit<'a>(
+        &self,
+        path: &'a str,
+        old: &'a str,
+        new: &'a str,
+        replace_all: bool,
+        encoding: Option<&str>,
+    ) -> Result<Edit<'a>, ToolError> {
+        let encoding = encoding_named(encoding)?;
+        Ok(Edit { path, old, new, replace_all, encoding, max_bytes: self.folder.max_file })
     }
 
     /// List a folder.
@@ -125,6 +191,12 @@ impl Files {
         #[arg(default = ".")]
         path: &str,
     ) -> Result<Matches, ToolError> {
-        search::search(&self.folder, ctx, path, pattern, glob)
+        search::search(self, ctx, path, pattern, glob)
+    }
+}
+
+impl fmt::Debug for Files {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.debug_struct("Files").field("folder", &self.folder).finish_non_exhaustive()
     }
 }

@@ -1,21 +1,23 @@
 //! Finds files by a glob, and lines by a regular expression.
 
+use std::io;
 use std::path::Path;
 
 use agent_core::{ToolContext, ToolError};
 use encoding_rs::UTF_8;
-use globset::{GlobBuilder, GlobMatcher};
-use regex::Regex;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
 use super::ignored::Ignored;
-use crate::support::folder::text::with_lf;
-use crate::support::folder::walk::{Kind, Walk, spelt, still_wanted};
-use crate::support::folder::{Folder, cannot};
+use super::protected::IS_SECRET;
+use super::{Files, glob};
+use crate::support::folder::cannot;
+use crate::support::folder::text::{binary, with_lf};
+use crate::support::folder::walk::{Kind, Walk, spelt};
+use crate::support::pattern::{Pattern, Verdict};
+use crate::support::still_wanted;
 
 const MAX_MATCHES: usize = 200;
-const MAX_LINE_BYTES: usize = 240;
 
 /// What a search found.
 #[derive(Clone, Debug, Default, Deserialize, JsonSchema, Serialize)]
@@ -43,16 +45,16 @@ pub struct Match {
 }
 
 pub(super) fn search(
-    folder: &Folder,
+    Files { folder, protection, .. }: &Files,
     ctx: &ToolContext,
     path: &str,
     pattern: Option<&str>,
     glob: Option<&str>,
 ) -> Result<Matches, ToolError> {
-    let pattern = pattern.filter(|pattern| !pattern.is_empty()).map(Regex::new).transpose();
-    let pattern = pattern.map_err(|error| ToolError::invalid_input(format!("pattern: {error}")))?;
-    let glob = glob.filter(|glob| !glob.is_empty()).map(matcher).transpose()?;
-    let start = folder.resolve(path)?;
+    let mut pattern = pattern.filter(|pattern| !pattern.is_empty()).map(Pattern::new).transpose()?;
+    let glob = glob.filter(|glob| !glob.is_empty()).map(|glob| glob::set_of([glob])).transpose();
+    let glob = glob.map_err(|error| ToolError::invalid_input(format!("glob: {}", error.kind())))?;
+    let start = protection.readable(folder, path)?;
     let mut walk = Walk::new(folder, &start).map_err(cannot("search", path))?;
     let mut ignored = Ignored::new(folder);
     let mut found = Matches::default();
@@ -63,15 +65,22 @@ pub(super) fn search(
     };
     while let Some((file, kind)) = walk.next() {
         still_wanted(ctx)?;
-        match (kind, &pattern) {
+        match (kind, &mut pattern) {
             _ if file != start && ignored.has(&file, kind) => {}
             (Kind::Folder, _) => walk.enter(&file),
             _ if !wanted(&file) => {}
             (_, None) => found.matches.push(Match { path: spelt(&file), line: None, text: None }),
-            (Kind::File, Some(pattern)) => match folder.bytes(&file) {
-                Ok(bytes) => found.add_lines(&file, &bytes, pattern),
-                Err(error) => walk.pass_over(&file, &error),
-            },
+            (Kind::File, _) if protection.is_secret(&file) => {
+                walk.pass_over(&file, &io::Error::other(IS_SECRET))
+            }
+            (Kind::File, Some(pattern)) => {
+                let _room = folder.room_for(&file, ctx)?;
+                let unread = match folder.bytes(&file) {
+                    Ok(bytes) => found.add_lines(ctx, &file, &bytes, pattern)?,
+                    Err(error) => Some(error),
+                };
+                unread.inspect(|why| walk.pass_over(&file, why));
+            }
             _ => {}
         }
         if found.matches.len() > MAX_MATCHES {
@@ -85,39 +94,35 @@ pub(super) fn search(
 }
 
 impl Matches {
-    fn add_lines(&mut self, file: &Path, bytes: &[u8], pattern: &Regex) {
+    /// Gives the reason if any of the file was not searched.
+    fn add_lines(
+        &mut self,
+        ctx: &ToolContext,
+        file: &Path,
+        bytes: &[u8],
+        pattern: &mut Pattern,
+    ) -> Result<Option<io::Error>, ToolError> {
         let (text, _, malformed) = UTF_8.decode(bytes);
         if text.contains('\0') {
-            return;
+            return Ok(Some(binary()));
         }
         if malformed && self.notes.is_empty() {
             let example = spelt(file);
             self.notes.push(format!("In files that are not UTF-8, such as {example}, only ASCII can match."));
         }
-        let text = with_lf(&text);
-        let matches = text.lines().zip(1..).filter_map(|(text, line)| {
-            let text = excerpt(text, pattern.find(text)?.start());
-            Some(Match { path: spelt(file), line: Some(line), text: Some(text) })
-        });
-        self.matches.extend(matches.take(MAX_MATCHES + 1));
-    }
-}
-
-fn excerpt(line: &str, at: usize) -> String {
-    if line.len() <= MAX_LINE_BYTES {
-        return line.to_owned();
-    }
-    let start = line.floor_char_boundary(at.saturating_sub(MAX_LINE_BYTES / 4));
-    let end = line.floor_char_boundary(start + MAX_LINE_BYTES);
-    let mark = |cut| if cut { "…" } else { "" };
-    format!("{}{}{}", mark(start > 0), &line[start..end], mark(end < line.len()))
-}
-
-/// As in an ignore file, a glob with no `/` matches a name at any depth.
-fn matcher(glob: &str) -> Result<GlobMatcher, ToolError> {
-    let glob = if glob.contains('/') { glob.trim_start_matches("./").into() } else { format!("**/{glob}") };
-    match GlobBuilder::new(&glob).literal_separator(true).build() {
-        Ok(glob) => Ok(glob.compile_matcher()),
-        Err(error) => Err(ToolError::invalid_input(format!("glob: {}", error.kind()))),
+        let mut unread = None;
+        for (text, line) in with_lf(&text).split_terminator('\n').zip(1..) {
+            match pattern.judge(text, ctx)? {
+                Verdict::Found(text) => {
+                    self.matches.push(Match { path: spelt(file), line: Some(line), text: Some(text) });
+                }
+                Verdict::TooLong => unread = unread.or(Some(line)),
+                Verdict::Absent => {}
+            }
+            if self.matches.len() > MAX_MATCHES {
+                break;
+            }
+        }
+        Ok(unread.map(|line| io::Error::other(format!("at line {line}, {}", Verdict::TOO_LONG))))
     }
 }

@@ -10,8 +10,7 @@ use serde::Deserialize;
 
 use super::Output;
 
-/// Runs code in isolation, as a container or a virtual machine can. [`Bubblewrap`](super::Bubblewrap)
-/// is the default.
+/// Runs code in isolation, as a container or a virtual machine can. The default is bubblewrap.
 pub trait Backend: Send + Sync + 'static {
     /// Readies a new, empty workspace. The files that the tools write there take its owner.
     fn prepare(&self, _workspace: &Path) -> io::Result<()> {
@@ -58,6 +57,8 @@ pub struct Limits {
     pub processes: u32,
     /// Bytes in one file.
     pub file_size: u64,
+    /// Bytes that the workspace may take up. The sandbox also measures it after the code has run.
+    pub workspace: u64,
     /// Bytes that are kept of each of stdout and stderr.
     pub output: usize,
 }
@@ -65,6 +66,13 @@ pub struct Limits {
 impl Default for Limits {
     fn default() -> Self {
         let time = Duration::from_secs(30);
-        Self { time, memory: 512 << 20, processes: 64, file_size: 64 << 20, output: 16 << 10 }
+        Self {
+            time,
+            memory: 512 << 20,
+            processes: 64,
+            file_size: 64 << 20,
+            workspace: 512 << 20,
+            output: 16 << 10,
+        }
     }
 }

@@ -1,32 +1,36 @@
 //! Isolation by Linux namespaces, through bubblewrap.
 
+use std::future::pending;
 use std::io;
 use std::path::{Path, PathBuf};
 use std::process::Command;
+use std::time::Duration;
 
 use agent_core::{BoxFuture, ToolError};
 
-use super::{Backend, Job, Language, Limits, Output, WORKSPACE, memory};
-use crate::support::process::Run;
+use super::{Backend, Job, Language, Limits, Output, WORKSPACE, memory, tidy};
+use crate::support::process::home::home;
+use crate::support::process::{LEFT_RUNNING, Run};
 
 /// Who the code is when the host is root, whom no limit on processes binds. Debian reserves this id.
 const UNPRIVILEGED: u32 = 65533;
 const SYSTEM: [&str; 8] =
     ["/usr", "/bin", "/sbin", "/lib", "/lib32", "/lib64", "/etc/alternatives", "/etc/ld.so.cache"];
+const TRIAL_TIME: Duration = Duration::from_secs(60);
 const PATH: &str = "/usr/local/bin:/usr/bin:/bin";
 /// bubblewrap passes on any descriptor that the host left open.
 const CLOSE_DESCRIPTORS: &str = "for f in /proc/self/fd/*; do f=${f##*/}; ((f > 2)) && exec {f}>&-; done";
 
 /// The default [`Backend`]. It needs Linux 5.14, bubblewrap 0.8 and bash, and as root also `setpriv`.
 #[derive(Clone, Debug)]
-pub struct Bubblewrap {
+pub(super) struct Bubblewrap {
     program: PathBuf,
     is_root: bool,
 }
 
 impl Bubblewrap {
     /// Finds `bwrap` on the `PATH`, and tries it.
-    pub fn new() -> io::Result<Self> {
+    pub(super) fn new() -> io::Result<Self> {
         let path = std::env::var_os("PATH").unwrap_or_default();
         let mut candidates = std::env::split_paths(&path).map(|folder| folder.join("bwrap"));
         let found = candidates.find(|program| program.is_absolute() && program.is_file());
@@ -34,7 +38,7 @@ impl Bubblewrap {
     }
 
     /// Tries the `bwrap` at this path, and fails with the reason if it cannot isolate code here.
-    pub fn at(program: impl AsRef<Path>) -> io::Result<Self> {
+    fn at(program: impl AsRef<Path>) -> io::Result<Self> {
         Self::tried(program.as_ref()).map_err(|cause| {
             io::Error::new(
                 io::ErrorKind::Unsupported,
@@ -58,15 +62,21 @@ impl Bubblewrap {
         let backend = Self { program, is_root };
         let workspace = tempfile::tempdir()?;
         backend.prepare(workspace.path())?;
-        let tried = backend.command(Language::Bash, workspace.path(), Limits::default()).output()?;
-        if !tried.status.success() {
-            return Err(io::Error::other(format!(
-                "{} ({}). It needs bubblewrap 0.8 or later, and unprivileged user namespaces",
-                String::from_utf8_lossy(&tried.stderr).trim(),
-                tried.status
-            )));
-        }
-        Ok(backend)
+        let command = backend.command(Language::Bash, workspace.path(), Limits::default()).into();
+        let run = Run { command, input: Vec::new(), max_output: Limits::default().output, is_logged: false };
+        // In the way that code is run, which leaves no zombie.
+        let (done, outcome) = std::sync::mpsc::channel();
+        home()?.spawn(async move {
+            let tried = async { io::Result::Ok(run.start().await?.finish(TRIAL_TIME, pending()).await) };
+            done.send(tried.await).is_ok()
+        });
+        let Output { stderr, exit_code, stopped, .. } = outcome.recv().map_err(io::Error::other)??;
+        let ending = match exit_code {
+            Some(0) => return Ok(backend),
+            Some(code) => format!("It exited with {code}."),
+            None => stopped.unwrap_or_default(),
+        };
+        Err(io::Error::other(format!("{} ({ending}) {}", stderr.trim(), cure_for(&stderr))))
     }
 
     /// A command that runs the code on its standard input.
@@ -111,6 +121,15 @@ impl Bubblewrap {
     }
 }
 
+fn cure_for(complaint: &str) -> &'static str {
+    if ["RTM_NEWADDR", "RTM_NEWLINK", "uid map"].iter().any(|sign| complaint.contains(sign)) {
+        "It needs unprivileged user namespaces, which AppArmor restricts from Ubuntu 24.04 on. Give bwrap an \
+         AppArmor profile that allows `userns`, or set the sysctl kernel.apparmor_restrict_unprivileged_userns to 0"
+    } else {
+        "It needs bubblewrap 0.8 or later, and unprivileged user namespaces"
+    }
+}
+
 /// The limits are set inside the new user namespace, where processes are counted for this sandbox alone.
 /// Memory is `-d` and not `-v`, because node reserves far more addresses than it uses.
 fn launcher(language: Language, limits: Limits) -> String {
@@ -122,10 +141,16 @@ fn launcher(language: Language, limits: Limits) -> String {
     };
     let memory = limits.memory.div_ceil(1024);
     let file_size = limits.file_size.div_ceil(1024);
+    // The launcher is one more, and its `sleep` another.
+    let with_launcher = u64::from(limits.processes) + 1;
+    let with_sleep = with_launcher + 1;
+    // Everything is killed when the launcher ends, so it gives a `tee` two seconds to pass on what it holds.
     format!(
         "{CLOSE_DESCRIPTORS}; export OMP_NUM_THREADS=1; \
-         ulimit -c 0 -d {memory} -f {file_size} -u {} && {start}",
-        limits.processes
+         ulimit -c 0 -d {memory} -f {file_size} -u {with_sleep} || exit; exec 3>&2 2>/dev/null; \
+         (exec 2>&3 3>&-; ulimit -u {with_launcher} && {start}); code=$?; \
+         for _ in {{1..40}}; do kill -0 -1 || exit $code; sleep 0.05; done; \
+         echo '[{LEFT_RUNNING}]' >&3; exit $code"
     )
 }
 
@@ -141,9 +166,39 @@ impl Backend for Bubblewrap {
     fn execute<'a>(&'a self, job: Job<'a>) -> BoxFuture<'a, Result<Output, ToolError>> {
         let Job { language, code, workspace, limits } = job;
         let command = self.command(language, workspace, limits).into();
-        let run = Run { command, input: code.as_bytes(), time: limits.time, max_output: limits.output };
+        let run = Run { command, input: code.into(), max_output: limits.output, is_logged: true };
         Box::pin(async move {
-            run.watched(|process| memory::exceeded(process, limits.memory)).await.map_err(ToolError::internal)
+            let running = run.start().await.map_err(ToolError::internal)?;
+            let process = running.child.id().unwrap_or_default();
+            let watch = async {
+                tokio::select! {
+                    reason = memory::exceeded(process, limits.memory) => reason,
+                    () = tidy::outgrown(workspace, limits.workspace) => "It filled its workspace.".into(),
+                }
+            };
+            Ok(running.finish(limits.time, watch).await)
         })
+    }
+}
+
+#[cfg(all(test, target_os = "linux"))]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn without_isolation_it_refuses_to_start() {
+        let missing = Bubblewrap::at("/no/such/bwrap").unwrap_err().to_string();
+        assert!(missing.contains("cannot isolate") && missing.contains("bubblewrap"), "{missing}");
+        assert!(Bubblewrap::at("/usr/bin/false").unwrap_err().to_string().contains("cannot isolate"));
+    }
+
+    #[test]
+    fn a_refusal_by_apparmor_names_both_cures() {
+        for complaint in
+            ["bwrap: loopback: Failed RTM_NEWADDR", "bwrap: setting up uid map: Permission denied"]
+        {
+            let cure = cure_for(complaint);
+            assert!(cure.contains("apparmor_restrict_unprivileged_userns") && cure.contains("`userns`"));
+        }
     }
 }

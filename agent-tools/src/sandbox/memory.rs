@@ -1,6 +1,7 @@
 //! Adds up the memory of a process and its descendants. The kernel's own limit is for one process,
-//! and leaves out shared mappings.
+//! and leaves out shared mappings, and files that are open and have no name.
 
+use std::collections::HashMap;
 use std::time::Duration;
 use std::{fs, io};
 
@@ -24,6 +25,7 @@ pub(super) async fn exceeded(process: u32, limit: u64) -> String {
 fn used(process: u32) -> u64 {
     let mut ahead = vec![process.to_string()];
     let mut total = 0;
+    let mut nameless = HashMap::new();
     while let Some(process) = ahead.pop() {
         let mut resident = 0;
         for thread in fs::read_dir(format!("/proc/{process}/task")).into_iter().flatten().flatten() {
@@ -38,8 +40,25 @@ fn used(process: u32) -> u64 {
             }
         }
         total += resident;
+        nameless.extend(nameless_files(&process));
     }
-    total
+    total + nameless.values().sum::<u64>()
+}
+
+/// The sizes of a process's `memfd` files, and of those that it has deleted, which no other limit sees.
+#[cfg(unix)]
+fn nameless_files(process: &str) -> impl Iterator<Item = ((u64, u64), u64)> + use<> {
+    use std::os::unix::fs::MetadataExt;
+    let open = fs::read_dir(format!("/proc/{process}/fd")).into_iter().flatten().flatten();
+    let files = open.filter_map(|descriptor| fs::metadata(descriptor.path()).ok());
+    files
+        .filter(|file| file.is_file() && file.nlink() == 0)
+        .map(|file| ((file.dev(), file.ino()), file.blocks() * 512))
+}
+
+#[cfg(not(unix))]
+fn nameless_files(_: &str) -> Option<((u64, u64), u64)> {
+    None
 }
 
 fn resident_bytes(line: &str) -> Option<u64> {

@@ -1,23 +1,13 @@
 //! The time in any IANA zone.
 
+mod moment;
+
 use agent_core::{ToolError, tool};
 use jiff::civil::{DateTime, Time};
 use jiff::tz::TimeZone;
 use jiff::{Timestamp, ZonedDateTime};
-use schemars::JsonSchema;
-use serde::{Deserialize, Serialize};
 
-/// A moment in one zone.
-#[derive(Clone, Debug, Deserialize, JsonSchema, Serialize)]
-#[non_exhaustive]
-pub struct Moment {
-    /// RFC 3339, with the zone's offset.
-    pub time: String,
-    /// The zone's IANA name.
-    pub timezone: String,
-    /// In English.
-    pub weekday: String,
-}
+use self::moment::Moment;
 
 /// Get the current date and time in a time zone, or convert a given time to that zone.
 #[tool(read_only)]

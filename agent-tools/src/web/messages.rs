@@ -14,7 +14,6 @@ const RESERVED: [&str; 7] =
 #[derive(Clone, Copy, Debug, Default, Deserialize, Eq, JsonSchema, PartialEq, Serialize)]
 #[serde(rename_all = "UPPERCASE")]
 #[non_exhaustive]
-#[expect(missing_docs, reason = "a model would be sent words that only repeat the names")]
 pub enum Method {
     #[default]
     Get,

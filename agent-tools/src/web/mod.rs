@@ -1,10 +1,13 @@
 //! HTTP requests to the hosts on a list.
 
+mod budget;
 mod credentials;
 mod exchange;
 mod markdown;
 mod messages;
 mod policy;
+mod shape;
+mod table;
 mod text;
 
 use std::collections::BTreeMap;
@@ -16,20 +19,25 @@ use std::{fmt, io};
 use agent_core::{ToolContext, ToolError, tool};
 use reqwest::Url;
 use reqwest::header::{CONTENT_TYPE, HeaderMap, HeaderValue, SET_COOKIE};
+use tokio::sync::Semaphore;
 use tokio::time::Instant;
 
+use self::budget::Budget;
 use self::credentials::Credentials;
 use self::exchange::{Received, Request};
-pub use self::messages::{Method, Response};
+use self::messages::{Method, Response};
 use self::policy::{Host, Policy};
 use crate::support::deep_stack;
+
+const MAX_CONVERSION_TIME: Duration = Duration::from_secs(20);
+
+/// The tree of a page takes many times the memory of its text.
+static CONVERSIONS: Semaphore = Semaphore::const_new(4);
 
 /// The tools `http_request` and `web_fetch`. `Web::{web_fetch}` alone is read-only.
 #[derive(Clone)]
 pub struct Web {
     policy: Policy,
-    /// An entry of the list that is not a host.
-    bad_entry: Option<String>,
     credentials: Credentials,
     timeout: Duration,
     max_body: usize,
@@ -39,25 +47,32 @@ pub struct Web {
 #[tool]
 impl Web {
     /// Allows these hosts: `example.com`, `example.com:8443`, `*.example.com` for its subdomains, an IP
-    /// address, or `*` for any. If an entry is none of those, every call fails and names it.
-    pub fn allow(hosts: impl IntoIterator<Item = impl AsRef<str>>) -> Self {
-        let mut bad_entry = None;
-        let hosts = hosts.into_iter().filter_map(|entry| {
-            let host = Host::parse(entry.as_ref());
-            if host.is_none() {
-                // Without any user and password in it.
-                bad_entry = entry.as_ref().rsplit('@').next().map(str::to_owned);
-            }
-            host
-        });
+    /// address, or `*` for any.
+    ///
+    /// # Panics
+    ///
+    /// If an entry is none of those, as `tools!` does for any other mistake in a catalog.
+    #[track_caller]
+    pub fn allow(entries: impl IntoIterator<Item = impl AsRef<str>>) -> Self {
+        let mut hosts = Vec::new();
+        for entry in entries {
+            let Some(host) = Host::parse(entry.as_ref()) else {
+                // Without any password or query in it.
+                let shown = entry.as_ref().rsplit('@').next().and_then(|rest| rest.split('?').next());
+                panic!(
+                    "Web::allow has {:?}, which is not a host, as example.com is",
+                    shown.unwrap_or_default()
+                );
+            };
+            hosts.push(host);
+        }
         let lookup: Arc<policy::Lookup> = Arc::new(|name| {
             Box::pin(async {
                 Ok(tokio::net::lookup_host((name, 0)).await?.map(|found| found.ip()).collect())
             })
         });
         Self {
-            policy: Policy { hosts: hosts.collect(), networks: Vec::new(), lookup },
-            bad_entry,
+            policy: Policy { hosts, networks: Vec::new(), lookup },
             credentials: Credentials::default(),
             timeout: Duration::from_secs(30),
             max_body: 2 << 20,
@@ -136,12 +151,16 @@ impl Web {
         ctx: &ToolContext,
         #[arg(length(max = 8000))] url: &str,
     ) -> Result<Response, ToolError> {
-        let (mut response, is_html) =
-            self.response(&self.request(Method::Get, url, HeaderMap::new(), None).await?);
+        let received = self.request(Method::Get, url, HeaderMap::new(), None).await?;
+        let (mut response, is_html) = self.response(&received);
+        let url = received.url.clone();
+        drop(received);
         if is_html {
             let html = response.body;
             let ctx = ctx.clone();
-            let markdown = deep_stack::run(move || markdown::convert(&html, &ctx)).await?;
+            let time = self.timeout.min(MAX_CONVERSION_TIME);
+            let convert = move || markdown::convert(&html, &url, Budget::new(ctx, time, html.len()));
+            let markdown = deep_stack::run_in_turn(&CONVERSIONS, convert).await?;
             response.body = self.credentials.hidden_in(markdown);
         }
         Ok(response)
@@ -154,9 +173,6 @@ impl Web {
         headers: HeaderMap,
         body: Option<String>,
     ) -> Result<Received, ToolError> {
-        if let Some(entry) = &self.bad_entry {
-            return Err(ToolError::failed(format!("The allow list has {entry:?}, which is not a host.")));
-        }
         let url = Url::parse(url).map_err(|error| {
             ToolError::invalid_input(format!(
                 "url: {error}. Give a whole one, such as https://example.com/a."

@@ -1,21 +1,30 @@
 //! A folder that no path leads out of, for the file tools and the sandbox's workspace.
 
+mod access;
 pub(crate) mod read;
+pub(crate) mod rewrite;
 pub(crate) mod text;
 pub(crate) mod walk;
-mod write;
+pub(crate) mod write;
 
 use std::ffi::OsString;
 use std::io::{self, ErrorKind, Read};
 use std::path::{Path, PathBuf};
 
-use agent_core::ToolError;
+use agent_core::{ToolContext, ToolError};
 use cap_std::fs::{Dir, File, Metadata, OpenOptions};
 
-pub(crate) const DEFAULT_MAX_FILE: u64 = 16 << 20;
+use super::allowance::{Allowance, Share};
+
+const DEFAULT_MAX_FILE: u64 = 16 << 20;
 /// As many as Linux follows.
 const MAX_LINKS: usize = 40;
 const MAX_PATH_BYTES: usize = 4096;
+/// A smaller file is held without waiting for room.
+const LARGE_FILE: u64 = 512 << 10;
+
+/// The bytes of large files that the process works on at once. Each is held a few times over.
+static IN_MEMORY: Allowance = Allowance::new(48 << 20);
 
 #[derive(Debug)]
 pub(crate) struct Folder {
@@ -39,6 +48,15 @@ impl Folder {
     /// The confinement is `Dir`'s and does not rest on this. But `Dir` refuses an absolute link
     /// even to a place inside, and a rename onto a link would replace it in place of its target.
     pub(crate) fn resolve(&self, path: &str) -> Result<PathBuf, ToolError> {
+        self.resolve_watched(path, |_| {})
+    }
+
+    /// Also shows `passed` each path on the way, those of links included.
+    pub(crate) fn resolve_watched(
+        &self,
+        path: &str,
+        mut passed: impl FnMut(&Path),
+    ) -> Result<PathBuf, ToolError> {
         if path.len() > MAX_PATH_BYTES {
             return Err(ToolError::invalid_input(format!("A path has at most {MAX_PATH_BYTES} bytes.")));
         }
@@ -51,7 +69,8 @@ impl Folder {
             if step == ".." {
                 reached.pop().then_some(()).ok_or_else(outside)?;
             } else if step != "." {
-                reached.push(step);
+                reached.push(self.listed_as(step, &reached)?);
+                passed(&reached);
                 let Ok(target) = self.dir.read_link_contents(&reached) else { continue };
                 links += 1;
                 if links > MAX_LINKS {
@@ -62,6 +81,20 @@ impl Folder {
             }
         }
         Ok(reached)
+    }
+
+    /// A name that is not UTF-8 is listed with U+FFFD in it, which is all that a model can send back.
+    fn listed_as(&self, name: OsString, parent: &Path) -> Result<OsString, ToolError> {
+        let Some(listed) = name.to_str().filter(|name| name.contains('\u{FFFD}')) else { return Ok(name) };
+        let names =
+            self.dir.read_dir(or_dot(parent)).into_iter().flatten().flatten().map(|it| it.file_name());
+        let mut alike = names.filter(|real| real.to_string_lossy() == listed);
+        match (alike.next(), alike.next()) {
+            (Some(_), Some(_)) => Err(ToolError::invalid_input(format!(
+                "Several files are listed as {listed:?}, because their names are not UTF-8."
+            ))),
+            (real, _) => Ok(real.unwrap_or_else(|| name.clone())),
+        }
     }
 
     fn follow(&self, mut path: &Path, reached: &mut PathBuf, ahead: &mut Vec<OsString>) -> Option<()> {
@@ -83,17 +116,24 @@ impl Folder {
         Ok((file, metadata.len()))
     }
 
+    /// Blocks until there is room to hold the file in memory.
+    pub(crate) fn room_for(&self, path: &Path, ctx: &ToolContext) -> Result<Share<'static>, ToolError> {
+        let size = self.dir.metadata(path).map_or(0, |file| file.len());
+        IN_MEMORY.take(if (LARGE_FILE..=self.max_file).contains(&size) { size } else { 0 }, ctx)
+    }
+
     pub(crate) fn bytes(&self, path: &Path) -> io::Result<Vec<u8>> {
         let (file, size) = self.open_file(path)?;
         let mut bytes = Vec::new();
         if size <= self.max_file {
+            bytes.try_reserve_exact(size as usize + 1)?;
             file.take(self.max_file.saturating_add(1)).read_to_end(&mut bytes)?;
         }
         self.fits(size.max(bytes.len() as u64))?;
         Ok(bytes)
     }
 
-    fn fits(&self, size: u64) -> io::Result<()> {
+    pub(crate) fn fits(&self, size: u64) -> io::Result<()> {
         if size > self.max_file {
             let cause = format!("it is too large: {size} bytes, and the limit is {}", self.max_file);
             return Err(io::Error::new(ErrorKind::FileTooLarge, cause));
@@ -129,6 +169,7 @@ pub(crate) fn cannot(verb: &str, path: &str) -> impl Fn(io::Error) -> ToolError 
         let kind = match error.kind() {
             ErrorKind::NotFound => ToolError::not_found,
             ErrorKind::PermissionDenied => ToolError::forbidden,
+            ErrorKind::ResourceBusy => ToolError::conflict,
             ErrorKind::InvalidInput
             | ErrorKind::InvalidData
             | ErrorKind::FileTooLarge

@@ -8,6 +8,7 @@ use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
 use super::{Folder, cannot, or_dot};
+use crate::support::still_wanted;
 
 pub(crate) const MAX_DEPTH: usize = 64;
 const MAX_LISTED: usize = 1000;
@@ -40,7 +41,6 @@ pub struct Entry {
 #[derive(Clone, Copy, Debug, Deserialize, Eq, JsonSchema, PartialEq, Serialize)]
 #[serde(rename_all = "snake_case")]
 #[non_exhaustive]
-#[expect(missing_docs, reason = "a model would be sent words that only repeat the names")]
 pub enum Kind {
     File,
     Folder,
@@ -81,7 +81,7 @@ impl<'a> Walk<'a> {
 
     /// What could not be read.
     pub(crate) fn notes(mut self) -> Vec<String> {
-        const SHOWN: usize = 5;
+        const SHOWN: usize = 20;
         if let more @ 1.. = self.unread.len().saturating_sub(SHOWN) {
             self.unread.truncate(SHOWN);
             self.unread.push(format!("Skipped {more} more."));
@@ -144,10 +144,6 @@ impl Folder {
         listing.notes.extend(walk.notes());
         Ok(listing)
     }
-}
-
-pub(crate) fn still_wanted(ctx: &ToolContext) -> Result<(), ToolError> {
-    if ctx.is_cancelled() { Err(ToolError::cancelled("The call was given up.")) } else { Ok(()) }
 }
 
 /// A path as a model reads it, with `/` on every platform.

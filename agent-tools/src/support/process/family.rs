@@ -1,15 +1,24 @@
 //! A process and all that it starts.
 
 use std::io;
+use std::os::unix::process::CommandExt;
+use std::process::Stdio;
+use std::sync::atomic::{AtomicBool, Ordering};
 
 use rustix::process::{Pid, Signal, kill_process_group, setsid};
 use tokio::process::{Child, Command};
 
+#[cfg(target_os = "linux")]
+use super::mark::Mark;
+
 /// Kills them all when it is dropped.
-pub(super) struct Family {
+pub(crate) struct Family {
     leader: Option<Pid>,
     #[cfg(target_os = "linux")]
     mark: Mark,
+    /// Kills the group if the host dies first.
+    watchdog: Option<std::process::Child>,
+    has_ended: AtomicBool,
 }
 
 impl Family {
@@ -25,17 +34,32 @@ impl Family {
         // SAFETY: between fork and exec, `prepare` only makes system calls. It takes no lock and no memory.
         #[expect(unsafe_code, reason = "std has no safe way to start a session or to set a limit")]
         let child = unsafe { command.pre_exec(prepare) }.spawn()?;
+        let leader = child.id().and_then(|id| Pid::from_raw(id.cast_signed()));
+        let mut script = String::from("read _");
+        script.extend(leader.map(|leader| format!("; kill -9 -{}", leader.as_raw_nonzero())));
+        #[cfg(target_os = "linux")]
+        script.push_str(&mark.script_that_kills_bearers());
         let family = Self {
-            leader: child.id().and_then(|id| Pid::from_raw(id.cast_signed())),
+            leader,
             #[cfg(target_os = "linux")]
             mark,
+            watchdog: watchdog(&script).ok(),
+            has_ended: false.into(),
         };
         Ok((child, family))
     }
-}
 
-impl Drop for Family {
-    fn drop(&mut self) {
+    /// Kills them, and blocks until they are gone if this process has to collect them.
+    pub(super) fn end(&self) {
+        self.kill();
+        self.has_ended.store(true, Ordering::Relaxed);
+        #[cfg(target_os = "linux")]
+        if Mark::adopts_orphans() {
+            self.mark.collect_bearers(self.leader);
+        }
+    }
+
+    pub(crate) fn kill(&self) {
         if let Some(leader) = self.leader {
             let _ = kill_process_group(leader, Signal::KILL);
         }
@@ -44,41 +68,26 @@ impl Drop for Family {
     }
 }
 
-/// Finds the processes that left the group, as a daemon or `timeout` does. It is a random value of the
-/// limit on file locks, which Linux does not enforce, and which outlives `setsid`, `exec` and `env -i`.
-#[cfg(target_os = "linux")]
-#[derive(Clone, Copy)]
-struct Mark(u64);
+/// Its input ends only when this process does. In a group of its own, it is not hit by the host's Ctrl-C.
+fn watchdog(script: &str) -> io::Result<std::process::Child> {
+    let mut shell = std::process::Command::new("/bin/sh");
+    shell.args(["-c", script]).env_clear().current_dir("/").process_group(0);
+    shell.stdin(Stdio::piped()).stdout(Stdio::null()).stderr(Stdio::null()).spawn()
+}
 
-#[cfg(target_os = "linux")]
-impl Mark {
-    /// A bearer can start another while the list is read.
-    const MAX_SWEEPS: usize = 20;
-
-    fn new() -> Self {
-        Self(fastrand::u64(1 << 60..1 << 62))
-    }
-
-    fn put_on(self) {
-        use rustix::process::{Resource, Rlimit, getrlimit, setrlimit};
-        let _ = setrlimit(Resource::Locks, Rlimit { current: Some(self.0), ..getrlimit(Resource::Locks) });
-    }
-
-    fn kill_bearers(self) {
-        let mark = self.0.to_string();
-        let mut seen = std::collections::HashSet::new();
-        for _ in 0..Self::MAX_SWEEPS {
-            let processes = std::fs::read_dir("/proc").into_iter().flatten().flatten();
-            let ids = processes.filter_map(|process| process.file_name().to_str()?.parse::<i32>().ok());
-            let bearers = ids.filter(|&id| seen.insert(id)).filter(|id| {
-                std::fs::read_to_string(format!("/proc/{id}/limits")).is_ok_and(|all| all.contains(&mark))
-            });
-            let killed = bearers.filter_map(Pid::from_raw).inspect(|&bearer| {
-                let _ = rustix::process::kill_process(bearer, Signal::KILL);
-            });
-            if killed.count() == 0 {
-                return;
+impl Drop for Family {
+    fn drop(&mut self) {
+        if !*self.has_ended.get_mut() {
+            self.kill();
+            #[cfg(target_os = "linux")]
+            if Mark::adopts_orphans() {
+                let mark = self.mark;
+                let leader = self.leader;
+                let _ = std::thread::Builder::new().spawn(move || mark.collect_bearers(leader));
             }
+        }
+        if let Some(watchdog) = &mut self.watchdog {
+            let _ = watchdog.kill().and_then(|()| watchdog.wait());
         }
     }
 }
