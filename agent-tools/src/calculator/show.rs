@@ -36,7 +36,7 @@ pub(super) fn written(number: &Number, format: Format) -> Result<String, Fault> 
         (Format::Radix(radix, prefix), _) => {
             let whole = number.whole("a result in another base")?;
             let sign = if whole < IBig::ZERO { "-" } else { "" };
-            Ok(format!("{sign}{prefix}{}", whole.unsigned_abs().in_radix(radix.into())))
+            Ok(format!("{sign}{prefix}{}", whole.unsigned_abs().in_radix(radix)))
         }
         (Format::Fraction, Some(exact)) => Ok(exact.to_string()),
         (Format::Fraction, None) => invalid("it is rounded, so it has no fraction"),

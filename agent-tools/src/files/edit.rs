@@ -6,8 +6,8 @@ use agent_core::{ToolContext, ToolError};
 use encoding_rs::Encoding;
 
 use super::diff;
-use crate::support::folder::cannot;
 use crate::support::folder::text::{decode, encode, ends_lines_in_cr, with_lf};
+use crate::support::folder::{cannot, capacity_for};
 use crate::support::still_wanted;
 
 pub(super) struct Edit<'a> {
@@ -43,7 +43,10 @@ impl Edit<'_> {
         let after = self.replaced(ctx, &before, places(), &new)?;
         let body = encode(&after, encoding)
             .ok_or_else(|| self.refusal(format!("`new` has a character that {name} lacks")))?;
-        Ok(([mark, &body].concat(), diff::of_replacing(self.path, &shown, places(), &new)))
+        let mut edited = Vec::with_capacity(capacity_for(mark.len() + body.len()));
+        edited.extend_from_slice(mark);
+        edited.extend_from_slice(&body);
+        Ok((edited, diff::of_replacing(self.path, &shown, places(), &new)))
     }
 
     /// `places` are counted as if every line ended in LF.
@@ -64,7 +67,7 @@ impl Edit<'_> {
         };
         let mut line_ends = text.match_indices('\n').map(|(at, _)| at).peekable();
         let mut ending = if ends_lines_in_cr(text) { "\r" } else { "\n" };
-        let mut after = String::with_capacity(text.len() + new.len());
+        let mut after = String::with_capacity(capacity_for(text.len() + new.len()));
         let mut copied = 0;
         for place in places {
             still_wanted(ctx)?;

@@ -126,7 +126,7 @@ impl Folder {
         let (file, size) = self.open_file(path)?;
         let mut bytes = Vec::new();
         if size <= self.max_file {
-            bytes.try_reserve_exact(size as usize + 1)?;
+            bytes.try_reserve_exact(capacity_for(size as usize + 1))?;
             file.take(self.max_file.saturating_add(1)).read_to_end(&mut bytes)?;
         }
         self.fits(size.max(bytes.len() as u64))?;
@@ -140,6 +140,12 @@ impl Folder {
         }
         Ok(())
     }
+}
+
+/// The capacity for a buffer of `bytes`. glibc keeps a freed block of up to 32 MiB for the thread that had it,
+/// so a pool of threads would keep one large file each. A larger block is given back, and its rest is never touched.
+pub(crate) fn capacity_for(bytes: usize) -> usize {
+    if bytes < 4 << 20 { bytes } else { bytes.max(33 << 20) }
 }
 
 /// A file can be swapped for a pipe after it was looked at, and opening a pipe waits for its other end.

@@ -6,6 +6,8 @@ use std::io::{self, ErrorKind};
 use agent_core::ToolError;
 use encoding_rs::{Encoding, UTF_8, UTF_16BE, UTF_16LE};
 
+use super::capacity_for;
+
 pub(crate) fn encoding_named(label: Option<&str>) -> Result<&'static Encoding, ToolError> {
     let Some(label) = label else { return Ok(UTF_8) };
     Encoding::for_label_no_replacement(label.as_bytes()).ok_or_else(|| {
@@ -56,10 +58,11 @@ pub(crate) fn ends_lines_in_cr(text: &str) -> bool {
 /// The text with each line ending as LF.
 pub(crate) fn with_lf(text: &str) -> Cow<'_, str> {
     if !text.contains('\r') {
-        text.into()
-    } else if ends_lines_in_cr(text) {
-        text.replace('\r', "\n").into()
-    } else {
-        text.replace("\r\n", "\n").into()
+        return text.into();
     }
+    let mut lines = text.split(if ends_lines_in_cr(text) { "\r" } else { "\r\n" });
+    let mut unified = String::with_capacity(capacity_for(text.len()));
+    unified.extend(lines.next());
+    lines.for_each(|line| unified.extend(["\n", line]));
+    unified.into()
 }

@@ -1,7 +1,7 @@
 //! Replaces a file in one step, unless somebody else has changed it.
 
 use std::hash::{BuildHasher, BuildHasherDefault, DefaultHasher};
-use std::io::{self, ErrorKind, Write};
+use std::io::{self, ErrorKind, Read, Write};
 use std::path::Path;
 
 use agent_core::{ToolContext, ToolError};
@@ -107,12 +107,25 @@ impl Folder {
     fn check_unchanged(&self, path: &Path, old: &Found) -> io::Result<()> {
         // A file's times are too coarse to show every write. They are read last, since that is quick.
         if let Some(bytes) = &old.bytes
-            && self.bytes(path).map_err(changed_if_gone)? != *bytes
+            && !self.begins_with(path, bytes).map_err(changed_if_gone)?
         {
             return Err(changed());
         }
         let is_same = self.metadata_if_any(path)?.as_ref().map(stamp) == old.metadata.as_ref().map(stamp);
         if is_same { Ok(()) } else { Err(changed()) }
+    }
+
+    fn begins_with(&self, path: &Path, bytes: &[u8]) -> io::Result<bool> {
+        let (mut file, _) = self.open_file(path)?;
+        let mut buffer = vec![0; 64 << 10];
+        for piece in bytes.chunks(buffer.len()) {
+            let read = &mut buffer[..piece.len()];
+            file.read_exact(read)?;
+            if read != piece {
+                return Ok(false);
+            }
+        }
+        Ok(true)
     }
 
     fn metadata_if_any(&self, path: &Path) -> io::Result<Option<Metadata>> {
@@ -153,7 +166,7 @@ pub(crate) fn changed() -> io::Error {
 }
 
 fn changed_if_gone(error: io::Error) -> io::Error {
-    if matches!(error.kind(), ErrorKind::NotFound | ErrorKind::FileTooLarge) { changed() } else { error }
+    if matches!(error.kind(), ErrorKind::NotFound | ErrorKind::UnexpectedEof) { changed() } else { error }
 }
 
 /// Refuses a path that only a folder can have.

@@ -33,7 +33,7 @@ impl Mark {
         let mut seen = HashSet::new();
         for _ in 0..MAX_SWEEPS {
             let bearers = processes().filter(|&process| seen.insert(process) && self.is_on(process));
-            if bearers.map(|bearer| kill_process(bearer, Signal::KILL)).count() == 0 {
+            if bearers.filter(|&bearer| kill_process(bearer, Signal::KILL).is_ok()).count() == 0 {
                 return;
             }
         }
