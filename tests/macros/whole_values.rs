@@ -232,7 +232,8 @@ fn a_schema_that_its_type_never_decodes_is_refused_when_the_catalog_is_built() {
 #[tokio::test]
 async fn a_type_with_a_rule_of_its_own_or_room_for_any_key_keeps_its_schema() {
     let line = r#"{"sku":"SKU-1","count":2}"#;
-    let cases: [(fn() -> Catalog, &str); 9] = [
+    type Build = fn() -> Catalog;
+    let cases: [(Build, &str); 9] = [
         (taking!(#[arg(schema = Shape)] _it: Line), line),
         (taking!(#[arg(schema = Shape)] _it: Value), line),
         (taking!(#[arg(schema = Shape)] _it: Buffered<Sku, Count>), line),
