@@ -62,7 +62,8 @@ fn every_digit_of_a_rounded_result_is_right() {
         ("(1 + 1e-9)^1e9 to 12 sf", "approx. 2.71828182710"),
         ("sin(30 degrees)", "approx. 0.5"),
         ("atan(1) to degrees", "approx. 45 degrees"),
-        ("sin(pi)", "approx. 0 (to 300 dp)"),
+        ("sin(pi)", "approx. 0 (to 1000 dp)"),
+        ("ln(1 + 1e-900)", "approx. 1e-900"),
     ]);
 }
 

@@ -11,7 +11,7 @@ pub(super) const MAX_DIGITS: usize = 1000;
 /// Of a rounded result, unless the expression asks for others.
 const FIGURES: usize = 20;
 /// No precision can show that a rounded result is exactly 0.
-const PLACES_OF_ZERO: isize = 300;
+const PLACES_OF_ZERO: isize = 1000;
 
 #[derive(Clone, Copy)]
 pub(super) enum Format {

@@ -55,12 +55,17 @@ impl Budget {
     }
 
     pub(super) fn check(&self) -> Result<(), ToolError> {
+        self.check_after(Duration::ZERO)
+    }
+
+    /// Fails if the budget is spent, or will be once `time` has passed.
+    pub(super) fn check_after(&self, time: Duration) -> Result<(), ToolError> {
         if self.is_spent.load(Ordering::Relaxed) {
             return Err(ToolError::failed(
                 "The page is too complex to convert: its Markdown grows too long.",
             ));
         }
-        if Instant::now() > self.deadline {
+        if Instant::now() + time > self.deadline {
             return Err(ToolError::failed("The page took too long to convert."));
         }
         still_wanted(&self.ctx)

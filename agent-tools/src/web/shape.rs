@@ -4,6 +4,7 @@ use std::borrow::Cow;
 use std::cell::{Cell, RefCell};
 use std::collections::HashSet;
 use std::rc::Rc;
+use std::time::Instant;
 
 use agent_core::ToolError;
 use html5ever::interface::{ElementFlags, NodeOrText, QuirksMode, TreeSink};
@@ -16,25 +17,30 @@ use super::budget::Budget;
 const MAX_DEPTH: usize = 512;
 const MAX_ELEMENTS: usize = 200_000;
 const MAX_ATTRIBUTES: usize = 1_000_000;
+/// Of all elements together. The parser looks through the open elements for each new one.
+const MAX_SUM_OF_DEPTHS: usize = 10_000_000;
 
 /// Parsing takes time by the square of the nesting, a few unclosed tags can multiply into millions of
 /// elements, and the conversion recurses. So the page is first parsed in steps, keeping only its measures.
 /// Gives the names of its tags.
 pub(super) fn check(mut html: &str, budget: &Budget) -> Result<HashSet<LocalName>, ToolError> {
+    let began = Instant::now();
     let measures = Measures::default();
     let mut parser = html5ever::parse_document(&measures, ParseOpts::default());
     while !html.is_empty() {
         let (step, rest) = html.split_at(html.ceil_char_boundary(128));
         parser.process(step.into());
         html = rest;
-        budget.check()?;
+        // The parse that builds the tree takes as long again, and cannot be interrupted.
+        budget.check_after(began.elapsed())?;
         if measures.deepest.get() > MAX_DEPTH
             || measures.elements.get() > MAX_ELEMENTS
             || measures.attributes.get() > MAX_ATTRIBUTES
+            || measures.sum_of_depths.get() > MAX_SUM_OF_DEPTHS
         {
             return Err(ToolError::failed(format!(
                 "The page is too complex to convert: over {MAX_DEPTH} levels deep, {MAX_ELEMENTS} elements \
-                 or {MAX_ATTRIBUTES} attributes."
+                 or {MAX_ATTRIBUTES} attributes, or with too many elements that lie deep."
             )));
         }
     }
@@ -47,6 +53,7 @@ struct Measures {
     attributes: Cell<usize>,
     tags: RefCell<HashSet<LocalName>>,
     deepest: Cell<usize>,
+    sum_of_depths: Cell<usize>,
     /// Of the node that was placed last. A node that is filled before it is placed counts from there.
     depth: Cell<usize>,
 }
@@ -63,6 +70,7 @@ impl Measures {
         if let NodeOrText::AppendNode(child) = child {
             child.depth.set(depth);
             self.depth.set(depth);
+            self.sum_of_depths.set(self.sum_of_depths.get() + depth);
             self.deepest.set(self.deepest.get().max(depth));
         }
     }
