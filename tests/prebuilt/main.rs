@@ -12,6 +12,7 @@ mod files;
 mod hosts;
 mod measurements;
 mod protection;
+mod released;
 mod sandbox;
 mod shell;
 mod small;

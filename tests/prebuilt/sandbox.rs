@@ -21,7 +21,8 @@ fn run(sandbox: &Catalog, language: &str, code: &str) -> Value {
 }
 
 /// Notes each workspace, and runs no code.
-struct Watched(Arc<Mutex<Vec<PathBuf>>>);
+#[derive(Default)]
+pub(crate) struct Watched(Arc<Mutex<Vec<PathBuf>>>);
 
 impl Backend for Watched {
     fn execute<'a>(&'a self, job: Job<'a>) -> BoxFuture<'a, Result<Output, ToolError>> {
