@@ -1,6 +1,7 @@
 use std::path::Path;
 use std::time::Duration;
 
+use agent_core::tool::Cancel;
 use agent_core::tool::ToolErrorKind::{Failed, Forbidden};
 use agent_core::tools;
 use agent_tools::shell::Shell;
@@ -53,8 +54,13 @@ async fn a_timeout_keeps_the_output_and_kills_the_pipeline() {
     let folder = tempdir().unwrap();
     let shell = tools![Shell::{unattended} = Shell::new(folder.path()).timeout(Duration::from_secs(100))];
     let arguments = json!({"command": format!("echo begun; {SLEEPER} | {SLEEPER}")}).to_string();
+    let progressed = Cancel::new();
+    let heard = progressed.clone();
+    let call = shell.call("shell", &arguments).on_progress(move |_| heard.cancel());
     // The time runs out once the pipeline stands, however long a busy machine takes to start it.
     let run_out_the_time = async {
+        // Another thread starts the command, so only progress shows that the call has set its timer.
+        progressed.cancelled().await;
         while std::fs::read_to_string(folder.path().join("pids")).unwrap_or_default().lines().count() < 2 {
             tokio::time::sleep(Duration::from_millis(10)).await;
         }
@@ -62,7 +68,7 @@ async fn a_timeout_keeps_the_output_and_kills_the_pipeline() {
         tokio::time::advance(Duration::from_secs(100)).await;
         tokio::time::resume();
     };
-    let (output, ()) = tokio::join!(shell.call("shell", &arguments).into_future(), run_out_the_time);
+    let (output, ()) = tokio::join!(call.into_future(), run_out_the_time);
     assert_eq!(
         output.unwrap().decode::<Value>().unwrap(),
         json!({"stdout": "begun\n", "stderr": "", "exit_code": null, "stopped": "It timed out after 100s."})
@@ -86,7 +92,7 @@ fn not_even_a_daemon_outlives_its_command() {
 #[test]
 fn a_cancelled_command_is_killed() {
     let folder = tempdir().unwrap();
-    let cancel = agent_core::tool::Cancel::new();
+    let cancel = Cancel::new();
     let shell = tools![Shell::{unattended} = Shell::new(folder.path())];
     let arguments = json!({"command": format!("{SLEEPER} | cat")}).to_string();
     std::thread::scope(|threads| {
