@@ -21,9 +21,9 @@ use serde_json::{Value, json};
 
 use crate::hosts::host;
 use crate::web::Server;
-use crate::{ok, put};
+use crate::{eventually, ok, put};
 
-const TOOLS: [(&str, &str); 19] = [
+const TOOLS: [(&str, &str); 23] = [
     ("file_read", "A file of 100 KB"),
     ("file_write", "90 KB"),
     ("file_edit", "A word in a file of 1.6 MB"),
@@ -31,6 +31,7 @@ const TOOLS: [(&str, &str); 19] = [
     ("file_search", "100 files of 4 KB"),
     ("shell", "5,000 lines of output"),
     ("shell_output", "A search of 5,000 lines"),
+    ("shell_stop", "A command that has 2 children"),
     ("web_fetch", "A page of 20 KB"),
     ("http_request", "A body of 200 KB"),
     ("sandbox_execute_code", "5,000 lines of output"),
@@ -41,6 +42,9 @@ const TOOLS: [(&str, &str); 19] = [
     ("calculator", "A logarithm and a sine to 100 places"),
     ("current_time", "It has one size"),
     ("memory_set", "1,600 characters"),
+    ("memory_get", "1,600 characters"),
+    ("memory_list", "100 keys"),
+    ("memory_delete", "1,600 characters"),
     ("aws_call", "A reply of 100 KB, from a script in place of the CLI"),
     ("run_code", "A sort of 2,000 numbers"),
 ];
@@ -60,7 +64,7 @@ fn prepare(tool: &str, scale: usize, calls: usize) -> (Catalog, Box<dyn Fn(usize
     };
     let catalog = match tool.split('_').next() {
         Some("file") => tools![Files = Files::new(root).unwrap()],
-        Some("shell") => tools![Shell::{unattended} = Shell::new(root)],
+        Some("shell") => tools![Shell::{unattended} = Shell::new(root).max_background(calls)],
         Some("web" | "http") => tools![Web = Web::allow([&server.host])],
         Some("sandbox") => tools![Sandbox = Sandbox::new().unwrap()],
         Some("aws") => tools![Aws = Aws::allow(["s3:ListBuckets"]).unwrap().program("./aws")],
@@ -92,6 +96,16 @@ fn prepare(tool: &str, scale: usize, calls: usize) -> (Catalog, Box<dyn Fn(usize
             };
             same(json!({"pattern": "FAILED"}))
         }
+        "shell_stop" => {
+            let start = |n: usize| {
+                let command = format!("for _ in $(seq {}); do sleep 300 & done; : >{n}; wait", 2 * scale);
+                let begun = ok(&catalog, "shell", json!({"command": command, "background": true}));
+                eventually(|| root.join(n.to_string()).exists());
+                json!({"id": begun["id"]})
+            };
+            let ids: Vec<Value> = (0..calls).map(start).collect();
+            Box::new(move |n: usize| ids[n].clone())
+        }
         "web_fetch" | "http_request" => same(json!({"url": server.url})),
         "sandbox_execute_code" => same(bash(&print)),
         "sandbox_read_file" => {
@@ -105,6 +119,18 @@ fn prepare(tool: &str, scale: usize, calls: usize) -> (Catalog, Box<dyn Fn(usize
         "calculator" => same(json!({"expression": format!("ln(3) + sin(2) to {} dp", 100 * scale)})),
         "current_time" => same(json!({"timezone": "Asia/Tokyo"})),
         "memory_set" => Box::new(move |n: usize| json!({"key": n.to_string(), "value": lines(1600)})),
+        "memory_get" | "memory_delete" => {
+            for n in 0..calls {
+                ok(&catalog, "memory_set", json!({"key": n.to_string(), "value": lines(1600)}));
+            }
+            Box::new(|n: usize| json!({"key": n.to_string()}))
+        }
+        "memory_list" => {
+            for n in 0..100 * scale {
+                ok(&catalog, "memory_set", json!({"key": n.to_string(), "value": ""}));
+            }
+            same(json!({}))
+        }
         "aws_call" => {
             put(
                 root,
