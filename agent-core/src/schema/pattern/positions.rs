@@ -155,7 +155,7 @@ fn pass_class(text: &str, class: &Class, at: &mut usize, direction: Direction) -
                 .is_some_and(|range| range.start() <= next)
         }
         Class::Bytes(class) => {
-            class.iter().any(|range| (range.start().into()..=range.end().into()).contains(&next))
+            class.iter().any(|range| (char::from(range.start())..=char::from(range.end())).contains(&next))
         }
     }
 }
