@@ -127,7 +127,8 @@ impl Entry {
         if !standing.can_ask {
             return Err(ToolError::nobody_to_ask());
         }
-        let reasons: Vec<&str> = asks.iter().map(|ask| ask.reason.as_str()).collect();
+        let reasons: Vec<&str> =
+            asks.iter().map(|ask| ask.reason.as_str()).chain(self.spec.caution.as_deref()).collect();
         let shown = PendingCall {
             reason: (!reasons.is_empty()).then(|| reasons.join("\n")),
             preview: self.preview(call, caller, link).await?,

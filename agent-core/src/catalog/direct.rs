@@ -7,7 +7,7 @@ use super::{Caller, Catalog, Link};
 use crate::hook::CallHooks;
 use crate::id::Id;
 use crate::tool::{
-    Approver, Cancel, Decision, Outcome, PendingCall, Progress, Scope, ToolError, ToolOutput, Values,
+    Approver, Cancel, Decision, Order, Outcome, PendingCall, Progress, Scope, ToolError, ToolOutput, Values,
 };
 use crate::{BoxFuture, blocking};
 
@@ -54,6 +54,13 @@ impl<'a> Call<'a> {
         self
     }
 
+    /// Enforces `after`: the call is refused unless `order` has seen the earlier tool succeed, and so are the
+    /// calls that it leads to. A server keeps one for each of its callers.
+    pub fn in_order(mut self, order: &Order) -> Self {
+        self.scope().order = Some(order.clone());
+        self
+    }
+
     /// Receives what the tool reports through [`ToolContext::progress`](crate::ToolContext::progress).
     pub fn on_progress(mut self, receive: impl Fn(Progress) + Send + Sync + 'static) -> Self {
         self.scope().progress = Some(Arc::new(move |_, progress| receive(progress)));
@@ -84,7 +91,9 @@ impl<'a> IntoFuture for Call<'a> {
         let Self { catalog, name, arguments, scope } = self;
         Box::pin(async move {
             match catalog.entry(name) {
-                Some(entry) if entry.is_plain() => {
+                Some(entry)
+                    if entry.is_plain() && scope.as_ref().is_none_or(|scope| scope.order.is_none()) =>
+                {
                     entry.call_plain(arguments, &Caller::new(scope, Id::random())).await
                 }
                 // Boxed so that the plain calls, which are most, have a small future.
@@ -97,8 +106,13 @@ impl<'a> IntoFuture for Call<'a> {
 async fn supervised(catalog: &Catalog, name: &str, arguments: &str, scope: Arc<Scope>) -> Outcome {
     let outer = CallHooks::default();
     let entry = catalog.find(name, &outer, &scope)?;
+    let caller = Caller::new(Some(scope.clone()), Id::random());
+    if entry.is_plain() {
+        return scope.in_order(&entry.spec, entry.call_plain(arguments, &caller)).await;
+    }
     let link = Arc::new(Link::new(entry, &outer, None));
-    entry.call_in_process(arguments, &Caller::new(Some(scope), Id::random()), &link).await.0
+    let call = async { Box::pin(entry.call_in_process(arguments, &caller, &link)).await.0 };
+    scope.in_order(&entry.spec, call).await
 }
 
 impl fmt::Debug for Call<'_> {

@@ -75,7 +75,7 @@ impl ToolContext {
                 }
                 (None, None) => {
                     let id = format!("{}/{number}", self.call_id().unwrap_or("call"));
-                    Box::pin(call.make(&id)).await.0
+                    self.scope().in_order(&entry.spec, async { Box::pin(call.make(&id)).await.0 }).await
                 }
             }
         };

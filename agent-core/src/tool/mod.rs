@@ -7,6 +7,7 @@ mod dynamic;
 mod error;
 mod folder;
 pub(crate) mod gate;
+mod order;
 mod output;
 mod provenance;
 mod scope;
@@ -31,6 +32,7 @@ pub(crate) use self::folder::RunFolder;
 #[cfg(feature = "sqlite")]
 pub(crate) use self::folder::private_folder;
 use self::gate::Gate;
+pub use self::order::Order;
 pub use self::output::ToolOutput;
 pub(crate) use self::output::cut;
 pub(crate) use self::provenance::{Provenance, Role};

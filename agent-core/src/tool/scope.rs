@@ -5,7 +5,7 @@ use std::sync::{Arc, LazyLock};
 
 use futures_util::future::{Either, select};
 
-use super::{Approver, Cancel, Progress, RunFolder, Values};
+use super::{Approver, Cancel, Order, Progress, RunFolder, Values};
 
 /// Receives the id of a call and its progress.
 pub(crate) type ProgressSink = Arc<dyn Fn(&str, Progress) + Send + Sync>;
@@ -17,6 +17,7 @@ pub(crate) struct Scope {
     pub(crate) cancel: Option<Cancel>,
     pub(crate) approver: Option<Approver>,
     pub(crate) progress: Option<ProgressSink>,
+    pub(crate) order: Option<Order>,
     pub(crate) values: Values,
 }
 

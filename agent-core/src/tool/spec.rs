@@ -33,6 +33,7 @@ pub struct ToolSpec {
     idempotent: bool,
     destructive: bool,
     open_world: bool,
+    pub(crate) caution: Option<String>,
     pub(crate) confirmation: Confirmation,
     pub(crate) after: Option<String>,
     timeout: Duration,
@@ -86,6 +87,7 @@ impl ToolSpec {
             idempotent: false,
             destructive: false,
             open_world: false,
+            caution: None,
             confirmation: Confirmation::Never,
             after: None,
             timeout: DEFAULT_TIMEOUT,
@@ -206,6 +208,13 @@ impl ToolSpec {
     #[must_use]
     pub fn with_rate(self, calls: usize, period: Duration) -> Self {
         Self { rate: Some((calls.max(1), period.min(LONGEST_TIME))), ..self }
+    }
+
+    /// Adds a line to the `reason` of every call that a person is asked about. No model is sent it, and no
+    /// snapshot has it.
+    #[must_use]
+    pub fn with_caution(self, text: impl Into<String>) -> Self {
+        Self { caution: Some(text.into()), ..self }
     }
 
     pub(crate) fn always_asks(&self) -> bool {

@@ -53,7 +53,8 @@ impl Values {
         }
     }
 
-    pub(crate) fn owner(&self) -> Option<&str> {
+    /// Whom [`owned_by`](Self::owned_by) named.
+    pub fn owner(&self) -> Option<&str> {
         self.get().map(|Owner(owner)| owner.as_str())
     }
 
