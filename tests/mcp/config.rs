@@ -99,3 +99,52 @@ async fn a_server_that_fails_is_named_as_in_the_file() {
     let error = tokio::spawn(config.catalog()).await.unwrap().unwrap_err().to_string();
     assert!(error.contains("`tide`") && error.contains("no-such-server"), "{error}");
 }
+
+/// The tools of the stub, under an entry that also has `keys`.
+async fn restricted(mut keys: Value) -> Result<String, String> {
+    keys["command"] = FIXTURE.into();
+    keys["args"] = json!(["stub", "pages"]);
+    let tools = async { load(&json!({ "servers": { "s": keys } }).to_string())?.catalog().await };
+    tools.await.map(|tools| names(&tools).join(" ")).map_err(|error| error.to_string())
+}
+
+#[tokio::test]
+async fn a_key_that_restricts_is_obeyed_or_refused() {
+    let obeyed = [
+        (json!({ "tools": ["b"] }), "s_b"),
+        (json!({ "tools": [] }), ""),
+        (json!({ "allowedTools": ["a", "c"] }), "s_a s_c"),
+        (json!({ "tools": ["*"], "includeTools": ["a", "b"], "enabledTools": ["b", "c"] }), "s_b"),
+        (json!({ "disabledTools": ["a"], "excludeTools": ["b"], "blockedTools": ["c"] }), "s_d s_e"),
+        (json!({ "disabledTools": ["*"] }), ""),
+        (json!({ "isActive": false }), ""),
+        (json!({ "toolTimeout": 5, "autoApproveTools": ["a"], "readOnly": false, "tools": ["a"] }), "s_a"),
+    ];
+    for (keys, tools) in obeyed {
+        assert_eq!(restricted(keys).await.as_deref(), Ok(tools));
+    }
+    for (key, value) in [
+        ("tools", json!({ "a": false })),
+        ("toolFilter", json!({ "allow": ["a"] })),
+        ("denylist", json!(["a"])),
+        ("readOnly", json!(true)),
+    ] {
+        let error = restricted(json!({ key: value })).await.unwrap_err();
+        assert!(error.contains(key), "{error}");
+    }
+    let servers = json!({ "a": { "command": "x" }, "b": { "command": "x" }, "c": { "command": "x" } });
+    let file = json!({ "mcpServers": servers, "mcp": { "allowed": ["a", "b"], "excluded": ["a"] } });
+    assert_eq!(load(&file.to_string()).unwrap().servers().map(|(name, _)| name).collect::<Vec<_>>(), ["b"]);
+}
+
+#[tokio::test]
+async fn a_misspelt_tool_to_leave_out_is_an_error_and_a_stale_one_is_not() {
+    let leaving_out = async |tools: Value| {
+        let tide = json!({ "command": FIXTURE, "args": ["stub", "plain"], "disabledTools": tools });
+        load(&json!({ "servers": { "tide": tide } }).to_string()).unwrap().catalog().await
+    };
+    let error = leaving_out(json!(["eixt"])).await.unwrap_err().to_string();
+    assert!(error.contains(r#""eixt" (did you mean "exit"?)"#), "{error}");
+    let tools = leaving_out(json!(["launch_rocket", "exit", "exits"])).await.unwrap();
+    assert!(tools.get("tide_exit").is_none() && tools.get("tide_env").is_some());
+}

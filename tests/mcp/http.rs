@@ -14,7 +14,9 @@ use serde_json::{Value, json};
 use tokio::net::TcpListener;
 use tokio::sync::{Notify, mpsc};
 
-use crate::support::{FIXTURE, HARBOUR, call_text, check_table, listening, meta, mount, soon, with_progress};
+use crate::support::{
+    FIXTURE, HARBOUR, app, call_text, check_table, listening, meta, mount, soon, with_progress,
+};
 use agent_tests::harbour::{Pilot, catalog};
 
 fn request(url: &str, tool: &str, arguments: &str) -> RequestBuilder {
@@ -27,10 +29,6 @@ fn request(url: &str, tool: &str, arguments: &str) -> RequestBuilder {
     ];
     let request = reqwest::Client::new().post(url).body(call_text(tool, arguments, &meta(json!({}))));
     headers.into_iter().fold(request, |request, (name, value)| request.header(name, value))
-}
-
-fn app(server: Server) -> Router {
-    Router::new().route("/mcp", server.route())
 }
 
 #[tokio::test]
@@ -192,4 +190,30 @@ async fn an_expired_oauth_token_is_refreshed() {
     let tools = Remote::url(url).oauth(state.into_authorization_manager().unwrap()).catalog().await.unwrap();
     assert_eq!(tools.call("tide_now", "{}").await.unwrap().as_str(), "high");
     assert_eq!(refreshes.load(Ordering::SeqCst), 1);
+}
+
+#[tokio::test]
+async fn a_missing_capability_is_a_bad_request() {
+    let url = mount(app(Server::new(catalog()).with(Pilot("ada")))).await;
+    let response = request(&url, "release", r#"{"lot": 4}"#).send().await.unwrap();
+    assert_eq!(response.status(), StatusCode::BAD_REQUEST);
+    assert_eq!(response.json::<Value>().await.unwrap()["error"]["code"], -32021);
+}
+
+#[tokio::test]
+async fn an_open_address_with_no_token_is_not_served() {
+    let mut command = tokio::process::Command::new(FIXTURE);
+    command.args(["mcp", "--http", "0.0.0.0:0"]).env_clear().kill_on_drop(true);
+    let output = soon(command.output()).await.unwrap();
+    let said = String::from_utf8(output.stderr).unwrap();
+    assert!(!output.status.success() && !said.contains("serving"), "{said}");
+    assert!(said.contains("MCP_BEARER_TOKEN") && said.contains("--external-auth"), "{said}");
+
+    let open = async || TcpListener::bind("0.0.0.0:0").await.unwrap();
+    let stop = Cancel::new();
+    stop.cancel();
+    let server = Server::new(catalog()).stop_on(&stop);
+    assert!(server.clone().http(open().await).await.unwrap_err().to_string().contains("bearer_token"));
+    server.clone().bearer_token("t").http(open().await).await.unwrap();
+    server.external_auth().http(open().await).await.unwrap();
 }

@@ -2,9 +2,18 @@
 
 mod client;
 mod config;
+#[cfg(unix)]
+mod hang_ups;
 mod http;
 #[cfg(target_os = "linux")]
 mod lifecycle;
+#[cfg(target_os = "linux")]
+mod limits;
+mod owners;
 mod peers;
+mod replies;
+mod results;
+mod secrets;
 mod stdio;
 mod support;
+mod visitor;

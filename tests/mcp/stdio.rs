@@ -99,8 +99,7 @@ fn nap(millis: u64) -> Value {
 async fn a_call_in_flight_is_answered_after_sigterm() {
     let mut wire = fixture(json!({})).await;
     wire.ask("tools/call", nap(500)).await;
-    let kill = format!("kill {}", wire.child.id().unwrap());
-    assert!(std::process::Command::new("sh").args(["-c", &kill]).status().unwrap().success());
+    crate::support::terminate(&wire.child);
     assert_eq!(text(&wire.read().await), "awake");
     // `wait` would close stdin.
     let _stdin = wire.child.stdin.take();
@@ -198,4 +197,12 @@ async fn a_client_that_cannot_ask_is_refused_unless_the_operator_opts_out() {
     }
     let mut wire = Wire::start(HARBOUR, &["--yes"]).initialized(json!({})).await;
     assert_eq!(text(&wire.call("release", json!({ "lot": 4 })).await), "lot 4 released by pilot-7");
+}
+
+#[tokio::test]
+async fn without_a_session_a_client_that_cannot_ask_is_told_which_capability_it_lacks() {
+    let params = json!({ "name": "release", "arguments": { "lot": 4 }, "_meta": meta(json!({})) });
+    let error = Wire::start(FIXTURE, &[]).ask("tools/call", params).await["error"].take();
+    assert_eq!(error["code"], -32021);
+    assert!(error["data"]["requiredCapabilities"]["elicitation"].is_object(), "{error}");
 }

@@ -4,7 +4,7 @@ use std::time::Duration;
 
 use agent_core::Catalog;
 use agent_core::tool::{Progress, ToolOutput};
-use agent_tools::mcp::Remote;
+use agent_tools::mcp::{Remote, Server};
 use axum::Router;
 use serde_json::{Value, json};
 use tokio::io::{AsyncBufReadExt, AsyncWriteExt, BufReader, Lines};
@@ -56,6 +56,16 @@ pub async fn listening(program: &str, token: Option<&str>) -> (Child, String) {
     let url = lines.next_line().await.unwrap().unwrap().rsplit(' ').next().unwrap().to_owned();
     tokio::spawn(async move { while let Ok(Some(_)) = lines.next_line().await {} });
     (child, url)
+}
+
+pub fn app(server: Server) -> Router {
+    Router::new().route("/mcp", server.route())
+}
+
+#[cfg(unix)]
+pub fn terminate(child: &Child) {
+    let kill = format!("kill {}", child.id().unwrap());
+    assert!(std::process::Command::new("sh").args(["-c", &kill]).status().unwrap().success());
 }
 
 /// What a request of revision 2026-07-28 says about its client.
@@ -110,6 +120,13 @@ impl Wire {
         self.ask("tools/call", json!({ "name": tool, "arguments": arguments })).await
     }
 
+    /// Closes both pipes.
+    #[cfg(unix)]
+    pub fn hang_up(mut self) -> Child {
+        self.child.stdin.take();
+        self.child
+    }
+
     /// Ends the input, expects a clean exit with nothing more said, and gives stderr.
     pub async fn finish(mut self) -> String {
         self.child.stdin.take();
@@ -138,6 +155,9 @@ pub async fn check_table(mut call: impl AsyncFnMut(&str, &str) -> Value) {
         assert!(!answer.to_string().contains("_marker"), "{answer}");
         if answer["error"]["code"] == -32602 {
             return Err(("not_found".into(), answer["error"]["message"].to_string()));
+        }
+        if answer["error"]["code"] == -32021 {
+            return Err(("forbidden".into(), "denied".into()));
         }
         if answer["result"]["isError"] != true {
             return Ok(answer["result"]["structuredContent"]["result"].clone());

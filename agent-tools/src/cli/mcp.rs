@@ -28,6 +28,9 @@ pub(super) struct McpOptions {
     /// Take requests from pages of this origin too, such as https://app.example.com.
     #[arg(long, value_name = "ORIGIN", requires = "http")]
     allow_origin: Vec<String>,
+    /// Serve an address other than loopback with no token, since a proxy or the like signs callers in.
+    #[arg(long, requires = "http")]
+    external_auth: bool,
     /// Approve every call that needs approval, without asking the client.
     #[arg(long)]
     yes: bool,
@@ -46,14 +49,14 @@ impl Cli {
         #[cfg(unix)]
         stop_on_termination(stop.clone());
         let served = match &options.http {
-            Some(address) => interruptible(&stop, http(server, address)).await,
+            Some(address) => interruptible(&stop, http(server, address, options.external_auth)).await,
             None => interruptible(&stop, server.stdio()).await,
         };
         served.map_or_else(fail, |()| 0)
     }
 }
 
-async fn http(mut server: Server, address: &str) -> io::Result<()> {
+async fn http(mut server: Server, address: &str, has_external_auth: bool) -> io::Result<()> {
     let bound = match address.trim_start_matches(':').parse::<u16>() {
         Ok(port) => TcpListener::bind((Ipv4Addr::LOCALHOST, port)).await,
         Err(_) => TcpListener::bind(address).await,
@@ -62,9 +65,13 @@ async fn http(mut server: Server, address: &str) -> io::Result<()> {
     let address = listener.local_addr()?;
     match std::env::var(TOKEN) {
         Ok(token) if !token.trim().is_empty() => server = server.bearer_token(token),
-        Err(VarError::NotPresent) if address.ip().is_loopback() => {}
+        Err(VarError::NotPresent) if address.ip().to_canonical().is_loopback() => {}
+        Err(VarError::NotPresent) if has_external_auth => server = server.external_auth(),
         Err(VarError::NotPresent) => {
-            note(format_args!("warning: whoever can reach {address} can call the tools. Set {TOKEN}"));
+            return Err(io::Error::other(format!(
+                "whoever can reach {address} could call the tools: set {TOKEN}, or pass --external-auth if \
+                 something else signs callers in"
+            )));
         }
         _ => return Err(io::Error::other(format!("{TOKEN} is set, but holds no token"))),
     }

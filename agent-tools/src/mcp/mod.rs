@@ -13,9 +13,12 @@
 mod client;
 mod request;
 mod server;
+mod wire;
+
+use std::sync::{Mutex, MutexGuard, PoisonError};
 
 use agent_core::tool::ToolSpec;
-use rmcp::model::Implementation;
+use rmcp::model::{ClientCapabilities, ElicitationCapability, Implementation};
 /// The OAuth client of rmcp, the official SDK, for [`Remote::oauth`].
 pub use rmcp::transport::auth as oauth;
 use wildmatch::WildMatch;
@@ -36,4 +39,16 @@ fn this_program() -> Implementation {
     let path = std::env::current_exe().unwrap_or_default();
     let name = path.file_stem().and_then(|name| name.to_str()).unwrap_or(env!("CARGO_PKG_NAME"));
     Implementation::new(name, env!("CARGO_PKG_VERSION"))
+}
+
+/// The capabilities of a client that can put a form to its user.
+fn with_forms() -> ClientCapabilities {
+    let mut capabilities = ClientCapabilities::default();
+    capabilities.elicitation.get_or_insert_with(ElicitationCapability::default).form =
+        Some(Default::default());
+    capabilities
+}
+
+fn lock<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
+    mutex.lock().unwrap_or_else(PoisonError::into_inner)
 }

@@ -13,6 +13,7 @@ use rmcp::model::{
 use super::connection::Connection;
 use super::error::chain;
 use super::output;
+use super::secrets::Secrets;
 use super::tap::Listener;
 
 /// How often a server may answer "call again with this state".
@@ -53,7 +54,8 @@ impl RemoteTool {
                     tokio::time::sleep(ROUND_PAUSE * round).await;
                 }
                 result => {
-                    return output::read(serde_json::to_value(result).unwrap_or_default(), self.is_wrapped);
+                    let result = serde_json::to_value(result).unwrap_or_default();
+                    return output::read(result, self.is_wrapped, &Secrets::of(&self.connection.remote));
                 }
             }
         }
@@ -76,9 +78,6 @@ impl RemoteTool {
                 return ToolError::invalid_input(it.message.clone());
             }
             ServiceError::McpError(it) => return ToolError::failed(it.message.clone()),
-            ServiceError::ResponseTooLarge { max_line_length } => ToolError::failed(format!(
-                "The tool ran, but its result has more than {max_line_length} bytes."
-            )),
             _ if error.is_authorization_required() || error.auth_challenge().is_some() => {
                 ToolError::forbidden("The MCP server refused this client's credentials.")
             }

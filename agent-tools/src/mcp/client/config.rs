@@ -9,6 +9,7 @@ use jsonc_parser::ast::{Object, Value};
 use jsonc_parser::errors::ParseError;
 use jsonc_parser::{CollectOptions, ParseOptions, parse_to_ast};
 
+use super::selection::Selection;
 use super::{Error, Remote};
 
 const LONGEST_PREFIX: usize = 64;
@@ -26,6 +27,27 @@ const SERVER_KEYS: [&str; 10] = [
     "headers",
     "includeTools",
 ];
+
+const INCLUDING: [&str; 4] = ["tools", "includeTools", "enabledTools", "allowedTools"];
+const EXCLUDING: [&str; 5] =
+    ["disabledTools", "excludeTools", "excludedTools", "blockedTools", "deniedTools"];
+/// A key that has one of these and is not understood may be meant to hold something back.
+const RESTRICTING: [&str; 12] = [
+    "tool",
+    "allow",
+    "deny",
+    "denied",
+    "block",
+    "include",
+    "exclude",
+    "whitelist",
+    "blacklist",
+    "readonly",
+    "filter",
+    "permission",
+];
+/// Such a key only spares a person a question, or sets a time.
+const HARMLESS: [&str; 4] = ["approv", "always", "timeout", "auto"];
 
 /// The servers that an `mcpServers` file names, but for those that it disables.
 #[derive(Clone, Debug)]
@@ -79,6 +101,7 @@ fn parse(text: &str) -> Result<Vec<Remote>, String> {
     let root = parsed.map_err(|error| not_json(text, &error))?.value;
     let missing = "it has no object named `mcpServers` or `servers`";
     let root = Fields::of(root.as_ref().and_then(Value::as_object).ok_or(missing)?)?;
+    let chosen = chosen_servers(root)?;
     // VS Code's settings have them one level down.
     let root = root.object(&["mcp"])?.filter(|_| root.get(&["mcpServers"]).is_none()).unwrap_or(root);
     let lists = [root.object(&["mcpServers", "mcp_servers"])?, root.object(&["servers"])?];
@@ -88,12 +111,26 @@ fn parse(text: &str) -> Result<Vec<Remote>, String> {
     let mut servers = Vec::new();
     for entry in lists.iter().flatten().flat_map(|list| &list.0.properties) {
         let name = entry.name.as_str();
+        if !chosen.offers(name) {
+            continue;
+        }
         let fields =
             entry.value.as_object().ok_or_else(|| "it is not an object".to_owned()).and_then(Fields::of);
         let remote = fields.and_then(server).map_err(|reason| format!("server {name:?}: {reason}"))?;
         servers.extend(remote.map(|remote| Remote { name: name.to_owned(), ..remote }));
     }
     Ok(servers)
+}
+
+/// The lists of servers that some clients keep beside the servers themselves.
+fn chosen_servers(root: Fields<'_>) -> Result<Selection, String> {
+    let mut chosen = root.selection(&["allowMCPServers"], &["excludeMCPServers", "disabledMcpServers"])?;
+    if let Some(settings) = root.object(&["mcp"])? {
+        let more = settings.selection(&["allowed"], &["excluded"])?;
+        chosen.included.extend(more.included);
+        chosen.excluded.extend(more.excluded);
+    }
+    Ok(chosen)
 }
 
 /// One comma may end a list or an object. The parser's words for any other do not say that it is a comma.
@@ -109,10 +146,13 @@ fn not_json(text: &str, error: &ParseError) -> String {
 }
 
 fn server(fields: Fields<'_>) -> Result<Option<Remote>, String> {
-    if fields.flag("disabled")? == Some(true) || fields.flag("enabled")? == Some(false) {
+    if fields.flag("disabled")? == Some(true)
+        || [fields.flag("enabled")?, fields.flag("isActive")?].contains(&Some(false))
+    {
         return Ok(None);
     }
     fields.refuse_misspelt(&SERVER_KEYS)?;
+    fields.refuse_unknown_restriction()?;
     if fields.get(&["envFile"]).is_some() {
         return Err("`envFile` is not supported: name the variables in `env`".into());
     }
@@ -141,8 +181,7 @@ fn server(fields: Fields<'_>) -> Result<Option<Remote>, String> {
             }
             _ => return Err("it needs a `command` (type `stdio`) or a `url` (type `http`)".into()),
         };
-    remote.included = fields.texts(&["includeTools", "enabledTools"])?;
-    remote.excluded = fields.texts(&["disabledTools", "excludeTools"])?.unwrap_or_default();
+    remote.selection = fields.selection(&INCLUDING, &EXCLUDING)?;
     Ok(Some(remote))
 }
 
@@ -177,6 +216,30 @@ impl<'a> Fields<'a> {
             }
         }
         Ok(())
+    }
+
+    fn refuse_unknown_restriction(self) -> Result<(), String> {
+        for field in &self.0.properties {
+            let key = field.name.as_str().trim();
+            let folded = key.to_lowercase().replace(['_', '-'], "");
+            let has = |parts: &[&str]| parts.iter().any(|part| folded.contains(part));
+            let is_known = INCLUDING.iter().chain(&EXCLUDING).any(|known| known.eq_ignore_ascii_case(key));
+            let is_off = field.value.as_null_keyword().is_some()
+                || field.value.as_boolean_lit().is_some_and(|flag| !flag.value);
+            if has(&RESTRICTING) && !(has(&HARMLESS) || is_known || is_off) {
+                return Err(format!(
+                    "{key:?} seems to restrict the server, and is not supported: use `includeTools` or `excludeTools`"
+                ));
+            }
+        }
+        Ok(())
+    }
+
+    fn selection(self, including: &[&str], excluding: &[&str]) -> Result<Selection, String> {
+        let lists = |keys: &[&str]| -> Result<Vec<Vec<String>>, String> {
+            keys.iter().filter_map(|key| self.texts(&[key]).transpose()).collect()
+        };
+        Ok(Selection { included: lists(including)?, excluded: lists(excluding)?.concat() })
     }
 
     fn object(self, names: &[&str]) -> Result<Option<Self>, String> {

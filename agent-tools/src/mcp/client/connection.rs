@@ -9,16 +9,18 @@ use rmcp::model::{ClientCapabilities, ClientConfig, ProtocolVersion, Subscriptio
 use rmcp::service::{
     ClientInitializeError, ClientLifecycleMode, RunningService, serve_client_with_lifecycle,
 };
-use rmcp::transport::async_rw::AsyncRwTransport;
 use rmcp::transport::common::client_side_sse::ExponentialBackoff;
 use rmcp::transport::streamable_http_client::StreamableHttpClientTransportConfig;
-use rmcp::transport::{StreamableHttpClientTransport, Transport};
+use rmcp::transport::{AuthClient, AuthorizationManager, StreamableHttpClientTransport, Transport};
 use rmcp::{Peer, RoleClient};
 use tokio::time::{Instant, sleep, timeout, timeout_at};
 
 use super::error::chain;
+use super::http::Http;
+use super::pipes::Pipes;
 use super::process::Process;
 use super::remote::Place;
+use super::secrets::Secrets;
 use super::tap::{Signals, Tap};
 use super::{Error, Remote};
 use crate::mcp::request::Requester;
@@ -145,23 +147,36 @@ async fn handshake(
             let (process, stdout, stdin) = Process::start(program, remote)
                 .map_err(|error| format!("it could not be started: {error}"))?;
             *started = Some(Arc::new(process));
-            greet(AsyncRwTransport::new(stdout, stdin), is_legacy, signals).await
+            greet(Pipes::new(stdout, stdin), remote, is_legacy, signals).await
         }
         Place::Url(url) => {
-            let config = http_config(url, &remote.headers)?;
-            match remote.oauth.clone().transpose()? {
-                Some(client) => {
-                    greet(StreamableHttpClientTransport::with_client(client, config), is_legacy, signals)
-                        .await
-                }
-                None => greet(StreamableHttpClientTransport::from_config(config), is_legacy, signals).await,
-            }
+            let url = Url::parse(url).ok().filter(|url| matches!(url.scheme(), "http" | "https"));
+            let url = url.ok_or("its address is not an http:// or https:// URL")?;
+            let origin = url.origin().ascii_serialization();
+            let config = http_config(&origin, &remote.headers)?;
+            let http = Http::new(url, Secrets::of(remote)).map_err(|error| chain(&error))?;
+            let Some(manager) = remote.oauth.clone() else {
+                return greet(
+                    StreamableHttpClientTransport::with_client(http, config),
+                    remote,
+                    is_legacy,
+                    signals,
+                )
+                .await;
+            };
+            // The SDK has no constructor for a manager that is shared.
+            let unused = AuthorizationManager::new(origin).await.map_err(|error| chain(&error))?;
+            let mut client = AuthClient::new(http, unused);
+            client.auth_manager = manager;
+            greet(StreamableHttpClientTransport::with_client(client, config), remote, is_legacy, signals)
+                .await
         }
     }
 }
 
 async fn greet(
     transport: impl Transport<RoleClient> + 'static,
+    remote: &Remote,
     is_legacy: bool,
     signals: Signals,
 ) -> Result<Service, String> {
@@ -175,8 +190,9 @@ async fn greet(
             legacy_version: None,
         }
     };
-    serve_client_with_lifecycle(me, Tap::new(transport, signals), lifecycle).await.map_err(
-        |error| match error {
+    serve_client_with_lifecycle(me, Tap::new(transport, signals, Secrets::of(remote)), lifecycle)
+        .await
+        .map_err(|error| match error {
             _ if error.is_authorization_required() => "it wants a valid token (HTTP 401)".into(),
             ClientInitializeError::ConnectionClosed(_) => {
                 "it closed the connection before it answered".into()
@@ -185,17 +201,14 @@ async fn greet(
                 format!("it could not be reached: {}", chain(&*error.error))
             }
             error => format!("the handshake failed: {}", chain(&error)),
-        },
-    )
+        })
 }
 
 fn http_config(
-    url: &str,
+    origin: &str,
     headers: &[(String, String)],
 ) -> Result<StreamableHttpClientTransportConfig, String> {
-    let url = Url::parse(url).ok().filter(|url| matches!(url.scheme(), "http" | "https"));
-    let url = url.ok_or("its address is not an http:// or https:// URL")?;
-    let mut config = StreamableHttpClientTransportConfig::with_uri(url.as_str());
+    let mut config = StreamableHttpClientTransportConfig::with_uri(origin);
     for (name, value) in headers {
         let name =
             HeaderName::try_from(name).map_err(|_| "a header's name has characters that HTTP forbids")?;

@@ -23,8 +23,8 @@ const MOST_TOOLS: usize = 10_000;
 pub(super) struct Listing {
     pub(super) catalog: Catalog,
     pub(super) skipped: Vec<CatalogError>,
-    /// Says which of the tools that were asked for by name the server lacks.
-    pub(super) lacks: Option<String>,
+    /// What is wrong with the names that a configuration file gives.
+    pub(super) mistake: Option<String>,
 }
 
 pub(super) async fn list(connection: &Arc<Connection>, deadline: Instant) -> Result<Listing, String> {
@@ -34,15 +34,11 @@ pub(super) async fn list(connection: &Arc<Connection>, deadline: Instant) -> Res
     let mut skipped = Vec::new();
     let mut names = HashSet::new();
     let all = timeout_at(deadline, pages(connection)).await.map_err(late)??;
-    let lacks = lacking(remote.included.as_deref().unwrap_or_default(), &all);
-    if let Some(unknown) = lacking(&remote.excluded, &all) {
-        tracing::warn!(server = remote.name, "a tool to leave out is unknown: {unknown}");
-    }
+    let listed: Vec<&str> = all.iter().filter_map(|declared| declared["name"].as_str()).collect();
+    let mistake = remote.selection.mistake(&listed);
     for declared in all {
         let name = declared["name"].as_str().unwrap_or_default().to_owned();
-        if remote.excluded.contains(&name)
-            || remote.included.as_ref().is_some_and(|only| !only.contains(&name))
-        {
+        if !remote.selection.offers(&name) {
             continue;
         }
         let tool = Arc::new(tool(connection, &name, declared));
@@ -60,17 +56,7 @@ pub(super) async fn list(connection: &Arc<Connection>, deadline: Instant) -> Res
             one_line(&error.to_string(), 400)
         );
     }
-    Ok(Listing { catalog: Catalog::new().merge(tools).map_err(|error| error.to_string())?, skipped, lacks })
-}
-
-fn lacking(named: &[String], all: &[Value]) -> Option<String> {
-    let names = || all.iter().filter_map(|declared| declared["name"].as_str());
-    let absent = named.iter().filter(|name| !names().any(|offered| offered == *name));
-    let absent = absent.map(|name| match agent_text::nearest(name, names()) {
-        Some(meant) => format!("{name:?} (did you mean {meant:?}?)"),
-        None => format!("{name:?}"),
-    });
-    absent.reduce(|all, next| format!("{all}, {next}"))
+    Ok(Listing { catalog: Catalog::new().merge(tools).map_err(|error| error.to_string())?, skipped, mistake })
 }
 
 /// As plain JSON, because the SDK's own types refuse a whole page for one odd tool.
@@ -118,6 +104,9 @@ fn tool(connection: &Arc<Connection>, name: &str, declared: Value) -> DynamicToo
     } else if says("destructiveHint") {
         // A warning grants nothing, so it needs no trust.
         spec = spec.destructive();
+    } else if !says("readOnlyHint") && declared["annotations"]["destructiveHint"] != false {
+        // MCP takes a missing hint as true. It stays out of the spec, which snapshots and waiting runs hold.
+        spec = spec.with_caution("This tool may be destructive: its server does not say otherwise.");
     }
     if remote.is_trusted && says("idempotentHint") {
         spec = spec.idempotent();

@@ -4,14 +4,19 @@ mod call;
 mod config;
 mod connection;
 mod error;
+mod http;
 mod listing;
 mod output;
+mod pipes;
 mod process;
 mod remote;
+mod replies;
+mod secrets;
+mod selection;
 mod tap;
 
 use std::fmt;
-use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
+use std::sync::{Arc, Mutex};
 use std::time::Duration;
 
 use agent_core::Catalog;
@@ -24,6 +29,7 @@ use self::connection::Connection;
 pub use self::error::Error;
 use self::listing::Listing;
 pub use self::remote::Remote;
+use super::lock;
 
 /// A longer time would overflow the clock.
 const LONGEST_START: Duration = Duration::from_secs(365 * 24 * 3600);
@@ -47,9 +53,7 @@ impl Client {
         let listed = connection.signals.list_changed.subscribe();
         match listing::list(&connection, deadline).await {
             // Only here: a tool that a server withdraws later is no mistake in the file.
-            Ok(Listing { lacks: Some(tools), .. }) => {
-                Err(connection.give_up(format!("`includeTools` names what it does not have: {tools}")).await)
-            }
+            Ok(Listing { mistake: Some(mistake), .. }) => Err(connection.give_up(mistake).await),
             Ok(listing) => Ok(Self { connection, listing: listing.into(), listed: listed.into() }),
             Err(reason) => Err(connection.give_up(reason).await),
         }
@@ -108,8 +112,4 @@ impl fmt::Debug for Client {
 
 fn deadline(remote: &Remote) -> Instant {
     Instant::now() + remote.start_timeout.min(LONGEST_START)
-}
-
-fn lock<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
-    mutex.lock().unwrap_or_else(PoisonError::into_inner)
 }

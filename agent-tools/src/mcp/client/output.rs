@@ -7,13 +7,19 @@ use agent_core::message::Media;
 use agent_core::tool::{ToolErrorKind, ToolOutput};
 use base64::prelude::{BASE64_STANDARD_NO_PAD, Engine};
 use serde::Deserialize;
+use serde_json::value::RawValue;
 use serde_json::{Value, json};
 
+use super::secrets::Secrets;
+use crate::mcp::wire::sealing::unseal;
+
 /// `is_wrapped` says that the structured content is `{"result": ..}` around the real value.
-pub(super) fn read(mut result: Value, is_wrapped: bool) -> Result<ToolOutput, ToolError> {
+pub(super) fn read(mut result: Value, is_wrapped: bool, secrets: &Secrets) -> Result<ToolOutput, ToolError> {
     let malformed = || ToolError::failed("The MCP server's answer is not the result of a tool.");
     let members = result.as_object_mut().ok_or_else(malformed)?;
     let mut structured = members.remove("structuredContent").filter(|value| !value.is_null());
+    let sealed = structured.as_mut().and_then(Value::as_object_mut).and_then(unseal);
+    structured.take_if(|_| sealed.is_some());
     let blocks = match members.remove("content") {
         Some(Value::Array(blocks)) => blocks,
         None | Some(Value::Null)
@@ -34,7 +40,11 @@ pub(super) fn read(mut result: Value, is_wrapped: bool) -> Result<ToolOutput, To
     }
     if result["isError"] == true {
         texts.extend(structured.filter(|_| texts.is_empty()).map(|value| value.to_string()));
-        return Err(failure(texts.join("\n")));
+        texts.extend(sealed.filter(|_| texts.is_empty()));
+        return Err(failure(secrets.hidden_in(&texts.join("\n"))));
+    }
+    if let Some(json) = sealed {
+        return Ok(media.into_iter().fold(large(texts, &json, is_wrapped)?, ToolOutput::with_media));
     }
     if let ([text], Some(Value::String(_))) = (&texts[..], structured.as_ref().and_then(|it| it.get("…"))) {
         // One of our own servers cut it, and the text has the markers where they belong.
@@ -50,6 +60,27 @@ pub(super) fn read(mut result: Value, is_wrapped: bool) -> Result<ToolOutput, To
         ),
     };
     Ok(media.into_iter().fold(output, ToolOutput::with_media))
+}
+
+#[derive(Deserialize)]
+struct Wrapper<'a> {
+    #[serde(borrow)]
+    result: &'a RawValue,
+}
+
+/// For structured content with so many values that it is never parsed into a tree.
+fn large(mut texts: Vec<String>, json: &str, is_wrapped: bool) -> Result<ToolOutput, ToolError> {
+    let inner = serde_json::from_str::<Wrapper<'_>>(json).ok().filter(|_| is_wrapped).map(|it| it.result);
+    let value: &RawValue =
+        inner.map_or_else(|| serde_json::from_str(json), Ok).map_err(ToolError::internal)?;
+    let is_same = |a: &str, b: &str| {
+        a.split_whitespace().flat_map(str::bytes).eq(b.split_whitespace().flat_map(str::bytes))
+    };
+    texts.retain(|text| !is_same(text, json) && !is_same(text, value.get()));
+    if texts.is_empty() {
+        return ToolOutput::json(value);
+    }
+    Ok(ToolOutput::text(format!("{}\n{value}", texts.join("\n"))))
 }
 
 /// Whether the texts are just `value` written out for older clients, whole or an item at a time.

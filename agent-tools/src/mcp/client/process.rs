@@ -84,7 +84,11 @@ impl Process {
     }
 
     pub(super) fn last_words(&self) -> String {
-        match String::from_utf8_lossy(lock(&self.stderr).make_contiguous()).trim() {
+        let mut tail = lock(&self.stderr);
+        let is_cut = tail.len() >= STDERR_KEPT;
+        let text = String::from_utf8_lossy(tail.make_contiguous());
+        // What is left of a secret that was cut in two could not be recognised.
+        match text.trim_start_matches(|c: char| is_cut && !c.is_whitespace()).trim() {
             "" => String::new(),
             text => format!(". Its stderr ends:\n{text}"),
         }

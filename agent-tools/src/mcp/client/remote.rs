@@ -3,18 +3,19 @@
 use std::ffi::OsString;
 use std::fmt;
 use std::path::PathBuf;
+use std::sync::Arc;
 use std::time::Duration;
 
 use agent_core::Catalog;
 use agent_text::terminal::printable;
 use reqwest::Url;
-use rmcp::transport::{AuthClient, AuthorizationManager};
+use rmcp::transport::AuthorizationManager;
 
+use super::secrets::Secrets;
+use super::selection::Selection;
 use super::{Client, Error};
 
 const DEFAULT_START_TIMEOUT: Duration = Duration::from_secs(60);
-/// Shorter values are settings such as `1` or `debug`, and hiding them would garble a message.
-const SHORTEST_SECRET: usize = 8;
 
 /// An MCP server that is yet to be connected to.
 #[derive(Clone)]
@@ -26,15 +27,13 @@ pub struct Remote {
     pub(super) env: Vec<(OsString, OsString)>,
     pub(super) cwd: Option<PathBuf>,
     pub(super) headers: Vec<(String, String)>,
-    pub(super) oauth: Option<Result<AuthClient<reqwest::Client>, String>>,
+    pub(super) oauth: Option<Arc<tokio::sync::Mutex<AuthorizationManager>>>,
     pub(super) is_legacy: bool,
     pub(super) is_trusted: bool,
     pub(super) start_timeout: Duration,
     pub(super) timeout: Option<Duration>,
     pub(super) max_result: Option<usize>,
-    /// The tools that a configuration file turns on or off.
-    pub(super) included: Option<Vec<String>>,
-    pub(super) excluded: Vec<String>,
+    pub(super) selection: Selection,
 }
 
 #[derive(Clone)]
@@ -72,8 +71,7 @@ impl Remote {
             start_timeout: DEFAULT_START_TIMEOUT,
             timeout: None,
             max_result: None,
-            included: None,
-            excluded: Vec::new(),
+            selection: Selection::default(),
         }
     }
 
@@ -119,9 +117,7 @@ impl Remote {
 
     /// Sends the access token of a manager that has been authorised, and refreshes it when it expires.
     pub fn oauth(self, manager: AuthorizationManager) -> Self {
-        let http = reqwest::Client::builder().redirect(reqwest::redirect::Policy::none()).build();
-        let client = http.map(|http| AuthClient::new(http, manager)).map_err(|error| error.to_string());
-        Self { oauth: Some(client), ..self }
+        Self { oauth: Some(Arc::new(manager.into())), ..self }
     }
 
     /// Begins with the `initialize` of revision 2025-11-25, without first trying 2026-07-28.
@@ -162,20 +158,7 @@ impl Remote {
 
     /// An error that is fit for a log, though `reason` may quote the server or an HTTP library.
     pub(super) fn error(&self, reason: String) -> Error {
-        let mut secrets: Vec<String> =
-            self.env.iter().map(|(_, value)| value.to_string_lossy().into()).collect();
-        secrets.extend(
-            self.headers.iter().filter_map(|(_, value)| value.split(' ').next_back().map(Into::into)),
-        );
-        if let Place::Url(url) = &self.place
-            && let Ok(url) = Url::parse(url)
-        {
-            secrets.extend(
-                [url.query(), url.password(), Some(url.path())].into_iter().flatten().map(Into::into),
-            );
-        }
-        secrets.retain(|secret| secret.len() >= SHORTEST_SECRET);
-        let reason = agent_text::secrets::hide(reason, secrets);
+        let reason = Secrets::of(self).hidden_in(&reason);
         Error::Server { server: self.name.clone(), reason: printable(&reason).to_string() }
     }
 }

@@ -5,16 +5,25 @@
 
 use std::collections::HashMap;
 use std::sync::{Arc, Weak};
+use std::time::Duration;
 
 use agent_core::ToolContext;
 use agent_core::tool::{Cancel, Progress};
 use rmcp::RoleClient;
 use rmcp::model::{
     ClientJsonRpcMessage, GetExtensions, GetMeta, JsonRpcMessage, ProgressNotificationParam, ProgressToken,
-    ServerJsonRpcMessage, ServerNotification,
+    RequestId, ServerJsonRpcMessage, ServerNotification,
 };
 use rmcp::transport::Transport;
 use tokio::sync::watch;
+use tokio::time::{Instant, timeout_at};
+
+use super::secrets::Secrets;
+
+/// With this many answers to the server's own requests unwritten, nothing more is read.
+const MOST_UNWRITTEN: usize = 256;
+/// A server that takes none of them for so long is given up.
+const LONGEST_STALL: Duration = Duration::from_secs(3);
 
 /// In the extensions of a request: who hears of its progress, for as long as the call lasts.
 #[derive(Clone)]
@@ -36,18 +45,48 @@ pub(super) struct Signals {
 pub(super) struct Tap<T> {
     inner: T,
     signals: Signals,
-    listeners: HashMap<ProgressToken, Listener>,
+    secrets: Secrets,
+    /// The calls that have not been answered.
+    calls: HashMap<RequestId, (Option<ProgressToken>, Listener)>,
+    unwritten: watch::Sender<usize>,
+    stalled_since: Option<Instant>,
 }
 
 impl<T> Tap<T> {
-    pub(super) fn new(inner: T, signals: Signals) -> Self {
-        Self { inner, signals, listeners: HashMap::new() }
+    pub(super) fn new(inner: T, signals: Signals, secrets: Secrets) -> Self {
+        Self {
+            inner,
+            signals,
+            secrets,
+            calls: HashMap::new(),
+            unwritten: watch::Sender::new(0),
+            stalled_since: None,
+        }
+    }
+
+    /// The call that a message with no id of ours has to be about.
+    fn only_call(&mut self) -> Option<RequestId> {
+        self.calls.retain(|_, (_, listener)| listener.0.strong_count() > 0);
+        self.calls.keys().next().filter(|_| self.calls.len() == 1).cloned()
+    }
+
+    /// Waits until the server has read enough of what it asked for, and says whether it has.
+    async fn has_room(&mut self) -> bool {
+        if *self.unwritten.borrow() >= MOST_UNWRITTEN {
+            let deadline = *self.stalled_since.get_or_insert_with(Instant::now) + LONGEST_STALL;
+            let mut unwritten = self.unwritten.subscribe();
+            if timeout_at(deadline, unwritten.wait_for(|count| *count < MOST_UNWRITTEN)).await.is_err() {
+                tracing::warn!("an MCP server is given up: it sends requests, and reads no answers");
+                return false;
+            }
+        }
+        self.stalled_since = None;
+        true
     }
 
     fn report(&self, params: ProgressNotificationParam) {
-        let Some(ctx) = self.listeners.get(&params.progress_token).and_then(|it| it.0.upgrade()) else {
-            return;
-        };
+        let call = self.calls.values().find(|(token, _)| token.as_ref() == Some(&params.progress_token));
+        let Some(ctx) = call.and_then(|(_, listener)| listener.0.upgrade()) else { return };
         let progress = Progress::from(params.message.unwrap_or_default());
         ctx.progress(match params.total {
             // Steps are whole, so a fraction of one becomes a percentage.
@@ -69,22 +108,30 @@ impl<T: Transport<RoleClient>> Transport<RoleClient> for Tap<T> {
     ) -> impl Future<Output = Result<(), T::Error>> + Send + 'static {
         if let JsonRpcMessage::Request(sent) = &message
             && let Some(listener) = sent.request.extensions().get::<Listener>()
-            && let Some(token) = sent.request.get_meta().get_progress_token()
         {
-            if self.listeners.len() == self.listeners.capacity() {
-                self.listeners.retain(|_, listener| listener.0.strong_count() > 0);
+            if self.calls.len() == self.calls.capacity() {
+                self.calls.retain(|_, (_, listener)| listener.0.strong_count() > 0);
             }
-            self.listeners.insert(token, listener.clone());
+            self.calls
+                .insert(sent.id.clone(), (sent.request.get_meta().get_progress_token(), listener.clone()));
         }
-        self.inner.send(message)
+        let is_answer = matches!(message, JsonRpcMessage::Response(_) | JsonRpcMessage::Error(_));
+        let unwritten = is_answer.then(|| self.unwritten.clone());
+        unwritten.iter().for_each(|unwritten| unwritten.send_modify(|count| *count += 1));
+        let sending = self.inner.send(message);
+        async move {
+            let sent = sending.await;
+            unwritten.iter().for_each(|unwritten| unwritten.send_modify(|count| *count -= 1));
+            sent
+        }
     }
 
     async fn receive(&mut self) -> Option<ServerJsonRpcMessage> {
         loop {
             // A buffer full of notifications must not keep timers and other tasks waiting.
             tokio::task::coop::consume_budget().await;
-            let message = self.inner.receive().await;
-            match &message {
+            let mut message = if self.has_room().await { self.inner.receive().await } else { None };
+            match &mut message {
                 Some(JsonRpcMessage::Notification(it)) => match &it.notification {
                     ServerNotification::ProgressNotification(it) => self.report(it.params.clone()),
                     ServerNotification::ToolListChangedNotification(_) => {
@@ -94,7 +141,18 @@ impl<T: Transport<RoleClient>> Transport<RoleClient> for Tap<T> {
                     | ServerNotification::SubscriptionsAcknowledgedNotification(_) => return message,
                     _ => {}
                 },
-                Some(_) => return message,
+                Some(JsonRpcMessage::Response(it)) => {
+                    self.calls.remove(&it.id);
+                    return message;
+                }
+                Some(JsonRpcMessage::Error(it)) => {
+                    // A server that could not read a request does not know its id.
+                    it.id = it.id.take().or_else(|| self.only_call());
+                    it.id.iter().for_each(|id| drop(self.calls.remove(id)));
+                    self.secrets.hide_in_error(&mut it.error);
+                    return message;
+                }
+                Some(JsonRpcMessage::Request(_)) => return message,
                 None => {
                     self.signals.closed.cancel();
                     return None;

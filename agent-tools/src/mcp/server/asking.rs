@@ -1,7 +1,7 @@
 //! Asks the client's user to approve a call or answer a question, through elicitation.
 
 use std::sync::OnceLock;
-use std::sync::atomic::{AtomicUsize, Ordering};
+use std::sync::atomic::{AtomicBool, AtomicUsize, Ordering};
 use std::time::{Duration, Instant, SystemTime};
 
 use agent_core::tool::{Cancel, Decision, PendingCall};
@@ -12,6 +12,7 @@ use rmcp::service::RequestContext;
 use serde_json::{Value, json};
 use tokio::sync::{mpsc, oneshot};
 
+use super::owner::Owner;
 use super::running::InnerQuestion;
 use super::tickets::{Answered, Ticket, Tickets};
 use crate::mcp::request::Requester;
@@ -22,7 +23,8 @@ const NO_ANSWER: &str = "The user was asked, and gave no answer.";
 
 /// How the client of one call can be asked.
 pub(super) enum Asker {
-    Unable,
+    /// It notes whether the call itself needed a person.
+    Unable(AtomicBool),
     /// Up to revision 2025-11-25: by a request of the server's own, while the call waits.
     InSession(Requester<RoleServer>),
     /// From 2026-07-28: by a result that says what is needed.
@@ -36,6 +38,7 @@ pub(super) struct ByResult {
     needed: OnceLock<InputRequiredResult>,
     inner_questions: mpsc::UnboundedSender<InnerQuestion>,
     cancel: Cancel,
+    owner: Owner,
 }
 
 impl Asker {
@@ -44,24 +47,36 @@ impl Asker {
         context: &RequestContext<RoleServer>,
         answered: Vec<Answered>,
         cancel: &Cancel,
+        owner: &Owner,
     ) -> (Self, Option<mpsc::UnboundedReceiver<InnerQuestion>>) {
         let elicitation = context.client_capabilities().and_then(|capabilities| capabilities.elicitation);
         // A capability that names no mode means forms.
         if !elicitation.is_some_and(|modes| modes.form.is_some() || modes.url.is_none()) {
-            return (Self::Unable, None);
+            return (Self::Unable(AtomicBool::new(false)), None);
         }
-        if context.protocol_version().is_none_or(|version| version.has_initialize()) {
+        if has_session(context) {
             return (Self::InSession(Requester::new(context.peer.clone())), None);
         }
         let (inner_questions, receiver) = mpsc::unbounded_channel();
         let asked = AtomicUsize::new(0);
-        let asker =
-            ByResult { answered, asked, needed: OnceLock::new(), inner_questions, cancel: cancel.clone() };
+        let asker = ByResult {
+            answered,
+            asked,
+            needed: OnceLock::new(),
+            inner_questions,
+            cancel: cancel.clone(),
+            owner: owner.clone(),
+        };
         (Self::ByResult(asker), Some(receiver))
     }
 
-    /// `closing` is thrown when no answer can arrive any more.
-    pub(super) async fn ask(&self, call: &PendingCall, tickets: &Tickets, closing: &Cancel) -> Decision {
+    /// `closing` ends when no answer can arrive any more.
+    pub(super) async fn ask(
+        &self,
+        call: &PendingCall,
+        tickets: &Tickets,
+        closing: impl Future<Output = ()>,
+    ) -> Decision {
         match self {
             // Only an inner call has an id.
             Self::ByResult(asker) if call.id.is_empty() => asker.ask_about_itself(call, tickets),
@@ -72,11 +87,12 @@ impl Asker {
                     biased;
                     reply = client.answer_to(ServerRequest::ElicitRequest(form)) => reply.ok(),
                     () = tokio::time::sleep(patience(call)) => None,
-                    () = closing.cancelled() => None,
+                    () = closing => None,
                 };
                 decide(call, &json!(reply))
             }
-            Self::Unable => {
+            Self::Unable(was_needed) => {
+                was_needed.fetch_or(call.id.is_empty(), Ordering::Relaxed);
                 Decision::deny("It needs a person, and this MCP client cannot ask one: it lacks elicitation.")
             }
         }
@@ -87,6 +103,11 @@ impl Asker {
         if let Self::InSession(client) = self {
             client.flush().await;
         }
+    }
+
+    /// Whether the call needed a person, and the client cannot ask one.
+    pub(super) fn was_lacking(&self) -> bool {
+        matches!(self, Self::Unable(was_needed) if was_needed.load(Ordering::Relaxed))
     }
 
     /// What to send in place of the call's outcome, if the client has yet to ask its user.
@@ -108,25 +129,30 @@ impl ByResult {
         }
         let answered = self.answered.iter().take(number).cloned().collect();
         let ticket = Ticket::Unstarted { answered, question, expires: Instant::now() + patience(call) };
-        self.needed.get_or_init(|| input_required(call, tickets.issue(ticket)));
+        self.needed.get_or_init(|| input_required(call, tickets.issue(&self.owner, ticket)));
         Decision::deny(NO_ANSWER)
     }
 
-    async fn ask_about_inner(&self, call: &PendingCall, closing: &Cancel) -> Decision {
+    async fn ask_about_inner(&self, call: &PendingCall, closing: impl Future<Output = ()>) -> Decision {
         let (answer, answered) = oneshot::channel();
         let _ = self.inner_questions.send(InnerQuestion { call: call.clone(), answer });
         let decision = tokio::select! {
             biased;
             decision = answered => decision.ok(),
             () = tokio::time::sleep(LONGEST_WAIT) => None,
-            () = closing.cancelled() => None,
+            // The call has begun, and may have to undo something when it is denied.
+            () = closing => Some(Decision::deny(NO_ANSWER)),
         };
         decision.unwrap_or_else(|| {
-            // The client is gone, and nothing more should be done in its name.
+            // The client has left the call, and nothing more should be done in its name.
             self.cancel.cancel();
             Decision::deny(NO_ANSWER)
         })
     }
+}
+
+pub(super) fn has_session(context: &RequestContext<RoleServer>) -> bool {
+    context.protocol_version().is_none_or(|version| version.has_initialize())
 }
 
 /// The result that has the client ask its user about `call`, and come back with `ticket`.

@@ -1,121 +1,69 @@
-//! Reads the client's lines without blocking the runtime.
+//! Reads the client's messages on a thread.
+//!
+//! Not on the runtime's blocking pool, where a read that never returns would hold up the exit.
 
 use std::fs::File;
-use std::io::{self, ErrorKind, Read};
+use std::io::{self, BufRead, BufReader, ErrorKind};
 
-use axum::body::Bytes;
-use futures_util::stream::{BoxStream, StreamExt, poll_fn, try_unfold};
-use rmcp::transport::async_rw::DEFAULT_MAX_LINE_LENGTH;
-use tokio::io::{AsyncBufReadExt, AsyncRead, AsyncReadExt};
-use tokio::sync::mpsc;
-use tokio_util::io::StreamReader;
+use agent_core::Catalog;
+use rmcp::ErrorData;
+use rmcp::model::{ClientJsonRpcMessage, ServerJsonRpcMessage};
+use tokio::sync::{mpsc, watch};
 
-use super::arguments;
+use super::screening::{refusal, screen};
+use crate::mcp::wire::lines::Line;
 
-type Chunks = BoxStream<'static, io::Result<Bytes>>;
+/// Each may be large, so few are read ahead.
+const READ_AHEAD: usize = 4;
 
-/// With each call's arguments sealed. A line over the limit goes on in pieces, for the SDK to refuse.
-pub(super) fn sealed_lines(stream: File) -> io::Result<impl AsyncRead + Send + Unpin> {
-    let chunks = on_the_runtime(stream).or_else(on_a_thread)?;
-    let lines = try_unfold(StreamReader::new(chunks.fuse()), async |mut input| {
-        let mut line = Vec::new();
-        let length = (&mut input).take(DEFAULT_MAX_LINE_LENGTH as u64).read_until(b'\n', &mut line).await?;
-        // The last line may lack its end.
-        line.extend((length < DEFAULT_MAX_LINE_LENGTH && !line.ends_with(b"\n")).then_some(b'\n'));
-        io::Result::Ok((length > 0).then(|| (Bytes::from(arguments::seal(&line).into_owned()), input)))
-    });
-    Ok(StreamReader::new(lines.fuse().boxed()))
+pub(super) enum Incoming {
+    Message(ClientJsonRpcMessage),
+    Refused(ServerJsonRpcMessage),
 }
 
-/// Saves waking a thread for each line, which takes longer than a call. It gives back a stream that
-/// cannot be waited for, such as a file.
-#[cfg(target_os = "linux")]
-fn on_the_runtime(stream: File) -> Result<Chunks, File> {
-    use tokio::io::{Interest, unix::AsyncFd};
-
-    #[expect(unsafe_code, reason = "tokio has no safe way to wait for any kind of stream")]
-    // SAFETY: a `File` keeps its one descriptor open until it is dropped, and this one is never replaced.
-    let registered = unsafe { AsyncFd::register_with_interest(stream, Interest::READABLE) };
-    let stream = registered.map_err(|refused| refused.into_parts().0)?;
-    let read_if_ready = |stream: &File| match super::polling::events(stream, filedescriptor::POLLIN) {
-        0 => Err(ErrorKind::WouldBlock.into()),
-        _ => read_chunk(stream),
-    };
-    let chunks = try_unfold(stream, move |stream| async move {
-        Ok(stream.async_io(Interest::READABLE, read_if_ready).await?.map(|chunk| (chunk, stream)))
-    });
-    Ok(chunks.boxed())
+pub(super) fn read(stream: File, catalog: watch::Receiver<Catalog>) -> io::Result<mpsc::Receiver<Incoming>> {
+    let (sender, messages) = mpsc::channel(READ_AHEAD);
+    let mut stream = BufReader::new(stream);
+    std::thread::Builder::new().name("mcp-stdin".into()).spawn(move || {
+        let lines = std::iter::from_fn(|| next_line(&mut stream));
+        let current = || catalog.borrow().clone();
+        lines
+            .filter_map(|line| parse(&line, &current()))
+            .all(|incoming| sender.blocking_send(incoming).is_ok())
+    })?;
+    Ok(messages)
 }
 
-#[cfg(not(target_os = "linux"))]
-fn on_the_runtime(stream: File) -> Result<Chunks, File> {
-    Err(stream)
-}
-
-/// Not on the runtime's blocking pool, where a read that never returns would hold up the exit.
-fn on_a_thread(stream: File) -> io::Result<Chunks> {
-    let (sender, mut chunks) = mpsc::channel(1);
-    let read = move || {
-        std::iter::from_fn(|| read_chunk(&stream).transpose())
-            .try_for_each(|chunk| sender.blocking_send(chunk))
-    };
-    std::thread::Builder::new().name("mcp-stdin".into()).spawn(read)?;
-    Ok(poll_fn(move |cx| chunks.poll_recv(cx)).boxed())
-}
-
-/// `None` at the end.
-fn read_chunk(mut stream: &File) -> io::Result<Option<Bytes>> {
-    let mut buffer = [0; 8192];
-    match stream.read(&mut buffer) {
-        Ok(0) => Ok(None),
-        Ok(length) => Ok(Some(Bytes::copy_from_slice(&buffer[..length]))),
-        Err(error) if error.kind() == ErrorKind::Interrupted => Ok(Some(Bytes::new())),
-        Err(error) => Err(error),
-    }
-}
-
-#[cfg(all(test, unix))]
-mod tests {
-    use std::io::{Seek, Write};
-    use std::os::fd::OwnedFd;
-    use std::os::unix::net::UnixStream;
-
-    use futures_util::FutureExt;
-
-    use super::*;
-
-    fn long_lines() -> String {
-        format!("first\n{}\nlast, with no end", "x".repeat(300_000))
-    }
-
-    async fn rest_of(mut input: impl AsyncRead + Unpin) -> String {
-        let mut text = String::new();
-        input.read_to_string(&mut text).await.unwrap();
-        assert_eq!(input.read(&mut [0]).await.unwrap(), 0);
-        text
-    }
-
-    #[tokio::test]
-    async fn a_client_that_pauses_within_a_line_blocks_nothing_and_loses_nothing() {
-        let pipe = io::pipe().map(|(reader, writer)| (OwnedFd::from(reader), OwnedFd::from(writer)));
-        let socket = UnixStream::pair().map(|(reader, writer)| (reader.into(), writer.into()));
-        for (reader, writer) in [pipe.unwrap(), socket.unwrap()] {
-            let mut input = sealed_lines(reader.into()).unwrap();
-            let mut writer = File::from(writer);
-            writer.write_all(b"\nthe ").unwrap();
-            assert_eq!(input.read_u8().await.unwrap(), b'\n');
-            assert!(input.read_u8().now_or_never().is_none());
-
-            std::thread::spawn(move || writer.write_all(long_lines().as_bytes()));
-            assert!(rest_of(input).await == format!("the {}\n", long_lines()));
+fn next_line(stream: &mut impl BufRead) -> Option<Line> {
+    let mut partial = Line::default();
+    loop {
+        let (taken, line) = match stream.fill_buf() {
+            Err(error) if error.kind() == ErrorKind::Interrupted => continue,
+            available => partial.feed(available.ok()?),
+        };
+        stream.consume(taken);
+        if line.is_some() || taken == 0 {
+            return line;
         }
     }
+}
 
-    #[tokio::test]
-    async fn a_file_gives_the_same_lines() {
-        let mut file = tempfile::tempfile().unwrap();
-        file.write_all(long_lines().as_bytes()).and_then(|()| file.rewind()).unwrap();
-        assert!(rest_of(sealed_lines(file).unwrap()).await == long_lines() + "\n");
-        assert_eq!(rest_of(sealed_lines(File::open("/dev/null").unwrap()).unwrap()).await, "");
-    }
+/// A line with no id gets no answer, since a client that echoes what it cannot read would never stop.
+fn parse(line: &Line, catalog: &Catalog) -> Option<Incoming> {
+    let parsed = line.bytes().and_then(|bytes| {
+        let (bytes, weight) = screen(bytes, catalog)?;
+        let mut message: ClientJsonRpcMessage =
+            serde_json::from_slice(&bytes).map_err(|it| it.to_string())?;
+        message.insert_extension(weight);
+        Ok(message)
+    });
+    Some(match parsed {
+        Ok(message) => Incoming::Message(message),
+        Err(why) if line.outline.has_method => Incoming::Refused(refusal(&why, Some(line.outline.id()?))),
+        // It answers a question, which would otherwise be waited out.
+        Err(why) => Incoming::Message(ClientJsonRpcMessage::error(
+            ErrorData::parse_error(why, None),
+            Some(line.outline.id()?),
+        )),
+    })
 }

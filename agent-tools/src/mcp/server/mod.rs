@@ -1,26 +1,38 @@
 //! A catalog as an MCP server.
 
-mod arguments;
 mod asking;
+mod callers;
+mod connection;
 mod handler;
 mod http;
 mod input;
+mod lifecycle;
 mod output;
-#[cfg(unix)]
-mod polling;
+mod owner;
+mod paging;
+mod request;
 mod result;
 mod running;
+mod screening;
 mod stdio;
 mod tickets;
 
 use std::fmt;
 use std::sync::Arc;
+use std::time::Duration;
 
 use agent_core::tool::{Cancel, Values};
 use agent_core::{Catalog, ToolError};
 use rmcp::model::{Implementation, ServerCapabilities, ServerConfig};
+use tokio::sync::watch;
+
+use self::callers::Callers;
+use self::lifecycle::Lifecycle;
+use self::tickets::Tickets;
 
 const DEFAULT_MAX_BODY: usize = 4 << 20;
+/// As long as a call may take by default.
+const DEFAULT_GRACE: Duration = Duration::from_secs(60);
 
 type ErrorSink = dyn Fn(&str, &ToolError) + Send + Sync;
 
@@ -29,7 +41,7 @@ type ErrorSink = dyn Fn(&str, &ToolError) + Send + Sync;
 #[derive(Clone)]
 #[must_use = "a server does nothing until it is given a transport"]
 pub struct Server {
-    catalog: Catalog,
+    catalog: watch::Receiver<Catalog>,
     info: ServerConfig,
     values: Values,
     approves_all: bool,
@@ -39,6 +51,14 @@ pub struct Server {
     hosts: Vec<String>,
     origins: Vec<String>,
     max_body: usize,
+    has_external_auth: bool,
+    /// The process serves stdio, so tools have no owners to tell apart.
+    has_one_client: bool,
+    grace: Duration,
+    // Clones share these.
+    lifecycle: Lifecycle,
+    callers: Callers,
+    tickets: Arc<Tickets>,
 }
 
 impl Server {
@@ -47,7 +67,7 @@ impl Server {
         let loopback = ["localhost", "127.0.0.1", "[::1]"];
         let origins = loopback.map(|host| [format!("http://{host}:*"), format!("https://{host}:*")]);
         Self {
-            catalog,
+            catalog: watch::channel(catalog).1,
             info: ServerConfig::new(ServerCapabilities::builder().enable_tools().build())
                 .with_server_info(super::this_program()),
             values: Values::new(),
@@ -58,6 +78,12 @@ impl Server {
             hosts: loopback.map(str::to_owned).into(),
             origins: origins.concat(),
             max_body: DEFAULT_MAX_BODY,
+            has_external_auth: false,
+            has_one_client: false,
+            grace: DEFAULT_GRACE,
+            lifecycle: Lifecycle::default(),
+            callers: Callers::default(),
+            tickets: Arc::default(),
         }
     }
 
@@ -101,6 +127,23 @@ impl Server {
         Self { stop: stop.clone(), ..self }
     }
 
+    /// Limits the time that calls get to finish once the server ends. The default is 60 s.
+    pub fn grace(self, time: Duration) -> Self {
+        Self { grace: time, ..self }
+    }
+
+    /// Ends the [`route`](Self::route) of a clone: it takes no more requests, and this waits for its calls.
+    /// axum's own shutdown knows nothing of a write whose client has hung up.
+    pub async fn finish(&self) {
+        self.lifecycle.finish(self.grace, async {}).await;
+    }
+
+    /// Says that something else, such as a proxy, signs callers in. [`http`](Self::http) then serves any
+    /// address without a token.
+    pub fn external_auth(self) -> Self {
+        Self { has_external_auth: true, ..self }
+    }
+
     /// Refuses an HTTP request unless it has `Authorization: Bearer` and this token.
     pub fn bearer_token(self, token: impl Into<String>) -> Self {
         Self { token: Some(token.into()), ..self }
@@ -122,10 +165,14 @@ impl Server {
     pub fn max_body(self, bytes: usize) -> Self {
         Self { max_body: bytes, ..self }
     }
+
+    fn catalog(&self) -> Catalog {
+        self.catalog.borrow().clone()
+    }
 }
 
 impl fmt::Debug for Server {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.debug_struct("Server").field("catalog", &self.catalog).finish_non_exhaustive()
+        f.debug_struct("Server").field("catalog", &self.catalog()).finish_non_exhaustive()
     }
 }

@@ -1,92 +1,89 @@
-//! Writes to the client without blocking the runtime, and mostly without waking another thread.
+//! Writes to the client on a thread, and counts what it has yet to read.
 
 use std::fs::File;
 use std::io::{self, Write};
-use std::pin::Pin;
-use std::task::{Context, Poll, ready};
+use std::sync::mpsc;
+use std::time::Duration;
 
-use tokio::io::AsyncWrite;
+use agent_core::tool::Cancel;
+use rmcp::ErrorData;
+use rmcp::model::{JsonRpcMessage, ServerJsonRpcMessage, ServerNotification};
+use tokio::sync::watch;
 
-/// `PIPE_BUF`: what a pipe or socket that has room is sure to take at once.
-const SURE_BYTES: usize = if cfg!(target_os = "linux") { 4096 } else { 512 };
+/// With this many bytes unread, no request is taken and no progress is sent.
+const FULL: usize = 4 << 20;
+/// With this many, the results of the calls that were under way are dropped too.
+const OVERFULL: usize = 64 << 20;
+/// What is written at once. A slow client is seen to make headway in such steps.
+const STEP: usize = 64 << 10;
 
+#[derive(Clone)]
 pub(super) struct Output {
-    direct: File,
-    /// The same stream, written on the blocking pool. That costs about as much as the rest of a call.
-    pooled: tokio::fs::File,
+    lines: mpsc::Sender<Vec<u8>>,
+    unread: watch::Sender<usize>,
 }
 
 impl Output {
-    pub(super) fn new(stream: File) -> io::Result<Self> {
-        Ok(Self { direct: stream.try_clone()?, pooled: stream.into() })
-    }
-}
-
-impl AsyncWrite for Output {
-    fn poll_write(mut self: Pin<&mut Self>, cx: &mut Context<'_>, bytes: &[u8]) -> Poll<io::Result<usize>> {
-        // Earlier bytes go first.
-        ready!(self.as_mut().poll_flush(cx))?;
-        if bytes.len() <= SURE_BYTES && has_room(&self.direct) {
-            return Poll::Ready(self.direct.write(bytes));
-        }
-        Pin::new(&mut self.pooled).poll_write(cx, bytes)
-    }
-
-    fn poll_flush(mut self: Pin<&mut Self>, cx: &mut Context<'_>) -> Poll<io::Result<()>> {
-        Pin::new(&mut self.pooled).poll_flush(cx)
-    }
-
-    fn poll_shutdown(self: Pin<&mut Self>, cx: &mut Context<'_>) -> Poll<io::Result<()>> {
-        self.poll_flush(cx)
-    }
-}
-
-#[cfg(unix)]
-fn has_room(stream: &File) -> bool {
-    super::polling::events(stream, filedescriptor::POLLOUT) == filedescriptor::POLLOUT
-}
-
-/// Windows cannot poll a pipe.
-#[cfg(not(unix))]
-fn has_room(_: &File) -> bool {
-    false
-}
-
-#[cfg(all(test, unix))]
-mod tests {
-    use std::io::Read;
-    use std::os::fd::OwnedFd;
-    use std::os::unix::net::UnixStream;
-
-    use futures_util::FutureExt;
-    use tokio::io::AsyncWriteExt;
-
-    use super::*;
-
-    #[tokio::test]
-    async fn a_client_that_does_not_read_blocks_nothing_and_gets_every_byte_in_order() {
-        let pipe = io::pipe().map(|(reader, writer)| (OwnedFd::from(reader), OwnedFd::from(writer)));
-        let socket = UnixStream::pair().map(|(reader, writer)| (reader.into(), writer.into()));
-        for (reader, writer) in [pipe.unwrap(), socket.unwrap()] {
-            // More small messages than the stream holds, and then large ones among them.
-            let mixed = [9, SURE_BYTES + 1, 9, 100_000].repeat(50);
-            let lengths = [9, SURE_BYTES].repeat(500).into_iter().chain(mixed);
-            let messages: Vec<_> = lengths.enumerate().map(|(n, length)| vec![n as u8; length]).collect();
-            let mut writing = Box::pin(async {
-                let mut output = Output::new(writer.into()).unwrap();
-                for message in &messages {
-                    output.write_all(message).await.unwrap();
+    /// Throws `broken` if the client closes its end.
+    pub(super) fn new(mut stream: File, broken: Cancel) -> io::Result<Self> {
+        let (lines, queue) = mpsc::channel::<Vec<u8>>();
+        let output = Self { lines, unread: watch::Sender::new(0) };
+        let unread = output.unread.clone();
+        std::thread::Builder::new().name("mcp-stdout".into()).spawn(move || {
+            while let Ok(mut bytes) = queue.recv() {
+                while bytes.len() < STEP
+                    && let Ok(more) = queue.try_recv()
+                {
+                    bytes.extend(more);
                 }
-                output.shutdown().await.unwrap();
-            });
-            assert_eq!(writing.as_mut().now_or_never(), None);
+                for step in bytes.chunks(STEP) {
+                    if stream.write_all(step).is_err() {
+                        broken.cancel();
+                    }
+                    unread.send_modify(|unread| *unread -= step.len());
+                }
+            }
+        })?;
+        Ok(output)
+    }
 
-            let reading = std::thread::spawn(move || {
-                let mut bytes = Vec::new();
-                File::from(reader).read_to_end(&mut bytes).map(|_| bytes)
-            });
-            writing.await;
-            assert!(reading.join().unwrap().unwrap() == messages.concat());
+    pub(super) fn send(&self, message: ServerJsonRpcMessage) -> io::Result<()> {
+        let unread = *self.unread.borrow();
+        let message = match message {
+            JsonRpcMessage::Notification(it)
+                if unread > FULL
+                    && matches!(it.notification, ServerNotification::ProgressNotification(_)) =>
+            {
+                return Ok(());
+            }
+            JsonRpcMessage::Response(it) if unread > OVERFULL => {
+                let why =
+                    format!("The request ran, but its result was dropped: {OVERFULL} bytes are unread.");
+                JsonRpcMessage::error(ErrorData::internal_error(why, None), Some(it.id))
+            }
+            message => message,
+        };
+        let mut line = serde_json::to_vec(&message)?;
+        line.push(b'\n');
+        // Those who wait want it to shrink, so they are not woken.
+        self.unread.send_if_modified(|unread| {
+            *unread += line.len();
+            false
+        });
+        self.lines.send(line).map_err(|_| io::ErrorKind::BrokenPipe.into())
+    }
+
+    pub(super) async fn room(&self) {
+        let _ = self.unread.subscribe().wait_for(|unread| *unread <= FULL).await;
+    }
+
+    /// Waits until all is written, or the client has read nothing for as long as `patience`.
+    pub(super) async fn flush(&self, patience: Duration) {
+        let mut unread = self.unread.subscribe();
+        while *unread.borrow_and_update() > 0 {
+            if tokio::time::timeout(patience, unread.changed()).await.is_err() {
+                return;
+            }
         }
     }
 }

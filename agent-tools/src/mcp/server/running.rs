@@ -7,12 +7,17 @@ use rmcp::model::ProgressNotificationParam;
 use rmcp::service::RequestContext;
 use tokio::sync::{mpsc, oneshot};
 
+use super::connection::Connection;
+
 pub(super) type Outcome = Result<ToolOutput, ToolError>;
 
 pub(super) struct Running {
     pub(super) work: BoxFuture<'static, Outcome>,
     pub(super) is_spawned: bool,
     pub(super) cancel: Cancel,
+    /// Thrown when the client can no longer be asked anything about the call.
+    pub(super) gone: Cancel,
+    pub(super) writes: bool,
     pub(super) reports: mpsc::Receiver<Progress>,
     /// Only where the client is asked by a result.
     pub(super) questions: Option<mpsc::UnboundedReceiver<InnerQuestion>>,
@@ -37,14 +42,33 @@ impl InnerQuestion {
 
 impl Running {
     /// Serves the request of `context` until there is something to answer it with.
-    pub(super) async fn advance(&mut self, context: &RequestContext<RoleServer>) -> Pause {
-        let Self { work, cancel, reports, questions, .. } = self;
+    pub(super) async fn advance(
+        &mut self,
+        context: &RequestContext<RoleServer>,
+        connection: &Connection,
+        overdue: &Cancel,
+    ) -> Pause {
+        let Self { work, cancel, gone, writes, reports, questions, .. } = self;
         let paused = Cancel::new();
+        let called_off = async {
+            context.ct.cancelled().await;
+            // A hang-up says nothing of what the client wants, and half a write is the worst outcome.
+            if *writes {
+                gone.cancel();
+                connection.cancelled(&context.id).await;
+            }
+        };
+        let stopped = async {
+            tokio::select! {
+                () = called_off => {}
+                () = overdue.cancelled() => {}
+            }
+        };
         let working = async {
             let pause = tokio::select! {
                 biased;
                 outcome = &mut *work => Pause::Ended(outcome),
-                () = context.ct.cancelled() => {
+                () = stopped => {
                     cancel.cancel();
                     Pause::Ended(work.await)
                 }
