@@ -188,7 +188,7 @@ async fn noisy_and_brittle_servers_work_and_a_mute_one_is_given_up() {
 }
 
 #[tokio::test]
-async fn waiting_calls_fail_when_the_server_exits() {
+async fn waiting_calls_fail_when_the_server_exits_and_the_next_starts_it_again() {
     let tools = stub("plain").trust_annotations().catalog().await.unwrap();
     let call = |tool| soon(tools.call(tool, "{}"));
     let (first, second, _) = tokio::join!(call("hold"), call("hold"), call("exit"));
@@ -198,8 +198,12 @@ async fn waiting_calls_fail_when_the_server_exits() {
             "{error:?}"
         );
     }
-    let later = call("count").await.unwrap_err();
-    assert!(later.kind() == ToolErrorKind::NotAvailable && !later.is_retryable(), "{later:?}");
+    let (first, second) = tokio::join!(call("count"), call("count"));
+    assert!(first.is_ok() && second.is_ok());
+    assert_eq!(
+        call("seen").await.unwrap().as_str(),
+        "server/discover initialize notifications/initialized count count seen"
+    );
 }
 
 #[tokio::test]

@@ -89,3 +89,19 @@ async fn an_exit_is_noticed_though_another_process_holds_the_pipe() {
     let error = soon(tools.call("exit", "{}")).await.unwrap_err();
     assert!(error.cause().unwrap().contains("out of fuel") && !error.message().contains("fuel"), "{error:?}");
 }
+
+#[tokio::test]
+async fn a_call_does_not_run_while_its_server_cannot_be_started_again() {
+    let folder = tempfile::tempdir().unwrap();
+    let remote = script(r#"test -e broken && exit 9; exec "$0" stub plain"#).cwd(folder.path());
+    let tools = remote.catalog().await.unwrap();
+    std::fs::write(folder.path().join("broken"), "").unwrap();
+    soon(tools.call("exit", "{}")).await.unwrap_err();
+    let error = soon(tools.call("count", "{}")).await.unwrap_err();
+    assert!(
+        error.message().contains("did not run") && error.cause().unwrap().contains("status: 9"),
+        "{error:?}"
+    );
+    std::fs::remove_file(folder.path().join("broken")).unwrap();
+    assert!(soon(tools.call("count", "{}")).await.is_ok());
+}

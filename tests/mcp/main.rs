@@ -1,7 +1,9 @@
 //! MCP both ways.
 
+mod beside;
 mod client;
 mod config;
+mod forms;
 #[cfg(unix)]
 mod hang_ups;
 mod http;

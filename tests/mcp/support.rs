@@ -157,7 +157,7 @@ pub async fn check_table(mut call: impl AsyncFnMut(&str, &str) -> Value) {
             return Err(("not_found".into(), answer["error"]["message"].to_string()));
         }
         if answer["error"]["code"] == -32021 {
-            return Err(("forbidden".into(), "denied".into()));
+            return Err(("forbidden".into(), "did not run".into()));
         }
         if answer["result"]["isError"] != true {
             return Ok(answer["result"]["structuredContent"]["result"].clone());

@@ -2,6 +2,7 @@
 
 mod approvals;
 mod external;
+mod forms;
 mod hooks;
 mod order;
 mod paths;

@@ -11,7 +11,7 @@ use agent_core::tool::Cancel;
 use agent_tests::desk::{CARD, Ledger};
 
 use crate::paths::agent::{Driver, Place, Shape};
-use crate::paths::{Call, Path, agent, cli, direct, mcp};
+use crate::paths::{Call, Path, agent, cli, direct, mcp, sdk};
 
 /// The tool, its arguments, whether a person would approve, the output or the error's kind, and the effect.
 type Scenario = (&'static str, &'static str, bool, Result<&'static str, &'static str>, Option<&'static str>);
@@ -107,6 +107,23 @@ paths! {
     mcp_in_a_session: mcp::in_session,
     mcp_with_no_session: mcp::by_result(Shape::Plain),
     a_script_over_mcp: mcp::by_result(Shape::Script),
+    mcp_beside_rmcp: mcp::beside_rmcp,
+    #[ignore = "needs the official SDK"]
+    python_on_stdio_in_2025: sdk::open("driver.py", "stdio", "2025-11-25"),
+    #[ignore = "needs the official SDK"]
+    python_on_stdio_in_2026: sdk::open("driver.py", "stdio", "2026-07-28"),
+    #[ignore = "needs the official SDK"]
+    python_on_http_in_2025: sdk::open("driver.py", "http", "2025-11-25"),
+    #[ignore = "needs the official SDK"]
+    python_on_http_in_2026: sdk::open("driver.py", "http", "2026-07-28"),
+    #[ignore = "needs the official SDK"]
+    typescript_on_stdio_in_2025: sdk::open("driver.cjs", "stdio", "2025-11-25"),
+    #[ignore = "needs the official SDK"]
+    typescript_on_stdio_in_2026: sdk::open("driver.cjs", "stdio", "2026-07-28"),
+    #[ignore = "needs the official SDK"]
+    typescript_on_http_in_2025: sdk::open("driver.cjs", "http", "2025-11-25"),
+    #[ignore = "needs the official SDK"]
+    typescript_on_http_in_2026: sdk::open("driver.cjs", "http", "2026-07-28"),
     the_loop: agent::open(Shape::Plain, Driver::Callback, Place::Catalog),
     the_loop_under_an_agents_hook: agent::open(Shape::Plain, Driver::Callback, Place::Agent),
     a_searched_catalog: agent::open(Shape::Searched, Driver::Stream, Place::Agent),

@@ -13,9 +13,9 @@ use super::telemetry;
 use crate::catalog::{CallOutcome, Caller, Entry, Link, Question, Standing, unknown_tool};
 use crate::hook::Pass;
 use crate::id::Id;
-use crate::run::{CallRequest, Fact, Finished, FullResult, Halt};
+use crate::run::{CallRequest, Fact, Finished, FullResult, Halt, InnerDecision};
 use crate::snapshot::breaches;
-use crate::tool::{Outcome, ToolError, cut};
+use crate::tool::{Forms, Outcome, PendingCall, ToolError, cut};
 
 impl RunEnv {
     pub(super) async fn call(self: &Arc<Self>, run: Id, request: CallRequest) -> Vec<Fact> {
@@ -43,6 +43,11 @@ impl RunEnv {
             call_id: Some(request.call.id.as_str().into()),
             key: request.key,
             keep: Some(&keep),
+            forms: self.can_ask().then(|| {
+                let answers =
+                    request.answers.iter().map(|it| (it.call.arguments.clone(), it.decided.clone()));
+                Arc::new(Forms::new(self.options.suspends, request.decision_time, answers.collect()))
+            }),
         };
         let is_fresh = !request.has_waited() && !request.is_early && request.result.is_none();
         if !(entry.is_plain() && is_fresh) || self.has_call_hooks(agent) {
@@ -50,11 +55,17 @@ impl RunEnv {
             return with_kept(Box::pin(self.supervise(agent, entry, run, request, &caller)).await);
         }
         let timing = Timing::begin(agent, entry, &request);
-        let outcome =
-            entry.call_plain(&request.call.arguments, &caller).instrument(timing.span.clone()).await;
-        let time = timing.end(&outcome);
-        let finished = Finished { outcome, time, effect: None, hides_edit: false };
-        with_kept(vec![Fact::Finished { call: request.position, finished }])
+        let work = entry.call_plain(&request.call.arguments, &caller).instrument(timing.span.clone());
+        let call = request.position;
+        let (outcome, mut facts) = with_forms(&caller, &request, work).await;
+        facts.push(match outcome {
+            Ok(outcome) => {
+                let time = timing.end(&outcome);
+                Fact::Finished { call, finished: Finished { outcome, time, effect: None, hides_edit: false } }
+            }
+            Err(form) => Fact::Asked { call, request: *form, askers: Vec::new() },
+        });
+        with_kept(facts)
     }
 
     async fn supervise(
@@ -97,14 +108,16 @@ impl RunEnv {
         };
 
         let timing = Timing::begin(agent, entry, &request);
-        let outcome = entry
-            .call(&request.call.arguments, caller, &link, &standing)
-            .instrument(timing.span.clone())
-            .await;
+        let work =
+            entry.call(&request.call.arguments, caller, &link, &standing).instrument(timing.span.clone());
+        let (outcome, mut facts) = with_forms(caller, &request, work).await;
+        let outcome = outcome.unwrap_or_else(|form| {
+            CallOutcome::NeedsDecision(Box::new(Question { call: *form, askers: request.askers.clone() }))
+        });
 
         let call = request.position;
         let mut progress = handle.progress();
-        let mut facts = progress.inner_calls.take_facts();
+        facts.extend(progress.inner_calls.take_facts());
         let granted = Some(link.approvals().clone()).filter(|approvals| *approvals != request.approved);
         facts.extend(granted.map(Fact::Granted));
         facts.extend(progress.delegated.take().map(|run| Fact::Delegated { call, run }));
@@ -133,6 +146,21 @@ impl RunEnv {
         });
         facts
     }
+}
+
+/// Gives the outcome of `work`, or the form that ended it, and the facts of the forms that a callback answered.
+async fn with_forms<T>(
+    caller: &Caller<'_>,
+    request: &CallRequest,
+    work: impl Future<Output = T>,
+) -> (Result<T, Box<PendingCall>>, Vec<Fact>) {
+    let Some(forms) = &caller.forms else { return (Ok(work.await), Vec::new()) };
+    let outcome = forms.unless_wanted(work).await;
+    let facts = forms.new_answers().into_iter().map(|(form, decided)| Fact::InnerDecided {
+        call: request.position,
+        decision: InnerDecision::about_form(&request.call, form, decided),
+    });
+    (outcome, facts.collect())
 }
 
 fn unknown(request: &CallRequest) -> Fact {

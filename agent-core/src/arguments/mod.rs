@@ -18,6 +18,7 @@ mod stream;
 pub(crate) mod trials;
 mod unfit;
 mod watched;
+pub(crate) mod whole;
 
 use std::borrow::Cow;
 use std::marker::PhantomData;

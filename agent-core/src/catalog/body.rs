@@ -24,7 +24,8 @@ impl Entry {
     ) -> Outcome {
         let mut retried = 0;
         loop {
-            let ctx = caller.context(self, link);
+            let mut ctx = caller.context(self, link);
+            ctx.asking = caller.asking(self, input.text);
             let failure = match guarded(&ctx, || self.start(input, &ctx)).await {
                 Ok(output) => return Ok(output),
                 Err(failure) => failure,

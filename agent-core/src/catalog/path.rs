@@ -13,7 +13,8 @@ use crate::arguments::Input;
 use crate::hook::{Objection, Pass};
 use crate::id::Id;
 use crate::tool::{
-    Decided, Decision, Outcome, PendingCall, Scope, ToolContext, ToolError, ToolErrorKind, ToolOutput, cut,
+    Asking, Decided, Decision, Forms, Outcome, PendingCall, Scope, ToolContext, ToolError, ToolErrorKind,
+    ToolOutput, cut,
 };
 
 /// What the strictest provider takes in one request.
@@ -30,6 +31,7 @@ pub(crate) struct Caller<'a> {
     pub(crate) call_id: Option<Arc<str>>,
     pub(crate) key: Id,
     pub(crate) keep: Option<&'a Keep<'a>>,
+    pub(crate) forms: Option<Arc<Forms>>,
 }
 
 /// How far a call has come, and how long its caller can wait.
@@ -68,7 +70,7 @@ pub(crate) struct Question {
 impl Caller<'_> {
     #[inline]
     pub(crate) fn new(scope: Option<Arc<Scope>>, key: Id) -> Self {
-        Self { scope, call_id: None, key, keep: None }
+        Self { scope, call_id: None, key, keep: None, forms: None }
     }
 
     #[inline]
@@ -77,6 +79,17 @@ impl Caller<'_> {
             ToolContext::new(self.scope.clone(), self.call_id.clone(), self.key, entry.spec.timeout());
         ctx.link = link.map(|link| link.clone() as _);
         ctx
+    }
+
+    /// What an attempt with these arguments needs to put a form to anyone, if there is anyone.
+    #[inline]
+    pub(super) fn asking(&self, entry: &Entry, arguments: &str) -> Option<Arc<Asking>> {
+        if self.scope.as_ref()?.approver.is_none() && self.forms.is_none() {
+            return None;
+        }
+        let call =
+            PendingCall::new(self.call_id.as_deref().unwrap_or_default().to_owned(), &entry.spec, arguments);
+        Some(Arc::new(Asking::new(call, entry.spec.is_idempotent(), self.forms.clone())))
     }
 
     pub(super) fn scope(&self) -> &Scope {

@@ -69,9 +69,8 @@ async fn every_field_and_variant_is_in_a_fixture() {
     for (_, format, value) in stored_values().await {
         let _ = rewritten(format, &value, &census);
     }
-    // Only Temporal stores an open call, and there a script has nobody to ask. That a run is unfinished is
-    // told from what its log lacks.
-    let never_stored = ["Slot.inner_decisions", "Stop.unfinished"];
+    // That a run is unfinished is told from what its log lacks.
+    let never_stored = ["Stop.unfinished"];
     assert_eq!(
         census.unseen(),
         never_stored,

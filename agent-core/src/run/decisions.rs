@@ -87,7 +87,7 @@ impl State {
                 decided: Decided { decision: Decision::expired(), at: request.expires_at? },
             });
         }
-        if request.is_question || request.is_external || !slot.askers.is_empty() {
+        if request.is_question || request.form.is_some() || request.is_external || !slot.askers.is_empty() {
             return None;
         }
         let earlier = self.slots()[..call].iter().filter(|earlier| earlier.call.name == slot.call.name);

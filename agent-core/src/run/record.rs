@@ -48,7 +48,7 @@ pub enum CallStatus {
     Error,
 }
 
-/// A decision about a call that a script or another agent made.
+/// A decision about a call that a script or another agent made, or the answer to a form.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
 #[non_exhaustive]
 pub struct InnerDecision {
@@ -93,5 +93,16 @@ impl fmt::Display for CallStatus {
             Self::Success => "success",
             Self::Error => "error",
         })
+    }
+}
+
+impl InnerDecision {
+    /// The answer to a form of `call`, which is kept beside the decision about the call itself.
+    pub(crate) fn about_form(call: &ToolCall, form: String, decided: Decided) -> Self {
+        Self { call: ToolCall::new(format!("{}/form", call.id), &call.name, form), decided }
+    }
+
+    pub(super) fn is_about_form_of(&self, call: &ToolCall) -> bool {
+        self.call.id.strip_prefix(&call.id) == Some("/form")
     }
 }

@@ -6,7 +6,7 @@ use std::time::Duration;
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
-use super::{FullResult, Limits, Phase, State};
+use super::{FullResult, InnerDecision, Limits, Phase, State};
 use crate::catalog::Approvals;
 use crate::id::Id;
 use crate::message::ToolCall;
@@ -58,12 +58,15 @@ pub(crate) struct CallRequest {
     /// The cut result that it reads on in.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub(crate) paged: Option<FullResult>,
+    /// To the forms that its body has asked for so far.
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub(crate) answers: Vec<InnerDecision>,
 }
 
 impl CallRequest {
     /// Whether the hooks have seen the call, and it has waited for a person since.
     pub(crate) fn has_waited(&self) -> bool {
-        self.decision.is_some() || self.was_cleared || self.delegated.is_some()
+        self.decision.is_some() || self.was_cleared || self.delegated.is_some() || !self.answers.is_empty()
     }
 
     /// Whether a second worker may make this request, though the first may have begun it.
@@ -83,6 +86,9 @@ impl State {
         let (tool_calls, tokens) = turn.share;
         let is_at_depth_limit = self.limits.depth == 0 && slot.policy.delegates;
         let depth = self.limits.depth.checked_sub(1).or(is_at_depth_limit.then_some(0));
+        let answers: Vec<_> =
+            slot.inner_decisions.iter().filter(|it| it.is_about_form_of(&slot.call)).cloned().collect();
+        let was_asked = slot.decided.is_some() || !answers.is_empty();
         Some(CallRequest {
             position,
             call: ToolCall::new(&slot.call.id, &slot.call.name, slot.arguments()),
@@ -106,7 +112,8 @@ impl State {
             result: slot.result.clone(),
             approved: self.conversation.approved().clone(),
             withheld: slot.policy.withheld.clone(),
-            contract: slot.decided.as_ref().and_then(|_| self.contract_of(&slot.call.name).cloned()),
+            contract: self.contract_of(&slot.call.name).filter(|_| was_asked).cloned(),
+            answers,
             paged: self.paged_by(&slot.call),
         })
     }

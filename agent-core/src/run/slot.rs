@@ -125,6 +125,13 @@ impl Slot {
     pub(super) fn decide(&mut self, Decided { decision, at }: Decided) {
         let Some(request) = self.open_request() else { return };
         let has_expired = request.has_expired(at);
+        if let Some(form) = &request.form {
+            let decided = Decided { decision: if has_expired { Decision::expired() } else { decision }, at };
+            let answer = InnerDecision::about_form(&self.call, form.identity(), decided);
+            self.inner_decisions.push(answer);
+            self.phase = Phase::Queued;
+            return;
+        }
         // Whoever was to answer an external call may have done its work all the same.
         self.phase = if has_expired && request.is_external {
             Phase::Done(ToolError::lost().into())

@@ -18,7 +18,7 @@ impl Grown for Decided {
 
 impl Grown for PendingCall {
     fn needs_second(&self) -> bool {
-        self.reason.is_some() || self.preview.is_some() || self.is_external
+        self.reason.is_some() || self.preview.is_some() || self.is_external || self.form.is_some()
     }
 }
 
@@ -111,6 +111,7 @@ impl Grown for CallRequest {
             || self.contract.is_some()
             || self.paged.is_some()
             || self.was_cleared
+            || !self.answers.is_empty()
             || !self.askers.is_empty()
             || self.result.is_some()
             || !self.approved.is_empty()

@@ -5,11 +5,11 @@ use std::time::{Duration, SystemTime};
 
 use serde::{Deserialize, Serialize};
 
-use super::{PersonTool, ToolError, ToolSpec};
+use super::{Form, PersonTool, ToolError, ToolSpec};
 use crate::BoxFuture;
 use crate::version::is_default;
 
-/// A call whose arguments are valid, and whose body has not run.
+/// A call whose arguments are valid, and whose body has not run or waits for a [`Form`].
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
 #[non_exhaustive]
 pub struct PendingCall {
@@ -19,7 +19,7 @@ pub struct PendingCall {
     pub name: String,
     /// The JSON text that the body will receive: coerced, and with its defaults filled in.
     pub arguments: String,
-    /// Whether this is `ask_user`, which takes a [`Decision::answer`] rather than an approval.
+    /// Whether this is `ask_user` or a form with fields, which takes a [`Decision::answer`] rather than an approval.
     pub is_question: bool,
     /// When the request is denied if nobody has decided.
     pub expires_at: Option<SystemTime>,
@@ -33,6 +33,10 @@ pub struct PendingCall {
     /// Whether the call is [external](ToolSpec::external), and waits for its result rather than a decision.
     #[serde(default, skip_serializing_if = "is_default")]
     pub is_external: bool,
+    /// What the tool asks its user for. The answer is the JSON of an object that meets its schema, or the
+    /// bare value of its only field. An approval leaves every field out.
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub form: Option<Form>,
 }
 
 impl PendingCall {
@@ -46,6 +50,7 @@ impl PendingCall {
             reason: None,
             preview: None,
             is_external: false,
+            form: None,
         }
     }
 
@@ -109,7 +114,7 @@ impl Decision {
         Self::new(Verdict::Deny(reason.into()))
     }
 
-    /// Answers a question from `ask_user`. For any other call it is a denial.
+    /// Answers a question from `ask_user`, or a form. For any other call it is a denial.
     pub fn answer(text: impl Into<String>) -> Self {
         Self::new(Verdict::Answer(text.into()))
     }
@@ -154,6 +159,11 @@ impl Decision {
         match (&self.verdict, call.is_question) {
             (Verdict::Defer, _) => Some(format!("{:?} already waits, so it cannot be deferred", call.id)),
             (Verdict::Deny(_), _) => None,
+            _ if call.form.is_some() => Some(format!(
+                "that does not answer the form of {:?}: {}",
+                call.id,
+                call.form.as_ref()?.fault_in(self)?
+            )),
             _ if call.is_external => {
                 Some(format!("{:?} waits for its result: give that with `complete`, or deny it", call.id))
             }

@@ -11,8 +11,11 @@ use tokio::sync::OwnedSemaphorePermit;
 use tokio::time::{Instant, sleep_until};
 
 use super::spec::DEFAULT_TIMEOUT;
-use super::{Cancel, Opaque, Scope, ToolError, Values};
+use super::{Asking, Cancel, Opaque, Scope, ToolError, Values};
 use crate::id::Id;
+
+/// A deadline that moves with the clock may be only a moment ahead, however long a person takes.
+const SHORTEST_SLEEP: Duration = Duration::from_millis(50);
 
 /// The call that a tool is serving. Take it as a `&ToolContext` parameter, which the model never
 /// sees. `ToolContext::default()` suits calling the function yourself.
@@ -22,6 +25,8 @@ pub struct ToolContext {
     pub(crate) key: Id,
     /// The hooks that the call is made under, and its run. A plain call has none.
     pub(crate) link: Option<Opaque>,
+    /// `None` where nobody can be asked.
+    pub(crate) asking: Option<Arc<Asking>>,
     began: Instant,
     timeout: Duration,
     /// Made on first use, since a call that finishes at once has nothing to share.
@@ -89,7 +94,16 @@ impl ToolContext {
         key: Id,
         timeout: Duration,
     ) -> Self {
-        Self { scope, call_id, key, link: None, began: Instant::now(), timeout, live: OnceLock::new() }
+        Self {
+            scope,
+            call_id,
+            key,
+            link: None,
+            asking: None,
+            began: Instant::now(),
+            timeout,
+            live: OnceLock::new(),
+        }
     }
 
     /// The id of the run. `None` for a direct call.
@@ -112,9 +126,13 @@ impl ToolContext {
         self.key.to_string()
     }
 
-    /// When this attempt times out.
+    /// When this attempt times out. A wait for a [form](Self::ask) moves it.
     pub fn deadline(&self) -> std::time::Instant {
-        (self.began + self.timeout).into_std()
+        (self.began + self.allowed_time()).into_std()
+    }
+
+    fn allowed_time(&self) -> Duration {
+        self.timeout + self.asking.as_ref().map(|asking| asking.waited()).unwrap_or_default()
     }
 
     /// Whether nobody waits for the result any more. A long sync body should ask now and then,
@@ -122,7 +140,7 @@ impl ToolContext {
     pub fn is_cancelled(&self) -> bool {
         self.live.get().is_some_and(|live| live.ended.is_cancelled())
             || self.is_called_off()
-            || self.began.elapsed() >= self.timeout
+            || self.began.elapsed() >= self.allowed_time()
     }
 
     /// Waits until [`is_cancelled`](Self::is_cancelled) is true.
@@ -178,7 +196,12 @@ impl ToolContext {
     }
 
     pub(crate) async fn out_of_time(&self) {
-        self.scope().unless_cancelled(sleep_until(self.deadline().into())).await;
+        let mut deadline = Instant::from_std(self.deadline());
+        while self.scope().unless_cancelled(sleep_until(deadline)).await.is_some()
+            && self.began.elapsed() < self.allowed_time()
+        {
+            deadline = Instant::from_std(self.deadline()).max(deadline + SHORTEST_SLEEP);
+        }
     }
 
     pub(crate) fn hold(&self, permit: OwnedSemaphorePermit) {
@@ -235,6 +258,7 @@ impl Clone for ToolContext {
             scope: self.scope.clone(),
             call_id: self.call_id.clone(),
             link: self.link.clone(),
+            asking: self.asking.clone(),
             live: self.live().clone().into(),
             ..*self
         }

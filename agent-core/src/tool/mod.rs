@@ -1,11 +1,13 @@
 //! The contract that every tool meets, however it was written.
 
 mod approval;
+mod asking;
 mod cancel;
 mod context;
 mod dynamic;
 mod error;
 mod folder;
+mod form;
 pub(crate) mod gate;
 mod order;
 mod output;
@@ -23,6 +25,7 @@ use serde::de::DeserializeOwned;
 
 pub(crate) use self::approval::{Approver, Verdict};
 pub use self::approval::{Decided, Decision, PendingCall};
+pub(crate) use self::asking::{Asking, Forms};
 pub use self::cancel::Cancel;
 pub(crate) use self::context::Stage;
 pub use self::context::{Progress, ToolContext};
@@ -31,6 +34,7 @@ pub use self::error::{ToolError, ToolErrorKind};
 pub(crate) use self::folder::RunFolder;
 #[cfg(feature = "sqlite")]
 pub(crate) use self::folder::private_folder;
+pub use self::form::Form;
 use self::gate::Gate;
 pub use self::order::Order;
 pub use self::output::ToolOutput;

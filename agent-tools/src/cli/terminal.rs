@@ -57,9 +57,11 @@ pub(super) fn show_progress(progress: &Progress) {
     note(format_args!("  {}{steps}", one_line(&progress.message, WIDTH)));
 }
 
-/// Why a hook asks about `call`, and its preview. Each line is marked, so that none can pass for a question.
+/// Why a hook asks about `call`, its preview and its form. Each line is marked, so that none can pass for a question.
 pub(super) fn show_details(call: &PendingCall) {
-    for line in call.reason.iter().chain(&call.preview).flat_map(|text| text.lines()) {
+    let form = call.form.as_ref().filter(|_| call.is_question);
+    let form = form.map(|form| format!("{}\nFields: {}", form.message, form.schema["properties"]));
+    for line in call.reason.iter().chain(&call.preview).chain(&form).flat_map(|text| text.lines()) {
         note(format_args!("  | {line}"));
     }
 }
@@ -131,6 +133,9 @@ impl Keyboard {
 
 /// What to show, in full since it is what the person agrees to, and the prompt.
 fn question(call: &PendingCall) -> (String, &'static str) {
+    if call.form.is_some() && call.is_question {
+        return (format!("{} asks:", one_line(&call.name, WIDTH)), "Answer, in JSON for several fields: ");
+    }
     if call.is_question {
         let arguments: serde_json::Value = call.arguments.parse().unwrap_or_default();
         return (

@@ -24,7 +24,7 @@ pub use rmcp::transport::auth as oauth;
 use wildmatch::WildMatch;
 
 pub use self::client::{Client, Config, Error, Remote};
-pub use self::server::Server;
+pub use self::server::{Mounted, Server};
 
 /// Picks tools by name, for [`Catalog::filter`](agent_core::Catalog::filter) and
 /// [`with_confirmation`](agent_core::Catalog::with_confirmation). In a pattern, `*` stands for any

@@ -9,16 +9,22 @@ use std::time::{Duration, Instant};
 use serde::Deserialize;
 use serde_json::Value;
 
-pub type Result<T> = std::result::Result<T, Box<dyn Error>>;
+pub type Result<T> = std::result::Result<T, Box<dyn Error + Send + Sync>>;
 
-const INITIALIZE: &str = r#"{"jsonrpc":"2.0","id":0,"method":"initialize","params":{"protocolVersion":"2025-11-25","capabilities":{},"clientInfo":{"name":"bench","version":"1"}}}"#;
-const INITIALIZED: &str = r#"{"jsonrpc":"2.0","method":"notifications/initialized"}"#;
+pub const INITIALIZE: &str = r#"{"jsonrpc":"2.0","id":0,"method":"initialize","params":{"protocolVersion":"2025-11-25","capabilities":{},"clientInfo":{"name":"bench","version":"1"}}}"#;
+pub const INITIALIZED: &str = r#"{"jsonrpc":"2.0","method":"notifications/initialized"}"#;
 const LIST: &str = r#"{"jsonrpc":"2.0","id":1,"method":"tools/list"}"#;
 
 #[derive(Deserialize)]
-struct Reply {
-    id: u32,
+pub struct Reply {
+    pub id: u32,
     result: Called,
+}
+
+impl Reply {
+    pub fn is_right(&self) -> bool {
+        self.result.value.sum == self.id + 7
+    }
 }
 
 #[derive(Deserialize)]
@@ -78,10 +84,8 @@ impl Session {
                 return Ok(f64::from(answered) / began.elapsed().as_secs_f64());
             }
             let line = self.receive()?;
-            match serde_json::from_str(line) {
-                Ok(Reply { id, result }) if result.value.sum == id + 7 && waiting.remove(&id) => {
-                    answered += 1
-                }
+            match serde_json::from_str::<Reply>(line) {
+                Ok(reply) if reply.is_right() && waiting.remove(&reply.id) => answered += 1,
                 _ => return Err(format!("a wrong answer: {line:?}").into()),
             }
         }

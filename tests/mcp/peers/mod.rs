@@ -70,6 +70,17 @@ async fn server_everything() {
         assert!(tools.call("get-tiny-image", "{}").await.unwrap().media()[0].bytes().starts_with(b"\x89PNG"));
         let weather = tools.call("get-structured-content", r#"{"location": "Chicago"}"#).await.unwrap();
         assert!(weather.decode::<Value>().unwrap()["temperature"].is_number());
+        let links = tools.call("get-resource-links", r#"{"count": 2}"#).await.unwrap();
+        let uri = links.as_str().split(", ").filter(|word| word.contains("://")).last().unwrap();
+        let reader = tools.specs().last().unwrap().name();
+        assert!(
+            tools
+                .call(reader, &json!({ "uri": uri }).to_string())
+                .await
+                .unwrap()
+                .as_str()
+                .contains("Resource")
+        );
         let long = r#"{"duration": 0.2, "steps": 2}"#;
         assert_eq!(
             with_progress(&tools, "trigger-long-running-operation", long).await.1,

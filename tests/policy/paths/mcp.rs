@@ -18,7 +18,7 @@ fn action(approves: bool) -> Value {
     json!({ "action": if approves { "accept" } else { "decline" }, "content": {} })
 }
 
-fn text_of(answer: &Value) -> String {
+pub(super) fn text_of(answer: &Value) -> String {
     if answer["error"]["code"] == -32602 {
         return json!({ "kind": "not_found" }).to_string();
     }
@@ -110,11 +110,25 @@ pub fn by_result(shape: Shape) -> impl AsyncFnOnce(Ledger) -> Stateless {
     }
 }
 
+/// An rmcp server with nothing of its own.
+struct Other;
+
+impl rmcp::ServerHandler for Other {}
+
+pub async fn beside_rmcp(ledger: Ledger) -> Stateless {
+    let server = Server::new(desk::catalog(&ledger).hook(Policy(ledger))).beside(Other);
+    Stateless::of(|listener| drop(tokio::spawn(server.http(listener)))).await
+}
+
 impl Stateless {
     pub async fn serving(catalog: Catalog) -> Self {
+        Self::of(|listener| drop(tokio::spawn(Server::new(catalog).http(listener)))).await
+    }
+
+    async fn of(serve: impl FnOnce(TcpListener)) -> Self {
         let listener = TcpListener::bind("127.0.0.1:0").await.unwrap();
         let url = format!("http://{}/mcp", listener.local_addr().unwrap());
-        tokio::spawn(Server::new(catalog).http(listener));
+        serve(listener);
         Self { client: reqwest::Client::new(), url, shape: Shape::Plain }
     }
 

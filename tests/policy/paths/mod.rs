@@ -4,6 +4,7 @@ pub mod agent;
 pub mod cli;
 pub mod direct;
 pub mod mcp;
+pub mod sdk;
 #[cfg(feature = "temporal")]
 pub mod temporal;
 

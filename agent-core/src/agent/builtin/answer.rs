@@ -3,17 +3,14 @@
 use std::sync::Arc;
 
 use schemars::JsonSchema;
-use serde::Deserialize;
 use serde::de::DeserializeOwned;
-use serde_json::Value;
 use serde_json::value::RawValue;
 
 use crate::BoxFuture;
-use crate::arguments::{Input, decodes, trials};
+use crate::arguments::Input;
+use crate::arguments::whole::{Whole, Wrapped};
 use crate::catalog::{Effect, Entry};
 use crate::run::ReplyCheck;
-use crate::schema::derived::schema_of;
-use crate::schema::parameters::{ParameterSpec, object_of};
 use crate::schema::{Origin, Schema};
 use crate::tool::{Arguments, Provenance, Role, Tool, ToolContext, ToolError, ToolOutput, ToolSpec};
 
@@ -29,14 +26,8 @@ pub(in crate::agent) struct Answer {
 /// Takes arguments that meet the schema, and gives the JSON of the answer if its type takes it too.
 #[derive(Clone, Copy)]
 struct Shape {
-    /// Arguments are always an object, so any other answer travels as `{"answer": ..}`.
     is_wrapped: bool,
     accepts: fn(Input<'_>, bool) -> Result<(), ToolError>,
-}
-
-#[derive(Deserialize)]
-struct Wrapped<T> {
-    answer: T,
 }
 
 impl Answer {
@@ -48,22 +39,7 @@ impl Answer {
                 input.decode::<T>().map(drop)
             }?)
         };
-        let parameters = [ParameterSpec::new("answer", schema_of::<T>, decodes::<T>, true)];
-        let mut schema = object_of(&parameters)?;
-        trials::reconcile(&mut schema, &parameters)?;
-        Self::new(schema, accepts)
-    }
-
-    fn new(mut schema: Value, accepts: fn(Input<'_>, bool) -> Result<(), ToolError>) -> Result<Self, String> {
-        let own = &mut schema["properties"]["answer"];
-        let is_wrapped = own["type"] != "object" || own.get("properties").is_none();
-        if !is_wrapped {
-            let mut own = own.take();
-            if let Some(definitions) = schema.get_mut("$defs") {
-                own["$defs"] = definitions.take();
-            }
-            schema = own;
-        }
+        let Whole { schema, is_wrapped, .. } = Whole::of::<T>()?;
         let shape = Shape { is_wrapped, accepts };
         let mut spec = ToolSpec::new(NAME, DESCRIPTION, schema).read_only();
         spec.origin = Origin::Rust;

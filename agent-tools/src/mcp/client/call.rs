@@ -7,21 +7,25 @@ use agent_core::tool::ToolOutput;
 use agent_core::{ToolContext, ToolError};
 use rmcp::ServiceError;
 use rmcp::model::{
-    CallToolRequest, CallToolRequestParams, ClientRequest, ErrorCode, JsonObject, ServerResult,
+    CallToolRequest, CallToolRequestParams, ClientRequest, ErrorCode, GetExtensions, InputRequest,
+    InputResponses, JsonObject, ServerResult,
 };
+use serde_json::Value;
 
 use super::connection::Connection;
 use super::error::chain;
-use super::output;
 use super::secrets::Secrets;
 use super::tap::Listener;
+use super::upstream::Upstream;
+use super::{output, questions};
 
-/// How often a server may answer "call again with this state".
-const MOST_ROUNDS: u32 = 10;
+/// How often a server may answer "call again", with questions and with none.
+const MOST_ROUNDS: u32 = 100;
+const MOST_IDLE_ROUNDS: u32 = 10;
 const ROUND_PAUSE: Duration = Duration::from_millis(50);
 
 pub(super) struct RemoteTool {
-    pub(super) connection: Arc<Connection>,
+    pub(super) upstream: Arc<Upstream>,
     /// The server's own name for the tool, whatever a catalog calls it.
     pub(super) name: String,
     pub(super) is_wrapped: bool,
@@ -33,58 +37,74 @@ impl RemoteTool {
         arguments: JsonObject,
         ctx: ToolContext,
     ) -> Result<ToolOutput, ToolError> {
-        if self.connection.signals.closed.is_cancelled() {
-            let error =
-                ToolError::not_available("The connection to the MCP server is closed. The call did not run.");
-            return Err(error
-                .with_retryable(false)
-                .with_source(self.connection.error("the connection is closed")));
-        }
         let ctx = Arc::new(ctx);
-        let mut params = CallToolRequestParams::new(self.name.clone()).with_arguments(arguments);
-        for round in 0..MOST_ROUNDS {
-            match self.send(params.clone(), &ctx).await.map_err(|error| self.failure(&error))? {
-                ServerResult::InputRequiredResult(needs) => {
-                    if needs.input_requests.is_some_and(|requests| !requests.is_empty()) {
-                        return Err(ToolError::failed(
-                            "The MCP server asks for input that this client cannot give.",
-                        ));
-                    }
-                    params.request_state = needs.request_state;
-                    tokio::time::sleep(ROUND_PAUSE * round).await;
-                }
-                result => {
-                    let result = serde_json::to_value(result).unwrap_or_default();
-                    return output::read(result, self.is_wrapped, &Secrets::of(&self.connection.remote));
-                }
-            }
-        }
-        Err(ToolError::failed(format!("The MCP server had no result after {MOST_ROUNDS} rounds.")))
+        let result = exchange(&self.upstream, &ctx, |state, answers| {
+            let mut params = CallToolRequestParams::new(self.name.clone()).with_arguments(arguments.clone());
+            params.request_state = state;
+            params.input_responses = answers;
+            ClientRequest::CallToolRequest(CallToolRequest::new(params))
+        })
+        .await?;
+        self.upstream.links.note(&result, &ctx);
+        output::read(result, self.is_wrapped, &Secrets::of(&self.upstream.remote))
     }
+}
 
-    async fn send(
-        &self,
-        params: CallToolRequestParams,
-        ctx: &Arc<ToolContext>,
-    ) -> Result<ServerResult, ServiceError> {
-        let mut request = CallToolRequest::new(params);
-        request.extensions.insert(Listener::new(ctx));
-        self.connection.calls.answer_to(ClientRequest::CallToolRequest(request)).await
-    }
-
-    fn failure(&self, error: &ServiceError) -> ToolError {
-        let told = match error {
-            ServiceError::McpError(it) if it.code == ErrorCode::INVALID_PARAMS => {
-                return ToolError::invalid_input(it.message.clone());
-            }
-            ServiceError::McpError(it) => return ToolError::failed(it.message.clone()),
-            _ if error.is_authorization_required() || error.auth_challenge().is_some() => {
-                ToolError::forbidden("The MCP server refused this client's credentials.")
-            }
-            _ => ToolError::interrupted(
-                "The connection to the MCP server failed. The call's outcome is unknown: it may have taken effect.",
-            ),
+/// Sends a request, and again with the state and the answers that the server asks for, until it has a result.
+/// Every round uses one connection, since a server that was started again would begin the work anew.
+pub(super) async fn exchange(
+    upstream: &Upstream,
+    ctx: &Arc<ToolContext>,
+    request: impl Fn(Option<String>, Option<InputResponses>) -> ClientRequest,
+) -> Result<Value, ToolError> {
+    let connection = upstream.connection().await.map_err(|error| {
+        let told =
+            ToolError::not_available("The connection to the MCP server is closed. The call did not run.");
+        told.with_retryable(false).with_source(error)
+    })?;
+    let mut next = request(None, None);
+    let mut idle_rounds = 0;
+    for _ in 0..MOST_ROUNDS {
+        let (listener, asked) = Listener::new(ctx);
+        next.extensions_mut().insert(listener);
+        let result = tokio::select! {
+            result = connection.calls.answer_to(next) => result.map_err(|error| failure(&connection, &error))?,
+            never = questions::serve(asked, ctx) => match never {},
         };
-        told.with_source(self.connection.error(chain(error)))
+        let ServerResult::InputRequiredResult(needs) = result else {
+            return Ok(serde_json::to_value(result).unwrap_or_default());
+        };
+        let mut answers = InputResponses::new();
+        for (key, wanted) in needs.input_requests.unwrap_or_default() {
+            let InputRequest::Elicitation(form) = wanted else {
+                return Err(ToolError::failed("The MCP server asks for input that this client cannot give."));
+            };
+            answers.insert(key, questions::reply(&form.params, ctx).await);
+        }
+        if answers.is_empty() {
+            tokio::time::sleep(ROUND_PAUSE * idle_rounds).await;
+            idle_rounds += 1;
+        }
+        if idle_rounds == MOST_IDLE_ROUNDS {
+            break;
+        }
+        next = request(needs.request_state, Some(answers).filter(|answers| !answers.is_empty()));
     }
+    Err(ToolError::failed("The MCP server asked to be called again too often, and gave no result."))
+}
+
+fn failure(connection: &Connection, error: &ServiceError) -> ToolError {
+    let told = match error {
+        ServiceError::McpError(it) if it.code == ErrorCode::INVALID_PARAMS => {
+            return ToolError::invalid_input(it.message.clone());
+        }
+        ServiceError::McpError(it) => return ToolError::failed(it.message.clone()),
+        _ if error.is_authorization_required() || error.auth_challenge().is_some() => {
+            ToolError::forbidden("The MCP server refused this client's credentials.")
+        }
+        _ => ToolError::interrupted(
+            "The connection to the MCP server failed. The call's outcome is unknown: it may have taken effect.",
+        ),
+    };
+    told.with_source(connection.error(chain(error)))
 }

@@ -1,11 +1,11 @@
-//! An open connection, which every tool of a server holds on to.
+//! One connection to a server, from its handshake to its end.
 
 use std::sync::Arc;
 use std::time::Duration;
 
 use reqwest::Url;
 use reqwest::header::{HeaderName, HeaderValue};
-use rmcp::model::{ClientCapabilities, ClientConfig, ProtocolVersion, SubscriptionFilter};
+use rmcp::model::{ClientConfig, ProtocolVersion, SubscriptionFilter};
 use rmcp::service::{
     ClientInitializeError, ClientLifecycleMode, RunningService, serve_client_with_lifecycle,
 };
@@ -13,12 +13,14 @@ use rmcp::transport::common::client_side_sse::ExponentialBackoff;
 use rmcp::transport::streamable_http_client::StreamableHttpClientTransportConfig;
 use rmcp::transport::{AuthClient, AuthorizationManager, StreamableHttpClientTransport, Transport};
 use rmcp::{Peer, RoleClient};
+use tokio::sync::watch;
 use tokio::time::{Instant, sleep, timeout, timeout_at};
 
 use super::error::chain;
 use super::http::Http;
 use super::pipes::Pipes;
 use super::process::Process;
+use super::questions::Asked;
 use super::remote::Place;
 use super::secrets::Secrets;
 use super::tap::{Signals, Tap};
@@ -31,7 +33,7 @@ const FIRST_RESUMPTION: Duration = Duration::from_millis(200);
 const SUBSCRIPTION_PAUSE: Duration = Duration::from_secs(2);
 const CLOSING_GRACE: Duration = Duration::from_secs(2);
 
-type Service = RunningService<RoleClient, ClientConfig>;
+type Service = RunningService<RoleClient, Asked>;
 
 pub(super) struct Connection {
     pub(super) remote: Remote,
@@ -43,10 +45,14 @@ pub(super) struct Connection {
 }
 
 impl Connection {
-    pub(super) async fn open(remote: Remote, deadline: Instant) -> Result<Self, Error> {
+    pub(super) async fn open(
+        remote: Remote,
+        deadline: Instant,
+        list_changed: &watch::Sender<()>,
+    ) -> Result<Self, Error> {
         let mut is_legacy = remote.is_legacy;
         loop {
-            let signals = Signals::default();
+            let signals = Signals { list_changed: list_changed.clone(), ..Signals::default() };
             let mut process = None;
             let attempt = timeout_at(deadline, handshake(&remote, is_legacy, signals.clone(), &mut process));
             let reason = match attempt.await {
@@ -180,7 +186,7 @@ async fn greet(
     is_legacy: bool,
     signals: Signals,
 ) -> Result<Service, String> {
-    let me = ClientConfig::new(ClientCapabilities::default(), crate::mcp::this_program())
+    let me = ClientConfig::new(crate::mcp::with_forms(), crate::mcp::this_program())
         .with_protocol_version(ProtocolVersion::V_2025_11_25);
     let lifecycle = if is_legacy {
         ClientLifecycleMode::Initialize
@@ -190,7 +196,7 @@ async fn greet(
             legacy_version: None,
         }
     };
-    serve_client_with_lifecycle(me, Tap::new(transport, signals, Secrets::of(remote)), lifecycle)
+    serve_client_with_lifecycle(Asked(me), Tap::new(transport, signals, Secrets::of(remote)), lifecycle)
         .await
         .map_err(|error| match error {
             _ if error.is_authorization_required() => "it wants a valid token (HTTP 401)".into(),

@@ -15,6 +15,8 @@ use tokio::time::{Instant, timeout_at};
 use super::call::RemoteTool;
 use super::connection::Connection;
 use super::error::chain;
+use super::links;
+use super::upstream::Upstream;
 use crate::mcp_declaration::repoint;
 
 const MOST_PAGES: usize = 1_000;
@@ -27,21 +29,27 @@ pub(super) struct Listing {
     pub(super) mistake: Option<String>,
 }
 
-pub(super) async fn list(connection: &Arc<Connection>, deadline: Instant) -> Result<Listing, String> {
+pub(super) async fn list(
+    upstream: &Arc<Upstream>,
+    connection: &Connection,
+    deadline: Instant,
+) -> Result<Listing, String> {
     let remote = &connection.remote;
     let late = |_| format!("it did not list its tools within {:?}", remote.start_timeout);
     let mut tools = Vec::new();
     let mut skipped = Vec::new();
     let mut names = HashSet::new();
     let all = timeout_at(deadline, pages(connection)).await.map_err(late)??;
-    let listed: Vec<&str> = all.iter().filter_map(|declared| declared["name"].as_str()).collect();
+    let reader = links::reader_name(connection).filter(|name| !all.iter().any(|it| it["name"] == **name));
+    let listed: Vec<&str> =
+        all.iter().filter_map(|declared| declared["name"].as_str()).chain(reader.as_deref()).collect();
     let mistake = remote.selection.mistake(&listed);
     for declared in all {
         let name = declared["name"].as_str().unwrap_or_default().to_owned();
         if !remote.selection.offers(&name) {
             continue;
         }
-        let tool = Arc::new(tool(connection, &name, declared));
+        let tool = Arc::new(tool(upstream, &name, declared));
         // One tool that cannot be used is no reason to go without the others.
         match Catalog::new().merge(tool.clone()) {
             Ok(_) if names.insert(name.clone()) => tools.push(tool),
@@ -49,6 +57,8 @@ pub(super) async fn list(connection: &Arc<Connection>, deadline: Instant) -> Res
             Err(error) => skipped.push(error),
         }
     }
+    let reader = reader.filter(|name| remote.selection.offers(name));
+    tools.extend(reader.map(|name| Arc::new(links::reader(upstream, &name))));
     for error in &skipped {
         tracing::warn!(
             server = remote.name,
@@ -92,11 +102,11 @@ async fn pages(connection: &Connection) -> Result<Vec<Value>, String> {
     Err(format!("its list has more than {MOST_PAGES} pages or {MOST_TOOLS} tools"))
 }
 
-fn tool(connection: &Arc<Connection>, name: &str, declared: Value) -> DynamicTool {
-    let remote = &connection.remote;
+fn tool(upstream: &Arc<Upstream>, name: &str, declared: Value) -> DynamicTool {
+    let remote = &upstream.remote;
     let description = ["description", "title"].iter().find_map(|key| declared[key].as_str());
     let input = declared.get("inputSchema").cloned().unwrap_or_else(|| json!({ "type": "object" }));
-    let mut spec = ToolSpec::new(name, description.unwrap_or_default(), input);
+    let mut spec = remote.limited(ToolSpec::new(name, description.unwrap_or_default(), input));
 
     let says = |hint: &str| declared["annotations"][hint] == true;
     if remote.is_trusted && says("readOnlyHint") {
@@ -117,19 +127,13 @@ fn tool(connection: &Arc<Connection>, name: &str, declared: Value) -> DynamicToo
     if let Some(title) = declared["title"].as_str().or(declared["annotations"]["title"].as_str()) {
         spec = spec.with_title(title);
     }
-    if let Some(timeout) = remote.timeout {
-        spec = spec.with_timeout(timeout);
-    }
-    if let Some(bytes) = remote.max_result {
-        spec = spec.with_max_result(bytes);
-    }
     let output = declared.get("outputSchema").filter(|schema| schema.is_object());
     let inner = output.and_then(unwrapped);
     let is_wrapped = inner.is_some();
     if let Some(schema) = inner.or_else(|| output.cloned()) {
         spec = spec.with_output_schema(schema);
     }
-    let tool = Arc::new(RemoteTool { connection: connection.clone(), name: name.to_owned(), is_wrapped });
+    let tool = Arc::new(RemoteTool { upstream: upstream.clone(), name: name.to_owned(), is_wrapped });
     DynamicTool::new(spec, move |arguments, ctx| tool.clone().call(arguments, ctx))
 }
 

@@ -5,41 +5,39 @@ mod config;
 mod connection;
 mod error;
 mod http;
+mod links;
 mod listing;
 mod output;
 mod pipes;
 mod process;
+mod questions;
 mod remote;
 mod replies;
 mod secrets;
 mod selection;
 mod tap;
+mod upstream;
 
 use std::fmt;
 use std::sync::{Arc, Mutex};
-use std::time::Duration;
 
 use agent_core::Catalog;
 use agent_core::catalog::CatalogError;
 use tokio::sync::watch;
-use tokio::time::Instant;
 
 pub use self::config::Config;
-use self::connection::Connection;
 pub use self::error::Error;
 use self::listing::Listing;
 pub use self::remote::Remote;
+use self::upstream::{Upstream, deadline};
 use super::lock;
-
-/// A longer time would overflow the clock.
-const LONGEST_START: Duration = Duration::from_secs(365 * 24 * 3600);
 
 /// A connection to a server, for following changes of its tools and for closing it early.
 ///
 /// The connection, and the server's process if it has one, last as long as this or any catalog that
 /// has one of its tools.
 pub struct Client {
-    connection: Arc<Connection>,
+    upstream: Arc<Upstream>,
     listing: Mutex<Listing>,
     /// Has seen the changes that the listing has. Held while listing again.
     listed: tokio::sync::Mutex<watch::Receiver<()>>,
@@ -48,13 +46,13 @@ pub struct Client {
 impl Client {
     async fn connect(remote: Remote) -> Result<Self, Error> {
         let deadline = deadline(&remote);
-        let connection = Arc::new(Connection::open(remote, deadline).await?);
-        connection.subscribe().await;
-        let listed = connection.signals.list_changed.subscribe();
-        match listing::list(&connection, deadline).await {
+        let upstream = Arc::new(Upstream::start(remote, deadline).await?);
+        let connection = upstream.current();
+        let listed = upstream.list_changed.subscribe();
+        match listing::list(&upstream, &connection, deadline).await {
             // Only here: a tool that a server withdraws later is no mistake in the file.
             Ok(Listing { mistake: Some(mistake), .. }) => Err(connection.give_up(mistake).await),
-            Ok(listing) => Ok(Self { connection, listing: listing.into(), listed: listed.into() }),
+            Ok(listing) => Ok(Self { upstream, listing: listing.into(), listed: listed.into() }),
             Err(reason) => Err(connection.give_up(reason).await),
         }
     }
@@ -63,9 +61,10 @@ impl Client {
     pub async fn catalog(&self) -> Result<Catalog, Error> {
         let mut listed = self.listed.lock().await;
         if listed.has_changed().unwrap_or(false) {
-            let covered = self.connection.signals.list_changed.subscribe();
-            let listing = listing::list(&self.connection, deadline(&self.connection.remote)).await;
-            *lock(&self.listing) = listing.map_err(|reason| self.connection.error(reason))?;
+            let connection = self.upstream.connection().await?;
+            let covered = self.upstream.list_changed.subscribe();
+            let listing = listing::list(&self.upstream, &connection, deadline(&self.upstream.remote)).await;
+            *lock(&self.listing) = listing.map_err(|reason| connection.error(reason))?;
             *listed = covered;
         }
         Ok(lock(&self.listing).catalog.clone())
@@ -75,9 +74,10 @@ impl Client {
     /// given, and gives the new tools. It is an error if the connection closes first.
     pub async fn changed(&self) -> Result<Catalog, Error> {
         let mut listed = self.listed.lock().await.clone();
+        let connection = self.upstream.current();
         tokio::select! {
             biased;
-            () = self.connection.signals.closed.cancelled() => Err(self.connection.error("the connection is closed")),
+            () = connection.signals.closed.cancelled() => Err(connection.error("the connection is closed")),
             _ = listed.changed() => self.catalog().await,
         }
     }
@@ -89,27 +89,28 @@ impl Client {
 
     /// What the server wants a model to know, for a system prompt. It is the server's text, unchecked.
     pub fn instructions(&self) -> Option<String> {
-        self.connection.peer.peer_info()?.instructions.clone()
+        self.upstream.current().peer.peer_info()?.instructions.clone()
     }
 
     /// The revision of the protocol that is in use, such as `2026-07-28`.
     pub fn revision(&self) -> String {
-        self.connection.peer.peer_info().map(|info| info.protocol_version.to_string()).unwrap_or_default()
+        self.upstream
+            .current()
+            .peer
+            .peer_info()
+            .map(|info| info.protocol_version.to_string())
+            .unwrap_or_default()
     }
 
     /// Closes the connection now, and waits until the server's process is gone. Later calls of its
     /// tools fail.
     pub async fn close(self) {
-        self.connection.close().await;
+        self.upstream.close().await;
     }
 }
 
 impl fmt::Debug for Client {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.debug_struct("Client").field("server", &self.connection.remote.name).finish_non_exhaustive()
+        f.debug_struct("Client").field("server", &self.upstream.remote.name).finish_non_exhaustive()
     }
-}
-
-fn deadline(remote: &Remote) -> Instant {
-    Instant::now() + remote.start_timeout.min(LONGEST_START)
 }

@@ -7,6 +7,7 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use agent_core::Catalog;
+use agent_core::tool::ToolSpec;
 use agent_text::terminal::printable;
 use reqwest::Url;
 use rmcp::transport::AuthorizationManager;
@@ -156,9 +157,15 @@ impl Remote {
         self.connect().await?.catalog().await
     }
 
+    /// `spec`, with the limits of each call.
+    pub(super) fn limited(&self, spec: ToolSpec) -> ToolSpec {
+        let spec = self.timeout.into_iter().fold(spec, ToolSpec::with_timeout);
+        self.max_result.into_iter().fold(spec, ToolSpec::with_max_result)
+    }
+
     /// An error that is fit for a log, though `reason` may quote the server or an HTTP library.
     pub(super) fn error(&self, reason: String) -> Error {
-        let reason = Secrets::of(self).hidden_in(&reason);
+        let reason = Secrets::with_variables(self).hidden_in(&reason);
         Error::Server { server: self.name.clone(), reason: printable(&reason).to_string() }
     }
 }

@@ -15,10 +15,20 @@ const SECRET_ENDINGS: [&str; 7] = ["key", "pwd", "pw", "pin", "auth", "sig", "pa
 pub(super) struct Secrets(Vec<String>);
 
 impl Secrets {
+    /// For a server's stderr, where any long variable is taken for a secret.
+    pub(super) fn with_variables(remote: &Remote) -> Self {
+        let mut secrets = Self::of(remote);
+        remote.env.iter().for_each(|(_, value)| secrets.add("", &value.to_string_lossy()));
+        secrets
+    }
+
+    /// A variable counts only by its name, since a model needs the paths that an error gives.
     pub(super) fn of(remote: &Remote) -> Self {
         let mut secrets = Self::default();
         for (name, value) in &remote.env {
-            secrets.add(&name.to_string_lossy(), &value.to_string_lossy());
+            let value = value.to_string_lossy();
+            secrets.add_url(&value);
+            secrets.0.extend(is_secret_name(&name.to_string_lossy()).then(|| value.into()));
         }
         for (name, value) in &remote.headers {
             secrets.add(name, value.trim().split(' ').next_back().unwrap_or_default());

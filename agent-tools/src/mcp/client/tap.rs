@@ -14,10 +14,12 @@ use rmcp::model::{
     ClientJsonRpcMessage, GetExtensions, GetMeta, JsonRpcMessage, ProgressNotificationParam, ProgressToken,
     RequestId, ServerJsonRpcMessage, ServerNotification,
 };
+use rmcp::service::InboundStreamOrigin;
 use rmcp::transport::Transport;
-use tokio::sync::watch;
+use tokio::sync::{mpsc, watch};
 use tokio::time::{Instant, timeout_at};
 
+use super::questions::Question;
 use super::secrets::Secrets;
 
 /// With this many answers to the server's own requests unwritten, nothing more is read.
@@ -25,13 +27,24 @@ const MOST_UNWRITTEN: usize = 256;
 /// A server that takes none of them for so long is given up.
 const LONGEST_STALL: Duration = Duration::from_secs(3);
 
-/// In the extensions of a request: who hears of its progress, for as long as the call lasts.
+const MOST_OPEN_QUESTIONS: usize = 16;
+/// For so long after a call was cancelled, a question may still be about it.
+const LATE_QUESTIONS: Duration = Duration::from_secs(2);
+
+/// In the extensions of a request: who hears of its progress and its questions, for as long as the call lasts.
 #[derive(Clone)]
-pub(super) struct Listener(Weak<ToolContext>);
+pub(super) struct Listener {
+    ctx: Weak<ToolContext>,
+    pub(super) questions: mpsc::Sender<Question>,
+    /// The owner and the run.
+    whose: [Option<String>; 2],
+}
 
 impl Listener {
-    pub(super) fn new(ctx: &Arc<ToolContext>) -> Self {
-        Self(Arc::downgrade(ctx))
+    pub(super) fn new(ctx: &Arc<ToolContext>) -> (Self, mpsc::Receiver<Question>) {
+        let (questions, asked) = mpsc::channel(MOST_OPEN_QUESTIONS);
+        let whose = [ctx.owner(), ctx.run_id()].map(|it| it.map(str::to_owned));
+        (Self { ctx: Arc::downgrade(ctx), questions, whose }, asked)
     }
 }
 
@@ -48,6 +61,8 @@ pub(super) struct Tap<T> {
     secrets: Secrets,
     /// The calls that have not been answered.
     calls: HashMap<RequestId, (Option<ProgressToken>, Listener)>,
+    /// Whose calls were given up lately, and when.
+    given_up: HashMap<[Option<String>; 2], Instant>,
     unwritten: watch::Sender<usize>,
     stalled_since: Option<Instant>,
 }
@@ -59,15 +74,23 @@ impl<T> Tap<T> {
             signals,
             secrets,
             calls: HashMap::new(),
+            given_up: HashMap::new(),
             unwritten: watch::Sender::new(0),
             stalled_since: None,
         }
     }
 
-    /// The call that a message with no id of ours has to be about.
+    fn forget_ended_calls(&mut self) {
+        let ended = self.calls.extract_if(|_, (_, listener)| listener.questions.is_closed());
+        self.given_up.extend(ended.map(|(_, (_, listener))| (listener.whose, Instant::now())));
+        self.given_up.retain(|_, at| at.elapsed() < LATE_QUESTIONS);
+    }
+
+    /// The call that a message which names none has to be about. A guess could show one user another's question.
     fn only_call(&mut self) -> Option<RequestId> {
-        self.calls.retain(|_, (_, listener)| listener.0.strong_count() > 0);
-        self.calls.keys().next().filter(|_| self.calls.len() == 1).cloned()
+        self.forget_ended_calls();
+        let (id, (_, listener)) = self.calls.iter().next().filter(|_| self.calls.len() == 1)?;
+        self.given_up.keys().all(|whose| *whose == listener.whose).then(|| id.clone())
     }
 
     /// Waits until the server has read enough of what it asked for, and says whether it has.
@@ -86,7 +109,7 @@ impl<T> Tap<T> {
 
     fn report(&self, params: ProgressNotificationParam) {
         let call = self.calls.values().find(|(token, _)| token.as_ref() == Some(&params.progress_token));
-        let Some(ctx) = call.and_then(|(_, listener)| listener.0.upgrade()) else { return };
+        let Some(ctx) = call.and_then(|(_, listener)| listener.ctx.upgrade()) else { return };
         let progress = Progress::from(params.message.unwrap_or_default());
         ctx.progress(match params.total {
             // Steps are whole, so a fraction of one becomes a percentage.
@@ -109,11 +132,12 @@ impl<T: Transport<RoleClient>> Transport<RoleClient> for Tap<T> {
         if let JsonRpcMessage::Request(sent) = &message
             && let Some(listener) = sent.request.extensions().get::<Listener>()
         {
-            if self.calls.len() == self.calls.capacity() {
-                self.calls.retain(|_, (_, listener)| listener.0.strong_count() > 0);
-            }
             self.calls
                 .insert(sent.id.clone(), (sent.request.get_meta().get_progress_token(), listener.clone()));
+        }
+        // Giving a call up sends a notification.
+        if matches!(message, JsonRpcMessage::Notification(_)) || self.calls.len() == self.calls.capacity() {
+            self.forget_ended_calls();
         }
         let is_answer = matches!(message, JsonRpcMessage::Response(_) | JsonRpcMessage::Error(_));
         let unwritten = is_answer.then(|| self.unwritten.clone());
@@ -152,7 +176,16 @@ impl<T: Transport<RoleClient>> Transport<RoleClient> for Tap<T> {
                     self.secrets.hide_in_error(&mut it.error);
                     return message;
                 }
-                Some(JsonRpcMessage::Request(_)) => return message,
+                Some(JsonRpcMessage::Request(it)) => {
+                    let call = match it.request.extensions().get() {
+                        Some(InboundStreamOrigin::OutboundRequest(call)) => Some(call.clone()),
+                        _ => self.only_call(),
+                    };
+                    if let Some((_, listener)) = call.and_then(|call| self.calls.get(&call)) {
+                        it.request.extensions_mut().insert(listener.clone());
+                    }
+                    return message;
+                }
                 None => {
                     self.signals.closed.cancel();
                     return None;

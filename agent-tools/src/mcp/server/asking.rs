@@ -78,8 +78,10 @@ impl Asker {
         closing: impl Future<Output = ()>,
     ) -> Decision {
         match self {
-            // Only an inner call has an id.
-            Self::ByResult(asker) if call.id.is_empty() => asker.ask_about_itself(call, tickets),
+            // Only an inner call has an id, and only a body that has begun has a form.
+            Self::ByResult(asker) if call.id.is_empty() && call.form.is_none() => {
+                asker.ask_about_itself(call, tickets)
+            }
             Self::ByResult(asker) => asker.ask_about_inner(call, closing).await,
             Self::InSession(client) => {
                 let Some(form) = form(call) else { return Decision::deny(NO_ANSWER) };
@@ -157,13 +159,20 @@ pub(super) fn has_session(context: &RequestContext<RoleServer>) -> bool {
 
 /// The result that has the client ask its user about `call`, and come back with `ticket`.
 pub(super) fn input_required(call: &PendingCall, ticket: String) -> InputRequiredResult {
-    let requests = form(call).map(|form| [(KEY.to_owned(), InputRequest::Elicitation(form))].into());
+    let requests = form(call).map(|form| [(key(call).to_owned(), InputRequest::Elicitation(form))].into());
     InputRequiredResult::new(requests, Some(ticket))
 }
 
-/// What the client's user said to the question that `request` follows.
-pub(super) fn reply_in(request: &CallToolRequestParams) -> Option<&Value> {
-    request.input_responses.as_ref()?.get(KEY)
+fn key(call: &PendingCall) -> &str {
+    call.form.as_ref().and_then(|form| form.name.as_deref()).unwrap_or(KEY)
+}
+
+/// What the client's user said to the question that `request` follows. Without one, that was about the call itself.
+pub(super) fn reply_in<'a>(
+    request: &'a CallToolRequestParams,
+    question: Option<&PendingCall>,
+) -> Option<&'a Value> {
+    request.input_responses.as_ref()?.get(question.map_or(KEY, key)).filter(|reply| reply.is_object())
 }
 
 fn patience(call: &PendingCall) -> Duration {
@@ -172,7 +181,13 @@ fn patience(call: &PendingCall) -> Duration {
 }
 
 fn form(call: &PendingCall) -> Option<ElicitRequest> {
-    let (message, schema) = if call.is_question {
+    let (message, schema) = if let Some(form) = &call.form {
+        let fault = call.reason.iter().filter(|reason| **reason != form.message);
+        (
+            fault.chain([&form.message]).cloned().collect::<Vec<_>>().join("\n\n"),
+            super::fields::flat(&form.schema),
+        )
+    } else if call.is_question {
         let arguments: Value = serde_json::from_str(&call.arguments).ok()?;
         let answer = json!({ "answer": { "type": "string", "title": "Answer" } });
         let schema = json!({ "type": "object", "properties": answer, "required": ["answer"] });
@@ -191,6 +206,10 @@ fn form(call: &PendingCall) -> Option<ElicitRequest> {
 pub(super) fn decide(call: &PendingCall, reply: &Value) -> Decision {
     match (reply["action"].as_str(), call.is_question, reply["content"]["answer"].as_str()) {
         (Some("accept"), false, _) => Decision::approve(),
+        (Some("accept"), true, _) if call.form.is_some() => match &reply["content"] {
+            Value::Null => Decision::approve(),
+            content => Decision::answer(content.to_string()),
+        },
         (Some("accept"), true, Some(answer)) => Decision::answer(answer),
         (Some("decline"), ..) => Decision::deny("The user declined."),
         _ => Decision::deny(NO_ANSWER),

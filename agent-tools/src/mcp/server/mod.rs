@@ -3,10 +3,11 @@
 mod asking;
 mod callers;
 mod connection;
-mod handler;
+mod fields;
 mod http;
 mod input;
 mod lifecycle;
+mod mounted;
 mod output;
 mod owner;
 mod paging;
@@ -28,6 +29,7 @@ use tokio::sync::watch;
 
 use self::callers::Callers;
 use self::lifecycle::Lifecycle;
+pub use self::mounted::Mounted;
 use self::tickets::Tickets;
 
 const DEFAULT_MAX_BODY: usize = 4 << 20;
@@ -42,6 +44,7 @@ type ErrorSink = dyn Fn(&str, &ToolError) + Send + Sync;
 #[must_use = "a server does nothing until it is given a transport"]
 pub struct Server {
     catalog: watch::Receiver<Catalog>,
+    is_following: bool,
     info: ServerConfig,
     values: Values,
     approves_all: bool,
@@ -68,6 +71,7 @@ impl Server {
         let origins = loopback.map(|host| [format!("http://{host}:*"), format!("https://{host}:*")]);
         Self {
             catalog: watch::channel(catalog).1,
+            is_following: false,
             info: ServerConfig::new(ServerCapabilities::builder().enable_tools().build())
                 .with_server_info(super::this_program()),
             values: Values::new(),
@@ -85,6 +89,12 @@ impl Server {
             callers: Callers::default(),
             tickets: Arc::default(),
         }
+    }
+
+    /// A server of whichever catalog was last sent on the channel. Clients are told of each change, and a
+    /// call that has begun keeps the catalog that it began with.
+    pub fn following(catalog: watch::Receiver<Catalog>) -> Self {
+        Self { catalog, is_following: true, ..Self::new(Catalog::new()) }
     }
 
     /// Sets the name and version that clients are told.

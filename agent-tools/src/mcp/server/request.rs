@@ -74,7 +74,7 @@ impl<'a> Request<'a> {
         let answered = match ticket.transpose()? {
             None => Vec::new(),
             Some(Ticket::Unstarted { mut answered, question, .. }) => {
-                answered.extend(asking::reply_in(&call).map(|reply| (question, reply.clone())));
+                answered.extend(asking::reply_in(&call, None).map(|reply| (question, reply.clone())));
                 answered
             }
             // Dropping the question cancels the call.
@@ -82,11 +82,11 @@ impl<'a> Request<'a> {
                 return Err(unknown());
             }
             Some(Ticket::Parked { request, running, question }) => {
-                let Some(reply) = asking::reply_in(&call) else {
+                let Some(reply) = asking::reply_in(&call, Some(&question.call)) else {
                     return Ok(self.park(request, running, question));
                 };
                 let _ = question.answer.send(asking::decide(&question.call, reply));
-                return match self.advance(running, hash).await {
+                return match self.advance(running, hash, None).await {
                     Ok(outcome) => self.respond(name, outcome).await,
                     Err(asks_again) => Ok(asks_again),
                 };
@@ -99,7 +99,7 @@ impl<'a> Request<'a> {
             Err(busy) => return self.respond(name, Err(busy)).await,
         };
         let (running, asker) = self.begin(name.to_owned(), arguments.clone(), answered, admission);
-        let advanced = self.advance(running, hash).await;
+        let advanced = self.advance(running, hash, call.request_state.is_none().then_some(&call)).await;
         // The server may end as soon as this call has, and would leave a form open in the client.
         asker.flush().await;
         match (advanced, asker.input_required()) {
@@ -110,6 +110,12 @@ impl<'a> Request<'a> {
             }
             (Ok(outcome), None) => self.respond(name, outcome).await,
         }
+    }
+
+    /// Counts the request against its owner's limits.
+    pub(super) fn admit(&self) -> Result<Admission, ErrorData> {
+        let admitted = self.server.callers.admit(&self.owner, self.weight().unwrap_or_default());
+        admitted.map_err(|busy| ErrorData::internal_error(busy.message().to_owned(), None))
     }
 
     fn weight(&self) -> Option<usize> {
@@ -164,23 +170,30 @@ impl<'a> Request<'a> {
         (Running { work: Box::pin(work), is_spawned: false, cancel, gone, writes, reports, questions }, asker)
     }
 
-    /// Serves this request of a call. `hash` is that by which the next one is known.
+    /// Serves this request of a call. `hash` is that by which the next one is known. `first` is a
+    /// request that follows no question, and may bring the answer to a form that the client knows by name.
     async fn advance(
         &self,
         mut running: Running,
         hash: impl FnOnce() -> u64,
+        mut first: Option<&CallToolRequestParams>,
     ) -> Result<Outcome, CallToolResponse> {
         loop {
-            match running.advance(self.context, self.connection, &self.server.lifecycle.overdue).await {
-                Pause::Ended(outcome) => return Ok(outcome),
-                Pause::Asks(question) if self.server.tickets.has_room_to_park(&self.owner) => {
+            let question =
+                match running.advance(self.context, self.connection, &self.server.lifecycle.overdue).await {
+                    Pause::Ended(outcome) => return Ok(outcome),
+                    Pause::Asks(question) => question,
+                };
+            let is_named = question.call.form.as_ref().is_some_and(|form| form.name.is_some());
+            let decision = match first.take().and_then(|first| asking::reply_in(first, Some(&question.call)))
+            {
+                Some(reply) if is_named => asking::decide(&question.call, reply),
+                _ if self.server.tickets.has_room_to_park(&self.owner) => {
                     return Err(self.park(hash(), running, question));
                 }
-                Pause::Asks(question) => {
-                    let _ =
-                        question.answer.send(Decision::deny("Too many calls wait for a person. Try later."));
-                }
-            }
+                _ => Decision::deny("Too many calls wait for a person. Try later."),
+            };
+            let _ = question.answer.send(decision);
         }
     }
 

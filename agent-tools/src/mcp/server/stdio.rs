@@ -14,15 +14,14 @@ use rmcp::model::{
 };
 use rmcp::service::ServerInitializeError;
 use rmcp::transport::Transport;
-use rmcp::{RoleServer, ServiceExt};
+use rmcp::{RoleServer, ServerHandler, ServiceExt};
 use tokio::sync::mpsc;
 
-use super::Server;
-use super::handler::Handler;
 use super::input::{self, Incoming};
 use super::lifecycle::{LAST_WRITES, Lifecycle};
 use super::output::Output;
 use super::screening::refusal;
+use super::{Mounted, Server};
 
 /// More than a caller's calls may be, so that their own refusal comes first.
 const MOST_UNANSWERED: usize = 20_000;
@@ -36,7 +35,16 @@ impl Server {
     /// It takes both streams for good. To the rest of the process and its children, stdout becomes
     /// stderr and stdin is empty.
     pub async fn stdio(self) -> io::Result<()> {
-        let server = Self { lifecycle: Lifecycle::default(), has_one_client: true, ..self };
+        self.alone().stdio().await
+    }
+}
+
+impl<H: ServerHandler> Mounted<H> {
+    /// As [`Server::stdio`].
+    pub async fn stdio(self) -> io::Result<()> {
+        let handler =
+            self.with_server(|it| Server { lifecycle: Lifecycle::default(), has_one_client: true, ..it });
+        let server = handler.server.clone();
         let closing = &server.lifecycle.closing;
         let (nothing, _) = io::pipe()?;
         let input = input::read(replace(StdioDescriptor::Stdin, &nothing)?, server.catalog.clone())?;
@@ -46,7 +54,7 @@ impl Server {
 
         let mut outcome = Ok(());
         let mut served = Box::pin(async {
-            outcome = serve(Handler::new(server.clone()), transport).await;
+            outcome = serve(handler, transport).await;
             closing.cancel();
         })
         .fuse();
@@ -71,7 +79,7 @@ impl Server {
     }
 }
 
-async fn serve(handler: Handler, transport: Draining) -> io::Result<()> {
+async fn serve(handler: impl ServerHandler, transport: Draining) -> io::Result<()> {
     match handler.serve(transport).await {
         Ok(service) => service.waiting().await.map(drop).map_err(io::Error::other),
         Err(ServerInitializeError::ConnectionClosed(_)) => Ok(()),

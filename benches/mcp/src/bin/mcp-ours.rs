@@ -15,5 +15,11 @@ async fn add(a: i32, b: i32) -> Sum {
 
 #[tokio::main]
 async fn main() -> std::io::Result<()> {
-    agent_tools::mcp::Server::new(tools![add]).stdio().await
+    let server = agent_tools::mcp::Server::new(tools![add]);
+    if std::env::args().len() == 1 {
+        return server.stdio().await;
+    }
+    let listener = tokio::net::TcpListener::bind("127.0.0.1:0").await?;
+    println!("{}", listener.local_addr()?);
+    server.http(listener).await
 }

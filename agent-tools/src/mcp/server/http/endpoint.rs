@@ -9,6 +9,7 @@ use axum::http::request::Parts;
 use axum::http::{HeaderMap, Method, StatusCode};
 use axum::response::{IntoResponse, Response};
 use axum::routing::{MethodRouter, any};
+use rmcp::ServerHandler;
 use rmcp::transport::common::http_header::HEADER_SESSION_ID;
 use rmcp::transport::{StreamableHttpServerConfig, StreamableHttpService};
 use subtle::ConstantTimeEq;
@@ -16,20 +17,19 @@ use tokio_util::sync::CancellationToken;
 
 use super::body::Bodies;
 use super::sessions::{OPENER, Sessions};
-use crate::mcp::server::Server;
-use crate::mcp::server::handler::Handler;
 use crate::mcp::server::owner::Owner;
 use crate::mcp::server::screening::Weight;
+use crate::mcp::server::{Mounted, Server};
 
-struct Endpoint {
+struct Endpoint<H> {
     server: Arc<Server>,
-    service: StreamableHttpService<Handler, Sessions>,
+    service: StreamableHttpService<Mounted<H>, Sessions>,
     sessions: Arc<Sessions>,
     bodies: Arc<Bodies>,
 }
 
 /// `ended` closes every session and stream.
-pub(super) fn route<S>(handler: Handler, ended: CancellationToken) -> MethodRouter<S>
+pub(super) fn route<S>(handler: Mounted<impl ServerHandler>, ended: CancellationToken) -> MethodRouter<S>
 where
     S: Clone + Send + Sync + 'static,
 {
@@ -47,7 +47,7 @@ where
     any(async move |request| endpoint.answer(request).await)
 }
 
-impl Endpoint {
+impl<H: ServerHandler> Endpoint<H> {
     async fn answer(&self, request: Request) -> Response {
         // A request that has been let in is a call that the server's end has to wait for.
         let _running = self.server.lifecycle.calls.token();

@@ -13,36 +13,55 @@ use std::io;
 use axum::Router;
 use axum::routing::MethodRouter;
 use reqwest::Url;
+use rmcp::ServerHandler;
 use tokio::net::TcpListener;
 use tokio_util::sync::CancellationToken;
 
-use super::Server;
-use super::handler::Handler;
 use super::lifecycle::Lifecycle;
+use super::{Mounted, Server};
 
 impl Server {
     /// Serves `/mcp` on `listener`, until it is [stopped](Self::stop_on). An address other than loopback
     /// needs a [token](Self::bearer_token) or [`external_auth`](Self::external_auth).
     pub async fn http(self, listener: TcpListener) -> io::Result<()> {
-        let address = listener.local_addr()?;
-        if !(address.ip().to_canonical().is_loopback() || self.token.is_some() || self.has_external_auth) {
-            return Err(io::Error::other(format!(
-                "whoever can reach {address} could call the tools: set a `bearer_token`, or say with \
-                 `external_auth` that something else signs callers in"
-            )));
-        }
-        let server = Self { lifecycle: Lifecycle::default(), ..self.allow_host(address.to_string()) };
-        let ended = CancellationToken::new();
-        let _end_sessions = ended.clone().drop_guard();
-        let app = Router::new().route("/mcp", endpoint::route(Handler::new(server.clone()), ended));
-        listener::serve(listener, app, &server).await;
-        Ok(())
+        self.alone().http(listener).await
     }
 
     /// The endpoint, for `Router::route("/mcp", ..)`. A layer in front of it supplies a request's
     /// `#[context]` values and its owner by putting [`Values`](agent_core::tool::Values) in its extensions.
     pub fn route<S: Clone + Send + Sync + 'static>(self) -> MethodRouter<S> {
-        endpoint::route(Handler::new(self), CancellationToken::new())
+        self.alone().route()
+    }
+}
+
+impl<H: ServerHandler> Mounted<H> {
+    /// As [`Server::http`].
+    pub async fn http(self, listener: TcpListener) -> io::Result<()> {
+        let address = listener.local_addr()?;
+        if !(address.ip().to_canonical().is_loopback()
+            || self.server.token.is_some()
+            || self.server.has_external_auth)
+        {
+            return Err(io::Error::other(format!(
+                "whoever can reach {address} could call the tools: set a `bearer_token`, or say with \
+                 `external_auth` that something else signs callers in"
+            )));
+        }
+        let handler = self.with_server(|it| Server {
+            lifecycle: Lifecycle::default(),
+            ..it.allow_host(address.to_string())
+        });
+        let server = handler.server.clone();
+        let ended = CancellationToken::new();
+        let _end_sessions = ended.clone().drop_guard();
+        let app = Router::new().route("/mcp", endpoint::route(handler, ended));
+        listener::serve(listener, app, &server).await;
+        Ok(())
+    }
+
+    /// As [`Server::route`].
+    pub fn route<S: Clone + Send + Sync + 'static>(self) -> MethodRouter<S> {
+        endpoint::route(self, CancellationToken::new())
     }
 }
 
