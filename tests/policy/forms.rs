@@ -2,13 +2,15 @@
 
 use std::time::Duration;
 
+use agent_core::agent::Limits;
 use agent_core::store::{MemoryStore, Runs};
 use agent_core::tool::{Decision, Form, PendingCall, ToolErrorKind};
 use agent_core::{Agent, Catalog, ToolContext, ToolError, tool, tools};
+use agent_tools::code_mode::CodeMode;
 use schemars::JsonSchema;
 use serde::Deserialize;
 
-use crate::support::{Log, call, making, outcomes};
+use crate::support::{Log, ask_clerk, call, clerk, code, making, outcomes};
 
 #[derive(Deserialize, JsonSchema)]
 struct Address {
@@ -39,6 +41,13 @@ impl Post {
             std::future::pending::<()>().await;
         }
         Ok(name)
+    }
+
+    /// Open the counter, and only then ask.
+    #[tool(idempotent)]
+    async fn open(&mut self, ctx: &ToolContext) -> Result<String, ToolError> {
+        self.0.add("opened");
+        ctx.ask("Who serves?").await
     }
 
     /// Ask which size.
@@ -132,4 +141,74 @@ async fn a_body_that_may_have_written_is_never_begun_again() {
     let answered = agent().run("go").saved_in(&runs).approve(async |_| Decision::answer("Bo")).await.unwrap();
     assert_eq!(outcomes(&answered), ["Bo"]);
     assert_eq!(log.take(), ["charged", "charged"]);
+}
+
+#[tokio::test]
+async fn a_form_never_leaves_a_state_half_written() {
+    let (catalog, _) = post();
+    let runs = Runs::new(MemoryStore::new());
+    let agent = |tool| Agent::builder(making([call(tool, "{}")])).tools(&catalog).build().unwrap();
+    assert_eq!(outcomes(&agent("open").run("go").saved_in(&runs).await.unwrap()), ["not_available"]);
+    let waiting = agent("ship").run("go").saved_in(&runs).approve(approve_or_defer).await.unwrap();
+    assert!(waiting.pending[0].form.is_some());
+    assert!(catalog.state::<Post>("ship").unwrap().is_sound().await);
+}
+
+async fn approve_or_defer(call: PendingCall) -> Decision {
+    if call.form.is_some() { Decision::defer() } else { Decision::approve() }
+}
+
+#[tokio::test]
+async fn the_form_of_an_agent_that_is_used_as_a_tool_suspends_its_callers_run() {
+    let (catalog, _) = post();
+    let model = making([call("size", "{}")]);
+    let clerk = clerk(model.clone(), &catalog).build().unwrap();
+    let agent = Agent::builder(making([ask_clerk()])).tools(clerk).build().unwrap();
+    let runs = Runs::new(MemoryStore::new());
+    let waiting = agent.run("go").saved_in(&runs).await.unwrap();
+    let pending = &waiting.pending[0];
+    assert_eq!(pending.form.as_ref().unwrap().message, "Which size?");
+    runs.decide(&waiting.run_id, &pending.id, Decision::answer("217")).await.unwrap();
+    assert_eq!(outcomes(&agent.resume(&runs, &waiting.run_id).await.unwrap()), ["done"]);
+    let told = format!("{:?}", model.requests()[1].results());
+    assert!(told.contains("217"), "{told}");
+}
+
+#[tokio::test]
+async fn a_scripts_form_goes_to_the_callback_and_never_suspends_the_run() {
+    let (catalog, _) = post();
+    let script = "try { return await tools.size({}) } catch (error) { return error.kind }";
+    let agent =
+        || Agent::builder(making([code(script)])).tools(CodeMode::new(catalog.clone())).build().unwrap();
+    let runs = Runs::new(MemoryStore::new());
+    assert_eq!(outcomes(&agent().run("go").saved_in(&runs).await.unwrap()), ["not_available"]);
+    let answered = agent().run("go").saved_in(&runs).approve(async |_| Decision::answer("7")).await.unwrap();
+    assert_eq!(outcomes(&answered), ["7"]);
+}
+
+#[tokio::test]
+async fn a_form_that_has_expired_is_denied() {
+    let (catalog, _) = post();
+    let agent = Agent::builder(making([call("size", "{}")])).tools(catalog).build().unwrap();
+    let runs = Runs::new(MemoryStore::new());
+    let expiring = agent.run("go").saved_in(&runs).limits(Limits::new().decision_time(Duration::ZERO));
+    assert_eq!(outcomes(&expiring.await.unwrap()), ["forbidden"]);
+}
+
+#[cfg(feature = "temporal")]
+#[tokio::test(flavor = "multi_thread")]
+#[ignore = "needs a Temporal server"]
+async fn a_run_on_temporal_waits_for_each_form() {
+    let (catalog, log) = post();
+    let agent = Agent::builder(agent_tests::plan::Plan(&[&[("ship", "{}")]])).tools(catalog).build().unwrap();
+    let served = crate::paths::temporal::Served::new(agent).await;
+    let run = served.runs.start("go").await.unwrap();
+    let address = Decision::answer(r#"{"city": "Riga", "floor": 4}"#);
+    for decision in [Decision::approve(), address, Decision::answer("5")] {
+        let pending = served.wait(&run).await.pending;
+        assert!(served.runs.decide(&run, &pending[0].id, Decision::answer("many")).await.is_err());
+        served.runs.decide(&run, &pending[0].id, decision).await.unwrap();
+    }
+    assert_eq!(outcomes(&served.wait(&run).await), ["5 to Riga, floor 4"]);
+    assert_eq!(log.take(), ["shipped"]);
 }

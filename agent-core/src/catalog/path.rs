@@ -89,7 +89,9 @@ impl Caller<'_> {
         }
         let call =
             PendingCall::new(self.call_id.as_deref().unwrap_or_default().to_owned(), &entry.spec, arguments);
-        Some(Arc::new(Asking::new(call, entry.spec.is_idempotent(), self.forms.clone())))
+        // Other callers would see what a dropped `&mut self` body had half written, idempotent or not.
+        let is_repeatable = entry.spec.is_idempotent() && !entry.writes_state;
+        Some(Arc::new(Asking::new(call, is_repeatable, self.forms.clone())))
     }
 
     pub(super) fn scope(&self) -> &Scope {

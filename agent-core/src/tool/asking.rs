@@ -32,7 +32,8 @@ pub(crate) struct Forms {
 /// What one attempt needs to ask anything.
 pub(crate) struct Asking {
     call: PendingCall,
-    is_idempotent: bool,
+    /// Whether the body can be dropped at any form, and begun again.
+    is_repeatable: bool,
     forms: Option<Arc<Forms>>,
     progress: Mutex<Asked>,
 }
@@ -43,6 +44,7 @@ struct Asked {
     waited: Duration,
     open: usize,
     open_since: Option<Instant>,
+    has_ended_before_any_effect: bool,
 }
 
 /// Stops the attempt's clock until it is dropped.
@@ -95,14 +97,18 @@ impl Forms {
 }
 
 impl Asking {
-    pub(crate) fn new(call: PendingCall, is_idempotent: bool, forms: Option<Arc<Forms>>) -> Self {
-        Self { call, is_idempotent, forms, progress: Mutex::default() }
+    pub(crate) fn new(call: PendingCall, is_repeatable: bool, forms: Option<Arc<Forms>>) -> Self {
+        Self { call, is_repeatable, forms, progress: Mutex::default() }
     }
 
     /// The time that does not count against the timeout.
     pub(super) fn waited(&self) -> Duration {
         let asked = lock(&self.progress);
         asked.waited + asked.open_since.map(|since| since.elapsed()).unwrap_or_default()
+    }
+
+    pub(super) fn has_ended_before_any_effect(&self) -> bool {
+        lock(&self.progress).has_ended_before_any_effect
     }
 
     fn pause(&self) -> Pause<'_> {
@@ -141,10 +147,11 @@ impl Asking {
         let call = PendingCall { is_question, reason, form: Some(form.clone()), ..self.call.clone() };
         let call = call.within(self.forms.as_ref().and_then(|forms| forms.decision_time));
         let given_up = || ToolError::cancelled("The call was given up while it waited for the user.");
-        let may_start_again = self.is_idempotent || form.may_start_again;
+        let may_start_again = self.is_repeatable || form.may_start_again;
         if let Some(forms) = self.forms.as_ref().filter(|forms| forms.can_suspend && may_start_again) {
             // Nothing is half done, so even a `&mut self` body may be dropped.
             ctx.wait();
+            lock(&self.progress).has_ended_before_any_effect = form.may_start_again;
             forms.wanted.get_or_init(|| call);
             forms.is_wanted.cancel();
             ctx.cancelled().await;

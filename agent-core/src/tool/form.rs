@@ -44,7 +44,8 @@ impl Form {
     }
 
     /// Says that the body has changed nothing so far. A saved run can then be suspended here, and begins the
-    /// body again once it has the answer. A read-only or idempotent tool need not say so.
+    /// body again once it has the answer. A read-only or idempotent tool need not say so, unless it has
+    /// `&mut` state.
     #[must_use]
     pub fn before_any_effect(self) -> Self {
         Self { may_start_again: true, ..self }

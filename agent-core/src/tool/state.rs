@@ -6,7 +6,7 @@ use std::sync::Arc;
 
 use tokio::sync::{OwnedRwLockReadGuard, OwnedRwLockWriteGuard, RwLock, RwLockReadGuard, RwLockWriteGuard};
 
-use super::{Opaque, ToolContext, ToolError};
+use super::{Asking, Opaque, ToolContext, ToolError};
 
 /// State that tools may change and the host can still reach. Clones share one value.
 ///
@@ -132,11 +132,12 @@ impl<T: ?Sized> Handle<T> {
 
     /// For a `&mut self` method.
     pub async fn write(&self, ctx: &ToolContext) -> Result<Writing<T>, ToolError> {
-        match self {
-            Self::Plain(_) => Err(ToolError::hidden("the state has no lock")),
-            Self::Locked(Shared(lock)) => sound(lock.clone().write_owned(), ctx).await.map(Writing::Locked),
-            Self::Boxed(Shared(lock)) => sound(lock.clone().write_owned(), ctx).await.map(Writing::Boxed),
-        }
+        let guard = match self {
+            Self::Plain(_) => return Err(ToolError::hidden("the state has no lock")),
+            Self::Locked(Shared(lock)) => WriteGuard::Locked(sound(lock.clone().write_owned(), ctx).await?),
+            Self::Boxed(Shared(lock)) => WriteGuard::Boxed(sound(lock.clone().write_owned(), ctx).await?),
+        };
+        Ok(Writing { guard, asking: ctx.asking.clone() })
     }
 
     /// For a `self: Arc<Self>` method.
@@ -180,17 +181,21 @@ impl<T: ?Sized> Reading<T> {
     }
 }
 
-#[derive(Debug)]
-pub enum Writing<T: ?Sized> {
+pub struct Writing<T: ?Sized> {
+    guard: WriteGuard<T>,
+    asking: Option<Arc<Asking>>,
+}
+
+enum WriteGuard<T: ?Sized> {
     Locked(OwnedRwLockWriteGuard<Guarded<T>>),
     Boxed(OwnedRwLockWriteGuard<Guarded<Box<T>>>),
 }
 
 impl<T: ?Sized> Writing<T> {
     pub fn get(&self) -> &T {
-        match self {
-            Self::Locked(guard) => &guard.value,
-            Self::Boxed(guard) => &guard.value,
+        match &self.guard {
+            WriteGuard::Locked(guard) => &guard.value,
+            WriteGuard::Boxed(guard) => &guard.value,
         }
     }
 
@@ -203,15 +208,30 @@ impl<T: ?Sized> Writing<T> {
     }
 
     pub(crate) fn marked(&mut self, half_written: bool) -> &mut T {
-        match self {
-            Self::Locked(guard) => {
+        match &mut self.guard {
+            WriteGuard::Locked(guard) => {
                 guard.half_written = half_written;
                 &mut guard.value
             }
-            Self::Boxed(guard) => {
+            WriteGuard::Boxed(guard) => {
                 guard.half_written = half_written;
                 &mut guard.value
             }
         }
+    }
+}
+
+/// A body that a run drops at a form has not stopped midway, if it says that it has changed nothing.
+impl<T: ?Sized> Drop for Writing<T> {
+    fn drop(&mut self) {
+        if self.asking.as_ref().is_some_and(|asking| asking.has_ended_before_any_effect()) {
+            self.marked(false);
+        }
+    }
+}
+
+impl<T: ?Sized> fmt::Debug for Writing<T> {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.debug_struct("Writing").finish_non_exhaustive()
     }
 }
