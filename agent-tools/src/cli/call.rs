@@ -55,6 +55,11 @@ impl Cli {
         };
         let yes = *yes;
         let decide = move |call: PendingCall| {
+            if call.form.is_some() && call.is_question {
+                return std::future::ready(Decision::deny(
+                    "`call` cannot answer one: use `run`, `chat` or `mcp`.",
+                ));
+            }
             let reason = call.reason.map(|reason| format!(" {reason}")).unwrap_or_default();
             let refusal = || Decision::deny(format!("It needs approval: pass --yes.{reason}"));
             std::future::ready(if yes { Decision::approve() } else { refusal() })

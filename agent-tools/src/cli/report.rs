@@ -6,7 +6,7 @@ use std::time::SystemTime;
 use agent_core::ToolError;
 use agent_core::agent::{self, CallRecord, CallStatus, Metrics, RunError, RunResult, Stop};
 use agent_core::message::{Citation, ToolCall};
-use agent_core::tool::PendingCall;
+use agent_core::tool::{Form, PendingCall};
 use jiff::Timestamp;
 use serde::Serialize;
 
@@ -75,6 +75,8 @@ struct Open<'a> {
     reason: Option<&'a str>,
     #[serde(skip_serializing_if = "Option::is_none")]
     preview: Option<&'a str>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    form: Option<&'a Form>,
     #[serde(skip_serializing_if = "Not::not")]
     external: bool,
 }
@@ -94,7 +96,16 @@ impl<'a> Decided<'a> {
 impl<'a> Open<'a> {
     fn of(ToolCall { id, name, arguments, .. }: &'a ToolCall) -> Self {
         let arguments = Embedded::parse(arguments);
-        Self { id, name, arguments, expires_at: None, reason: None, preview: None, external: false }
+        Self {
+            id,
+            name,
+            arguments,
+            expires_at: None,
+            reason: None,
+            preview: None,
+            form: None,
+            external: false,
+        }
     }
 
     fn pending(call: &'a PendingCall) -> Self {
@@ -105,6 +116,7 @@ impl<'a> Open<'a> {
             expires_at: call.expires_at.map(timestamp),
             reason: call.reason.as_deref(),
             preview: call.preview.as_deref(),
+            form: call.form.as_ref(),
             external: call.is_external,
         }
     }
@@ -161,5 +173,20 @@ impl<'a> Report<'a> {
             metrics,
             citations: &[],
         }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use serde_json::json;
+
+    use super::*;
+
+    #[test]
+    fn a_pending_call_has_its_form() {
+        let form = json!({ "message": "How many?", "schema": { "properties": { "answer": {} } } });
+        let call = json!({ "id": "c", "name": "ship", "arguments": "{}", "is_question": true, "form": form });
+        let call: PendingCall = serde_json::from_value(call).unwrap();
+        assert_eq!(json!(Open::pending(&call))["form"], form);
     }
 }

@@ -60,7 +60,7 @@ pub(super) enum RunsCommand {
         #[arg(default_value = "")]
         reason: String,
     },
-    /// Answer a question that the model asked.
+    /// Answer a question that the model asked, or a tool's form.
     Answer {
         #[command(flatten)]
         call: OneCall,
