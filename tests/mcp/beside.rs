@@ -10,12 +10,13 @@ use rmcp::model::{
     ServerConfig,
 };
 use rmcp::service::RequestContext;
-use rmcp::{ErrorData, RoleServer, ServerHandler};
+use rmcp::{ErrorData, RoleServer, ServerHandler, ServiceExt};
 use serde::de::DeserializeOwned;
 use serde_json::{Value, json};
+use tokio::io::{AsyncBufReadExt, AsyncWriteExt, BufReader};
 use tokio::sync::watch;
 
-use crate::support::{app, mount, names, soon};
+use crate::support::{app, call_text, meta, mount, names, soon, text};
 use crate::visitor::{Events, Visitor};
 
 type Context = RequestContext<RoleServer>;
@@ -116,4 +117,21 @@ async fn clients_are_told_when_the_catalog_is_replaced() {
         assert!(soon(client.changed()).await.unwrap().is_empty());
         assert!(tools.call("tide", "{}").await.is_err());
     }
+}
+
+#[tokio::test]
+async fn it_is_a_handler_for_a_transport_of_rmcps_own() {
+    let (client, server) = tokio::io::duplex(4096);
+    let handler = Server::new(tools![tide]).beside(Library);
+    tokio::spawn(async { handler.serve(server).await.unwrap().waiting().await });
+    let mut client = BufReader::new(client);
+    let mut call = async |tool: &str, arguments: &str| {
+        client.write_all((call_text(tool, arguments, &meta(json!({}))) + "\n").as_bytes()).await.unwrap();
+        let mut line = String::new();
+        soon(client.read_line(&mut line)).await.unwrap();
+        line.parse::<Value>().unwrap()
+    };
+    assert_eq!(text(&call("tide", "{}").await), "high");
+    assert!(text(&call("tide", r#"{"port": 1}"#).await).contains("invalid_input"));
+    assert_eq!(call("find", r#"{"uri": "book://2"}"#).await["result"]["content"][0]["uri"], "book://2");
 }

@@ -16,6 +16,7 @@ mod peers;
 mod replies;
 mod results;
 mod secrets;
+mod shutdown;
 mod stdio;
 mod support;
 mod visitor;
