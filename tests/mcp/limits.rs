@@ -161,10 +161,15 @@ async fn of_1000_sessions_those_that_behave_are_answered_within_200_mb() {
             .await
     };
     let act = async |(n, visitor): (usize, &Visitor)| match n % 10 {
-        0 => vec![
-            raw(visitor, 1, json!({ "name": "chatty" })).await,
-            raw(visitor, 2, json!({ "name": "bulk" })).await,
-        ],
+        0 => {
+            let unread = vec![
+                raw(visitor, 1, json!({ "name": "chatty", "arguments": { "ledger": ledger(n).0 } })).await,
+                raw(visitor, 2, json!({ "name": "bulk" })).await,
+            ];
+            // The peak counts only once all that is never read has been produced.
+            ledger(n).until("reported").await;
+            unread
+        }
         1 => {
             let call =
                 raw(visitor, 1, json!({ "name": "transfer", "arguments": { "ledger": ledger(n).0 } })).await;
