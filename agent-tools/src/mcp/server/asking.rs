@@ -137,7 +137,7 @@ impl ByResult {
 
     async fn ask_about_inner(&self, call: &PendingCall, closing: impl Future<Output = ()>) -> Decision {
         let (answer, answered) = oneshot::channel();
-        let _ = self.inner_questions.send(InnerQuestion { call: call.clone(), answer });
+        let _ = self.inner_questions.send(InnerQuestion { call: Box::new(call.clone()), answer });
         let decision = tokio::select! {
             biased;
             decision = answered => decision.ok(),

@@ -171,14 +171,15 @@ impl<H: ServerHandler> ServerHandler for Mounted<H> {
     ) -> Result<model::CallToolResponse, ErrorData> {
         let request = self.request(&context);
         if self.server.catalog().get(&call.name).is_some() {
-            return request.call(call).await;
+            // The SDK copies this future a dozen times as it spawns it, so the large parts are boxed.
+            return Box::pin(request.call(call)).await;
         }
         let _running = (self.server.lifecycle.calls.token(), request.admit()?);
         let name = call.name.clone();
         match self.own.call_tool(call, context.clone()).await {
             // It has no tools, so the catalog words the refusal, with the nearest name.
             Err(error) if error.code == ErrorCode::METHOD_NOT_FOUND => {
-                request.call(model::CallToolRequestParams::new(name)).await
+                Box::pin(request.call(model::CallToolRequestParams::new(name))).await
             }
             answer => answer,
         }
@@ -209,7 +210,7 @@ impl<H: ServerHandler> ServerHandler for Mounted<H> {
         };
         tokio::select! {
             ended = self.own.listen(subscription) => ended,
-            never = announce => never,
+            never = Box::pin(announce) => never,
             () = self.server.lifecycle.closing.cancelled() => Ok(()),
         }
     }

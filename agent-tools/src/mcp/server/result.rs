@@ -26,7 +26,7 @@ pub(super) async fn success(output: &ToolOutput, schema: Option<&Value>) -> Call
     };
     let value = value.map(|value| if needs_wrapper(schema) { json!({ "result": value }) } else { value });
     let value = match value.filter(Value::is_object) {
-        Some(value) if output.is_cut() => fitted(value, schema).await,
+        Some(value) if output.is_cut() => Box::pin(fitted(value, schema)).await,
         whole => whole,
     };
     match value {

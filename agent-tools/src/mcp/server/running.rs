@@ -25,7 +25,7 @@ pub(super) struct Running {
 
 /// A call that a script or a tool made, and that waits for the client's user.
 pub(super) struct InnerQuestion {
-    pub(super) call: PendingCall,
+    pub(super) call: Box<PendingCall>,
     pub(super) answer: oneshot::Sender<Decision>,
 }
 
@@ -122,7 +122,8 @@ async fn forward(
         let mut params = ProgressNotificationParam::new(token.clone(), done);
         params.total = report.steps.map(|(_, total)| total as f64);
         params.message = Some(report.message).filter(|message| !message.is_empty());
-        if context.peer.notify_progress(params).await.is_err() {
+        // Boxed so that the calls with no progress, which are most, have a small future.
+        if Box::pin(context.peer.notify_progress(params)).await.is_err() {
             return;
         }
     }

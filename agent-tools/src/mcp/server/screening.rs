@@ -44,7 +44,7 @@ fn even_null<'de, D: Deserializer<'de>>(deserializer: D) -> Result<Option<&'de R
 pub(super) fn screen<'a>(bytes: &'a [u8], catalog: &Catalog) -> Result<(Cow<'a, [u8]>, Weight), String> {
     let mut screened = Cow::Borrowed(bytes);
     if let Ok(Message { method, params }) = serde_json::from_slice(bytes) {
-        let is_heavy = |bytes: &[u8]| Outline::of(bytes).weight() > HEAVIEST_METADATA;
+        let is_heavy = |bytes: &[u8]| Outline::is_heavier(bytes, HEAVIEST_METADATA);
         if params.meta.is_some_and(|meta| is_heavy(meta.get().as_bytes())) {
             return Err(format!("its `_meta` takes more than {HEAVIEST_METADATA} bytes"));
         }

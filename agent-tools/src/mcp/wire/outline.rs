@@ -32,9 +32,15 @@ impl Outline {
         outline
     }
 
+    /// What is too short to weigh so much is not read.
+    pub(in crate::mcp) fn is_heavier(bytes: &[u8], weight: usize) -> bool {
+        bytes.len() > weight / (1 + VALUE_BYTES) && Self::of(bytes).weight() > weight
+    }
+
     pub(super) fn feed(&mut self, bytes: &[u8]) {
         self.bytes += bytes.len();
-        for &byte in bytes {
+        let mut bytes = bytes.iter().copied();
+        while let Some(byte) = self.next_of_note(&mut bytes) {
             if self.is_in_string {
                 self.is_in_string = self.is_escaped || byte != b'"';
                 self.is_escaped = !self.is_escaped && byte == b'\\';
@@ -62,6 +68,15 @@ impl Outline {
                     self.keep(byte);
                 }
             }
+        }
+    }
+
+    /// Most of a message is the text of inner strings, of which only the end matters.
+    fn next_of_note(&self, bytes: &mut impl Iterator<Item = u8>) -> Option<u8> {
+        if self.is_in_string && !self.is_escaped && self.depth != 1 {
+            bytes.find(|byte| matches!(byte, b'"' | b'\\'))
+        } else {
+            bytes.next()
         }
     }
 
