@@ -13,7 +13,9 @@ async def main(place: str, revision: str, ledger: str) -> None:
     order: dict[str, Any] = {}
 
     async def answer(context: Any, params: Any) -> ElicitResult:
-        return ElicitResult(action="accept", content={}) if order["approves"] else ElicitResult(action="decline")
+        return (
+            ElicitResult(action="accept", content={}) if order["approves"] else ElicitResult(action="decline")
+        )
 
     async def obey(client: Client, order: dict[str, Any]) -> None:
         said: dict[str, Any]
