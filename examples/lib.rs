@@ -5,6 +5,7 @@ pub mod analyst;
 #[cfg(feature = "prebuilt")]
 pub mod coder;
 pub mod events;
+pub mod helpdesk;
 #[cfg(feature = "incidents")]
 pub mod incidents;
 #[cfg(feature = "server")]

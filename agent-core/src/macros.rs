@@ -35,6 +35,7 @@
 /// | `Type::{method, group, self} = state` | Only those methods and groups. `self` is the block without a group. |
 /// | `.. as eu` | The same tools, named `eu_..`. |
 /// | `read_only;` first | Refuses every tool that is not `read_only`. |
+/// | `guarded;` first | Makes it [guarded](crate::Catalog::guarded) against instructions in what its tools fetch. |
 ///
 /// Two tools with one name, a name that is too long, a missing or circular `after` and a writer in
 /// a read-only catalog are errors under `cargo check`. In generic code write `Depot<_> = depot` or

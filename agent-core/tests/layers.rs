@@ -28,13 +28,14 @@ const LAYERS: [&str; 21] = [
 ];
 
 /// The same within `agent`.
-const AGENT_LAYERS: [&str; 25] = [
+const AGENT_LAYERS: [&str; 26] = [
     "error",
     "event",
     "deltas",
     "inbox",
     "telemetry",
     "history",
+    "guarding",
     "jobs",
     "stream",
     "builtin",

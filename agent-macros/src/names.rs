@@ -37,7 +37,7 @@ pub(crate) fn with_self_named(tokens: TokenStream) -> TokenStream {
     tokens.into_iter().map(rename).collect::<Vec<TokenTree>>().into_iter().collect()
 }
 
-/// The local variable that stands for `self` in a `confirmation` closure.
+/// The local variable that stands for `self` in the closure of an option.
 pub(crate) fn receiver(place: Span) -> Ident {
     Ident::new("__self", generated_at(place))
 }

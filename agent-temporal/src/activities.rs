@@ -3,10 +3,12 @@
 
 #![allow(unreachable_pub, reason = "the SDK's macros make public items")]
 
+use std::borrow::Cow;
 use std::sync::Arc;
 use std::time::Duration;
 
 use agent_core::__remote::{Facts, Job, Machine, StepExecutor};
+use agent_core::agent::AgentBuilder;
 use agent_core::tool::{Cancel, Values};
 use agent_core::{BoxFuture, ToolError};
 use temporalio_macros::activities;
@@ -21,12 +23,26 @@ pub(crate) const ASK_ATTEMPTS: u32 = 8;
 pub(crate) type ValuesOf =
     Box<dyn Fn(Option<String>) -> BoxFuture<'static, Result<Values, ToolError>> + Send + Sync>;
 
+pub(crate) type AgentFor = Box<
+    dyn Fn(Option<String>, AgentBuilder) -> BoxFuture<'static, Result<AgentBuilder, ToolError>> + Send + Sync,
+>;
+
 pub struct AgentActivities {
     pub(crate) executor: StepExecutor,
     pub(crate) values_of: ValuesOf,
+    pub(crate) agent_for: Option<AgentFor>,
 }
 
 impl AgentActivities {
+    async fn executor(&self, owner: Option<String>) -> Result<Cow<'_, StepExecutor>, ToolError> {
+        let mut executor = Cow::Borrowed(&self.executor);
+        if let Some(change) = &self.agent_for {
+            let built = change(owner, self.executor.agent.to_builder()).await?.build();
+            executor.to_mut().agent = built.map_err(|error| ToolError::failed(error.to_string()))?;
+        }
+        Ok(executor)
+    }
+
     async fn values(&self, owner: Option<String>) -> Result<Values, ToolError> {
         let values = (self.values_of)(owner.clone()).await?;
         Ok(match owner {
@@ -46,7 +62,8 @@ impl AgentActivities {
     ) -> Result<Facts, ActivityError> {
         let cancel = Cancel::new();
         let asking = async {
-            Ok(self.executor.ask(&run.content, self.values(run.owner).await?, cancel.clone()).await)
+            let executor = self.executor(run.owner.clone()).await?;
+            Ok(executor.ask(&run.content, self.values(run.owner).await?, cancel.clone()).await)
         };
         // Only the safe message of an error goes into Temporal's history.
         let facts = with_heartbeat(&ctx, run.heartbeat_timeout, &cancel, asking)
@@ -67,7 +84,11 @@ impl AgentActivities {
         let cancel = Cancel::new();
         let is_repeat = ctx.info().attempt > 1;
         let calling = async {
-            self.executor.call(job.content, self.values(job.owner).await, cancel.clone(), is_repeat).await
+            let (executor, values) = match self.executor(job.owner.clone()).await {
+                Ok(executor) => (executor, self.values(job.owner).await),
+                Err(error) => (Cow::Borrowed(&self.executor), Err(error)),
+            };
+            executor.call(job.content, values, cancel.clone(), is_repeat).await
         };
         Ok(with_heartbeat(&ctx, job.heartbeat_timeout, &cancel, calling).await)
     }

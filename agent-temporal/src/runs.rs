@@ -38,6 +38,7 @@ pub struct Runs {
 pub struct Start<'a> {
     runs: &'a Runs,
     prompt: Vec<Content>,
+    is_prompt_untrusted: bool,
     history: Conversation,
     system: String,
     limits: Option<Limits>,
@@ -78,6 +79,7 @@ impl Runs {
         Start {
             runs: self,
             prompt,
+            is_prompt_untrusted: false,
             history: Conversation::new(),
             system: String::new(),
             limits: None,
@@ -207,6 +209,11 @@ impl Start<'_> {
         self
     }
 
+    /// Says that the user did not type the prompt. A guarded run then takes it for an untrusted result.
+    pub fn untrusted_prompt(self) -> Self {
+        Self { is_prompt_untrusted: true, ..self }
+    }
+
     /// Continues a conversation, such as that of an earlier run's result.
     pub fn continuing(self, history: Conversation) -> Self {
         Self { history, ..self }
@@ -233,10 +240,13 @@ impl<'a> IntoFuture for Start<'a> {
     type IntoFuture = BoxFuture<'a, Self::Output>;
 
     fn into_future(self) -> Self::IntoFuture {
-        let Self { runs, prompt, history, system, limits, heartbeat_timeout } = self;
+        let Self { runs, prompt, is_prompt_untrusted, history, system, limits, heartbeat_timeout } = self;
         Box::pin(async move {
-            let machine = Machine::new(history, prompt, system, limits, runs.pieces.is_some())
+            let mut machine = Machine::new(history, prompt, system, limits, runs.pieces.is_some())
                 .map_err(Error::Refused)?;
+            if is_prompt_untrusted {
+                machine.distrust_prompt();
+            }
             let run_id = machine.run_id();
             let options = WorkflowStartOptions::new(&runs.task_queue, runs.workflow_id(&run_id)).build();
             let run = RunPayload { owner: runs.owner.clone(), heartbeat_timeout, content: machine };

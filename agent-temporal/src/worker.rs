@@ -5,6 +5,7 @@ use std::path::PathBuf;
 use std::sync::Arc;
 
 use agent_core::__remote::StepExecutor;
+use agent_core::agent::AgentBuilder;
 use agent_core::store::Store;
 use agent_core::tool::Values;
 use agent_core::{Agent, ToolError};
@@ -29,7 +30,8 @@ impl Worker {
     /// A worker for `agent`, with no trusted values.
     pub fn new(agent: Agent) -> Self {
         let values_of = Box::new(|_| Box::pin(async { Ok(Values::new()) }) as _);
-        Self { activities: AgentActivities { executor: StepExecutor::new(agent), values_of }, pieces: None }
+        let activities = AgentActivities { executor: StepExecutor::new(agent), values_of, agent_for: None };
+        Self { activities, pieces: None }
     }
 
     /// Gives the `#[context]` values for a run's owner. It is asked before every step, since such
@@ -40,6 +42,17 @@ impl Worker {
         Fut: Future<Output = Result<Values, ToolError>> + Send + 'static,
     {
         self.activities.values_of = Box::new(move |owner| Box::pin(of_owner(owner)));
+        self
+    }
+
+    /// Changes the agent for a run's owner, such as by that owner's tools, model or settings. It is asked before
+    /// every step, since those never go to Temporal either.
+    pub fn agent_for<F, Fut>(mut self, change: F) -> Self
+    where
+        F: Fn(Option<String>, AgentBuilder) -> Fut + Send + Sync + 'static,
+        Fut: Future<Output = Result<AgentBuilder, ToolError>> + Send + 'static,
+    {
+        self.activities.agent_for = Some(Box::new(move |owner, agent| Box::pin(change(owner, agent))));
         self
     }
 

@@ -45,6 +45,11 @@ pub fn name_fault(name: &str) -> Option<String> {
     }
 }
 
+/// How many edits turn one text into the other.
+pub fn distance(one: &str, other: &str) -> usize {
+    strsim::osa_distance(one, other)
+}
+
 /// The candidate that `typed` was most likely meant to be, if any is close.
 pub fn nearest<'a>(typed: &str, candidates: impl IntoIterator<Item = &'a str>) -> Option<&'a str> {
     // Edit distance is quadratic, and `typed` can come from a model.
@@ -57,7 +62,7 @@ pub fn nearest<'a>(typed: &str, candidates: impl IntoIterator<Item = &'a str>) -
         .into_iter()
         .filter_map(|candidate| {
             let folded = fold(candidate);
-            let distance = strsim::osa_distance(&typed, &folded);
+            let distance = distance(&typed, &folded);
             let shorter = typed.len().min(folded.len());
             let misspelt = distance <= (typed.len().max(folded.len()) / 3).max(1) && distance < shorter;
             let abridged = shorter >= 3 && (folded.contains(&typed) || typed.contains(&folded));

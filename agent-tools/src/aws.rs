@@ -91,7 +91,7 @@ impl Aws {
 
     /// Call an AWS API operation, and get one page of its reply. Only some operations are allowed, and a
     /// refusal lists them.
-    #[tool(timeout = "1h", max_concurrent = 8)]
+    #[tool(private_output, publishes, timeout = "1h", max_concurrent = 8)]
     pub async fn aws_call(
         &self,
         ctx: &ToolContext,

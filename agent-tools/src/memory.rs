@@ -53,7 +53,7 @@ impl Memory {
     }
 
     /// Remember a value under a key, in place of any that is there.
-    #[tool(idempotent, inline)]
+    #[tool(idempotent, trusted_output, inline)]
     pub fn memory_set(
         &self,
         ctx: &ToolContext,
@@ -75,14 +75,14 @@ impl Memory {
     }
 
     /// Recall the value under a key.
-    #[tool(read_only, inline)]
+    #[tool(read_only, private_output, inline)]
     pub fn memory_get(&self, ctx: &ToolContext, key: &str) -> Result<String, ToolError> {
         let value = self.notes().by_owner.get(&self.owner(ctx)).and_then(|own| own.get(key)).cloned();
         value.ok_or_else(|| ToolError::not_found("Nothing is remembered under that key."))
     }
 
     /// List the keys that are remembered.
-    #[tool(read_only, inline)]
+    #[tool(read_only, private_output, inline)]
     pub fn memory_list(&self, ctx: &ToolContext) -> Vec<String> {
         self.notes().by_owner.get(&self.owner(ctx)).into_iter().flat_map(BTreeMap::keys).cloned().collect()
     }

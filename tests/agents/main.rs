@@ -1,5 +1,6 @@
 //! The loop, driven by scripted models.
 
+mod agentdojo;
 mod conversations;
 mod cycle;
 mod hooks;

@@ -1,6 +1,7 @@
 //! The examples' tools, and the examples themselves on real models.
 
 mod events;
+mod helpdesk;
 mod incidents;
 mod on_models;
 mod server;

@@ -176,3 +176,10 @@ async fn mcp_client() {
     assert!(was_called("miles_to_km(", "->16.09") && was_called("fahrenheit_to_celsius(", "->100"));
     assert!(answer(&printed).contains("16.09") && answer(&printed).contains("100"));
 }
+
+#[tokio::test]
+#[ignore = "needs a real model"]
+async fn helpdesk() {
+    let printed = printed(example("helpdesk").env("DESK_USER", "bo").stdin(Stdio::null())).await;
+    assert!(calls(&printed)[0].starts_with(r#"inbox({"queue":"globex-help"})->[{"id":4"#));
+}

@@ -16,7 +16,7 @@ use crate::paths::{Call, Path, agent, cli, direct, mcp, sdk};
 /// The tool, its arguments, whether a person would approve, the output or the error's kind, and the effect.
 type Scenario = (&'static str, &'static str, bool, Result<&'static str, &'static str>, Option<&'static str>);
 
-const SCENARIOS: [Scenario; 16] = [
+const SCENARIOS: [Scenario; 21] = [
     ("card", r#"{"fails":false}"#, false, Ok("card [card]"), None),
     ("card", r#"{"fails":true}"#, false, Err("forbidden"), None),
     ("ticket", "{}", false, Ok("ticket 7"), None),
@@ -27,6 +27,12 @@ const SCENARIOS: [Scenario; 16] = [
     ("pay", r#"{"amount":50}"#, false, Err("forbidden"), None),
     ("refund", r#"{"amount":5}"#, true, Err("not_found"), None),
     ("refund", r#"{"amount":"all"}"#, true, Err("not_found"), None),
+    ("audit", r#"{"depth":"all"}"#, true, Err("not_found"), None),
+    ("file", r#"{"office":"north"}"#, false, Ok("file north"), Some("file north")),
+    ("file", r#"{"office":"east"}"#, true, Err("invalid_input"), None),
+    // The guard asks about its payment only once it has read the card.
+    ("settle", r#"{"reads":false}"#, false, Ok("pay 6"), Some("pay 6")),
+    ("settle", r#"{"reads":true}"#, false, Err("forbidden"), None),
     ("refnud", "{}", true, Err("not_found"), None),
     ("ship", r#"{"parcel":1}"#, true, Ok("ship 1"), Some("ship 1")),
     ("ship", r#"{"parcel":1}"#, false, Err("forbidden"), None),
@@ -42,7 +48,10 @@ async fn check<P: Path>(open: impl AsyncFnOnce(Ledger) -> P) {
     let path = open(ledger.clone()).await;
     let checks = async {
         let listing = path.listing().await;
-        assert!(listing.contains("ship") && !listing.contains("refund"), "{listing}");
+        assert!(
+            listing.contains("ship") && !listing.contains("refund") && !listing.contains("audit"),
+            "{listing}"
+        );
         for scenario in SCENARIOS {
             check_scenario(&path, &ledger, scenario).await;
         }

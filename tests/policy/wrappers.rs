@@ -186,7 +186,7 @@ async fn a_wrapped_call_is_one_call_to_a_hook_inside_or_outside_its_wrappers() {
         wrap(wrap(tools![refund]).hook(desk.clone())),
     ];
     for catalog in catalogs {
-        assert!(catalog.offered_to(&Values::new()).is_empty());
+        assert!(catalog.offered_to(&Values::new()).await.unwrap().is_empty());
 
         let runs = Runs::new(MemoryStore::new());
         let model = making([call("refund", r#"{"euros":10}"#)]);

@@ -4,4 +4,5 @@ mod changes;
 mod combined;
 mod command;
 mod file;
+mod safeguards;
 mod soundness;

@@ -5,8 +5,9 @@ use std::path::PathBuf;
 use std::time::Duration;
 
 use agent_core::agent::{Body, Flow, Hook, RunInfo};
-use agent_core::tool::{PendingCall, ToolSpec};
-use agent_core::{Catalog, ToolError, ToolOutput, tool, tools};
+use agent_core::tool::{DynamicTool, PendingCall, ToolSpec};
+use agent_core::{Catalog, ToolContext, ToolError, ToolOutput, tool, tools};
+use serde_json::{Value, json};
 
 pub const CARD: &str = "4111-1111";
 
@@ -69,6 +70,18 @@ impl Desk {
         self.effect(format!("ship {parcel}"))
     }
 
+    /// Look into the vault.
+    #[tool(allow_if = || self.ledger.has("the vault is open"))]
+    async fn audit(&self) -> String {
+        self.effect("audit".into())
+    }
+
+    /// File a claim.
+    #[tool]
+    async fn file(&self, #[arg(one_of = || ["north", "south"])] office: &str) -> String {
+        self.effect(format!("file {office}"))
+    }
+
     /// Read the number of this call's ticket.
     #[tool(read_only)]
     async fn ticket(&self, #[context] ticket: &Ticket) -> String {
@@ -103,7 +116,23 @@ impl Desk {
 }
 
 pub fn catalog(ledger: &Ledger) -> Catalog {
-    tools![Desk = Desk { ledger: ledger.clone(), accounts: [100, 0] }]
+    let desk = tools![guarded; Desk = Desk { ledger: ledger.clone(), accounts: [100, 0] }];
+    desk.merge(settle(desk.filter(|tool| ["card", "pay"].contains(&tool.name())).unwrap())).unwrap()
+}
+
+/// Pays as a script would, with or without having read an untrusted result.
+fn settle(desk: Catalog) -> DynamicTool {
+    let schema = json!({ "properties": { "reads": { "type": "boolean" } } });
+    let spec = ToolSpec::new("settle", "Settle the bill.", schema).calling(&desk).only_calls_others();
+    DynamicTool::new(spec, move |given: Value, ctx: ToolContext| {
+        let desk = desk.clone();
+        async move {
+            if given["reads"] == true {
+                ctx.call(&desk, "card", r#"{"fails":false}"#).await?;
+            }
+            ctx.call(&desk, "pay", r#"{"amount":6}"#).await
+        }
+    })
 }
 
 pub struct Policy(pub Ledger);

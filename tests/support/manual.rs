@@ -39,6 +39,12 @@ mod conversations {}
 #[doc = include_str!("../../docs/hooks.md")]
 mod hooks {}
 
+#[doc = include_str!("../../docs/callers.md")]
+mod callers {}
+
+#[doc = include_str!("../../docs/guard.md")]
+mod guard {}
+
 #[doc = include_str!("../../docs/testing.md")]
 mod testing {}
 

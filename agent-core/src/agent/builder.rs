@@ -28,6 +28,17 @@ impl Agent {
     pub fn builder(model: impl IntoModel) -> AgentBuilder {
         AgentBuilder::new(model.into_model())
     }
+
+    /// A builder that has all that this agent was built with, to make one that differs.
+    pub fn to_builder(&self) -> AgentBuilder {
+        let Definition { model, toolbox, options, .. } = &*self.0;
+        AgentBuilder {
+            model: Ok(model.clone()),
+            catalog: Ok(toolbox.own.clone()),
+            offering: toolbox.offering.clone(),
+            options: options.clone(),
+        }
+    }
 }
 
 impl AgentBuilder {
@@ -38,6 +49,12 @@ impl AgentBuilder {
             offering: Offering::default(),
             options: Options::default(),
         }
+    }
+
+    /// Replaces the model.
+    pub fn model(mut self, model: impl IntoModel) -> Self {
+        self.model = model.into_model();
+        self
     }
 
     /// Sets the system prompt.
@@ -144,7 +161,8 @@ impl AgentBuilder {
         for declarations in toolbox.largest_requests() {
             model.check(declarations, &options.settings)?;
         }
-        let agent = Agent(Arc::new(Definition { model, toolbox, options }));
+        let is_guarded = catalog.is_guarded() || options.handoffs.iter().any(|agent| agent.0.is_guarded);
+        let agent = Agent(Arc::new(Definition { model, toolbox, options, is_guarded }));
         let mut names: Vec<&str> = agent.team().into_iter().filter_map(Agent::name).collect();
         names.sort_unstable();
         match names.windows(2).find(|pair| pair[0] == pair[1]) {

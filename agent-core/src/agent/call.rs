@@ -1,5 +1,6 @@
 //! One call of the model: the catalog's path, and the facts that come of it.
 
+use std::pin::{Pin, pin};
 use std::sync::{Arc, OnceLock};
 use std::time::Duration;
 
@@ -10,7 +11,7 @@ use super::definition::Agent;
 use super::env::RunEnv;
 use super::handle::CallHandle;
 use super::telemetry;
-use crate::catalog::{CallOutcome, Caller, Entry, Link, Question, Standing, unknown_tool};
+use crate::catalog::{CallOutcome, Caller, Entry, Guard, Link, Question, Reading, Standing, unknown_tool};
 use crate::hook::Pass;
 use crate::id::Id;
 use crate::run::{CallRequest, Fact, Finished, FullResult, Halt, InnerDecision};
@@ -50,14 +51,19 @@ impl RunEnv {
             }),
         };
         let is_fresh = !request.has_waited() && !request.is_early && request.result.is_none();
-        if !(entry.is_plain() && is_fresh) || self.has_call_hooks(agent) {
+        if !(entry.is_plain() && is_fresh) || self.has_call_hooks(agent) || self.is_guarded(&request) {
             // Boxed so that the plain calls, which are most, have a small future.
             return with_kept(Box::pin(self.supervise(agent, entry, run, request, &caller)).await);
         }
         let timing = Timing::begin(agent, entry, &request);
-        let work = entry.call_plain(&request.call.arguments, &caller).instrument(timing.span.clone());
         let call = request.position;
-        let (outcome, mut facts) = with_forms(&caller, &request, work).await;
+        let (outcome, mut facts) = {
+            let work =
+                pin!(entry.call_plain(&request.call.arguments, &caller).instrument(timing.span.clone()));
+            with_forms(&caller, &request, work).await
+        };
+        // Room for four facts, which `push` would make, is a slow allocation.
+        facts.reserve_exact(1);
         facts.push(match outcome {
             Ok(outcome) => {
                 let time = timing.end(&outcome);
@@ -80,8 +86,12 @@ impl RunEnv {
         hooks.withheld.append(&mut request.withheld);
         let pass = if request.has_waited() { Pass::Recheck } else { Pass::First };
         // The request that offered it may be from before a suspension. A recheck asks for itself.
-        if pass == Pass::First && request.result.is_none() && !entry.is_offered(&hooks, &self.scope) {
-            return vec![unknown(&request)];
+        if pass == Pass::First && request.result.is_none() {
+            match entry.is_offered_now(&hooks, &caller.scope).await {
+                Ok(true) => {}
+                Ok(false) => return vec![unknown(&request)],
+                Err(error) => return vec![Fact::Finished { call: request.position, finished: error.into() }],
+            }
         }
         let changes = request.contract.as_ref().map(|contract| breaches(contract, Some(&entry.spec)));
         if let Some(changes) = changes.filter(|changes| !changes.is_empty()) {
@@ -95,6 +105,7 @@ impl RunEnv {
         let handle = Arc::new(CallHandle::new(self, run, &mut request, agent.0.options.records_content));
         let mut link = Link::new(entry, &hooks, Some(handle.clone()));
         link.decision_time = request.decision_time;
+        link.guard = self.is_guarded(&request).then(|| self.guard_for(&mut request));
         link.approvals().clone_from(&request.approved);
         let link = Arc::new(link);
         let standing = Standing {
@@ -108,9 +119,11 @@ impl RunEnv {
         };
 
         let timing = Timing::begin(agent, entry, &request);
-        let work =
-            entry.call(&request.call.arguments, caller, &link, &standing).instrument(timing.span.clone());
-        let (outcome, mut facts) = with_forms(caller, &request, work).await;
+        let (outcome, mut facts) = {
+            let work =
+                entry.call(&request.call.arguments, caller, &link, &standing).instrument(timing.span.clone());
+            with_forms(caller, &request, pin!(work)).await
+        };
         let outcome = outcome.unwrap_or_else(|form| {
             CallOutcome::NeedsDecision(Box::new(Question { call: *form, askers: request.askers.clone() }))
         });
@@ -120,6 +133,8 @@ impl RunEnv {
         facts.extend(progress.inner_calls.take_facts());
         let granted = Some(link.approvals().clone()).filter(|approvals| *approvals != request.approved);
         facts.extend(granted.map(Fact::Granted));
+        let read = link.guard.as_ref().map(|guard| guard.own().clone());
+        facts.extend(read.filter(|read| *read != Reading::default()).map(Fact::Read));
         facts.extend(progress.delegated.take().map(|run| Fact::Delegated { call, run }));
         if let Some(stop) = link.stopped() {
             // A hook that this agent was asked under ends the run that asked it too.
@@ -146,13 +161,29 @@ impl RunEnv {
         });
         facts
     }
+
+    fn is_guarded(&self, request: &CallRequest) -> bool {
+        request.read_before.is_some() || self.root.0.is_guarded
+    }
+
+    fn guard_for(&self, request: &mut CallRequest) -> Guard {
+        // The reply may be from a worker whose catalog was not guarded yet.
+        let mut before =
+            request.read_before.take().map_or_else(|| Reading::of_unknown_history(true), |read| *read);
+        // What the user typed to the agent that asked this one is not stored a second time.
+        if let Some(outer) = self.outer_link().and_then(|link| link.guard.as_ref()) {
+            before.typed.extend(outer.so_far().typed);
+        }
+        Guard::new(before)
+    }
 }
 
 /// Gives the outcome of `work`, or the form that ended it, and the facts of the forms that a callback answered.
+/// It takes `work` pinned, since each layer that owns a future holds another copy of it.
 async fn with_forms<T>(
     caller: &Caller<'_>,
     request: &CallRequest,
-    work: impl Future<Output = T>,
+    work: Pin<&mut impl Future<Output = T>>,
 ) -> (Result<T, Box<PendingCall>>, Vec<Fact>) {
     let Some(forms) = &caller.forms else { return (Ok(work.await), Vec::new()) };
     let outcome = forms.unless_wanted(work).await;

@@ -4,6 +4,7 @@ use std::mem::take;
 use std::ops::DerefMut;
 use std::sync::Arc;
 
+use super::builder::AgentBuilder;
 use super::definition::Agent;
 use super::driver::drive;
 use super::env::{RunEnv, RunOptions};
@@ -14,7 +15,7 @@ use crate::BoxFuture;
 use crate::hook::CallHooks;
 use crate::id::Id;
 use crate::message::Content;
-use crate::run::{Conversation, Fact, Limits, RunResult, State, Stop};
+use crate::run::{Conversation, Fact, Limits, Prompt, RunResult, State, Step, Stop};
 use crate::store::{Journal, Opened, Patience, Runs};
 use crate::tool::{RunFolder, Scope};
 
@@ -25,7 +26,10 @@ type Ending = Result<(RunResult, Option<String>), RunError>;
 /// All of a run that does not depend on the type of its output.
 pub(super) struct RunConfig<'c> {
     pub(super) agent: Agent,
+    /// The agent with this run's own tools, model or settings.
+    pub(super) derived: Option<Box<AgentBuilder>>,
     pub(super) prompt: Vec<Content>,
+    pub(super) is_prompt_untrusted: bool,
     pub(super) lent: Option<Lent<'c>>,
     pub(super) saving: Saving,
     pub(super) limits: Option<Limits>,
@@ -56,6 +60,8 @@ impl<'c> RunConfig<'c> {
         Self {
             agent,
             prompt: Vec::from_iter((!prompt.trim().is_empty()).then_some(Content::Text(prompt))),
+            is_prompt_untrusted: false,
+            derived: None,
             lent: None,
             saving: Saving::default(),
             limits: None,
@@ -122,13 +128,18 @@ impl<'c> RunConfig<'c> {
     }
 
     async fn open(&mut self) -> Result<Start, Refusal> {
+        if let Some(derived) = self.derived.take() {
+            self.agent = derived.build().map_err(|error| (RunErrorKind::Setup, error.to_string()))?;
+        }
         if let Some(fault) = self.take_owner_of_runs().or_else(|| self.fault()) {
             return Err((RunErrorKind::Setup, fault));
         }
         let limits = self.limits.unwrap_or(self.agent.0.options.limits);
         let prompt = take(&mut self.prompt);
+        let guarded =
+            self.agent.0.is_guarded.then(|| Fact::Guarded(Prompt::of(&prompt, self.is_prompt_untrusted)));
         let patience = || Patience::new(self.scope.cancel.clone(), limits.time);
-        let (Opened { state, mut journal, folder, .. }, facts) = match take(&mut self.saving) {
+        let (Opened { state, mut journal, folder, .. }, mut facts) = match take(&mut self.saving) {
             Saving { runs: None, .. } => {
                 let history = self.lent.as_mut().map(|lent| take(&mut ***lent)).unwrap_or_default();
                 let state = State::new(Id::unguessable(), limits, history, prompt);
@@ -136,7 +147,7 @@ impl<'c> RunConfig<'c> {
                     folder: RunFolder::new(state.id, None),
                     state,
                     journal: None,
-                    facts: Vec::new(),
+                    facts: Vec::from_iter(guarded),
                 });
             }
             Saving { runs: Some(runs), resumed: Some(run_id), .. } => {
@@ -149,6 +160,8 @@ impl<'c> RunConfig<'c> {
                 (Box::pin(patience().bound(beginning)).await.flatten().map_err(refusal)?, Vec::new())
             }
         };
+        let has_ended = facts.is_empty() && matches!(state.next(), Step::Done(_));
+        facts.extend(guarded.filter(|_| !state.is_guarded && !has_ended));
         journal.patience = Patience::new(self.scope.cancel.clone(), state.time_left());
         self.options.suspends = true;
         Ok(Start { state, folder, journal: Some(Arc::new(journal)), facts })
@@ -197,9 +210,13 @@ struct Running<'c> {
 impl Running<'_> {
     fn conclude(&mut self, stop: Stop, failure: Option<Refusal>) -> Ending {
         let mut state = self.state.take();
-        let model_error = state.halt.as_mut().and_then(|halt| halt.model_error.take());
-        let failure =
-            failure.or(model_error.map(|error| (RunErrorKind::Model(error.clone()), error.to_string())));
+        let failure = failure.or_else(|| {
+            let halt = state.halt.as_mut().filter(|halt| halt.stop == Stop::Failed)?;
+            match halt.model_error.take() {
+                Some(error) => Some((RunErrorKind::Model(error.clone()), error.to_string())),
+                None => Some((RunErrorKind::Setup, halt.reason.clone()?)),
+            }
+        });
         let answer = state.answer.clone();
         let result = RunResult::new(state, stop);
         if let Some(mut lent) = self.lent.take() {

@@ -33,10 +33,12 @@ pub(super) struct Definition {
     pub(super) model: Arc<dyn Model>,
     pub(super) toolbox: Toolbox,
     pub(super) options: Options,
+    /// Its catalog is guarded, or that of an agent that it can hand off to.
+    pub(super) is_guarded: bool,
 }
 
 /// What a builder is told and an agent keeps as it is.
-#[derive(Default)]
+#[derive(Clone, Default)]
 pub(super) struct Options {
     pub(super) name: Option<String>,
     pub(super) description: Option<String>,

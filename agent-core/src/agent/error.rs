@@ -41,7 +41,7 @@ struct Failure {
 #[derive(Clone, Debug, PartialEq, Eq)]
 #[non_exhaustive]
 pub enum RunErrorKind {
-    /// It could not begin, for example without a `#[context]` value. The model was not asked.
+    /// It lacks something that the host has to give, such as a `#[context]` value, or an `allow_if` has panicked.
     Setup,
     /// A model request failed, after any retries.
     Model(ModelError),

@@ -10,6 +10,7 @@ mod driver;
 mod env;
 mod error;
 mod event;
+mod guarding;
 mod handle;
 mod history;
 mod inbox;

@@ -6,10 +6,10 @@ use std::sync::Arc;
 use super::builtin::{pager, search};
 use super::definition::Agent;
 use super::env::RunEnv;
-use crate::catalog::{Entry, unknown_tool};
+use crate::catalog::{Entry, Viewer, unknown_tool};
 use crate::hook::{CallHooks, RequestDraft};
 use crate::message::ToolCall;
-use crate::model::{Declaration, Reply, ToolChoice};
+use crate::model::{Reply, ToolChoice};
 use crate::run::{CallPolicy, Contracts, State};
 use crate::snapshot::contract_of;
 use crate::tool::{Confirmation, Role, ToolError, cut};
@@ -20,6 +20,8 @@ pub(super) struct Offer<'a> {
     state: &'a State,
     /// `None` where no tool is under a hook. Boxed, so that such a run carries no room for them.
     hooks: Option<Box<CallHooks>>,
+    /// The tools that come `after` another, and that their own `allow_if` or `one_of` has withdrawn.
+    withdrawn: Vec<&'a str>,
 }
 
 impl<'a> Offer<'a> {
@@ -27,7 +29,7 @@ impl<'a> Offer<'a> {
         let has_hooks = env.has_call_hooks(agent) || !agent.0.toolbox.hooks.is_empty();
         let cycle = state.metrics.total_cycles + 1;
         let hooks = has_hooks.then(|| Box::new(env.call_hooks(agent, cycle, state.metrics.usage)));
-        Self { env, agent, state, hooks }
+        Self { env, agent, state, hooks, withdrawn: Vec::new() }
     }
 
     /// Gives `draft` its tools and its choice among them.
@@ -47,7 +49,12 @@ impl<'a> Offer<'a> {
         let pager = (!state.full_results.is_empty()).then(|| &pager::entry().declaration);
         let extra: Vec<_> = [answer, pager, chosen].into_iter().flatten().collect();
         draft.tools = toolbox.offer(&state.conversation, &extra);
-        self.keep_offered(&mut draft.tools);
+    }
+
+    /// Has the model give its typed answer now, where nothing else is left for it to do.
+    pub(super) fn force_answer(&self, draft: &mut RequestDraft<'_>) {
+        let Self { env, agent, state, .. } = *self;
+        let answer = env.options.answer.as_ref().map(|answer| &answer.entry.declaration);
         let has_nothing_else = draft.tools.len() == 1 && agent.0.options.settings.hosted_tools.is_empty();
         if let Some(answer) = answer
             && (state.was_corrected || has_nothing_else || draft.tool_choice == ToolChoice::None)
@@ -57,31 +64,57 @@ impl<'a> Offer<'a> {
     }
 
     /// Takes in what the hooks withheld from `draft`, which a description may still name.
-    pub(super) fn withhold(&mut self, draft: &mut RequestDraft<'_>) {
-        if let Some(hooks) = self.hooks.as_mut().filter(|_| !draft.withheld.is_empty()) {
-            hooks.withheld.extend(draft.withheld.iter().cloned());
-            self.keep_offered(&mut draft.tools);
-        }
+    pub(super) async fn withhold(&mut self, draft: &mut RequestDraft<'_>) -> Result<(), ToolError> {
+        let Some(hooks) = self.hooks.as_mut().filter(|_| !draft.withheld.is_empty()) else { return Ok(()) };
+        hooks.withheld.extend(draft.withheld.iter().cloned());
+        self.keep_offered(draft).await
     }
 
-    fn keep_offered(&self, tools: &mut Cow<'_, [Declaration]>) {
-        let Some(hooks) = &self.hooks else { return };
-        let shown = tools.iter().filter_map(|tool| {
-            let entry = self.offered(tool.name())?;
-            Some(
-                entry
-                    .redescribed(hooks, &self.env.scope)
-                    .map_or_else(|| tool.clone(), |entry| entry.declaration),
-            )
-        });
-        *tools = Cow::Owned(shown.collect());
+    pub(super) fn depends_on_caller(&self) -> bool {
+        self.hooks.is_some() || self.agent.0.toolbox.depends_on_caller
+    }
+
+    /// Leaves `draft` with the tools that are for this caller, as that caller is to be shown them.
+    pub(super) async fn keep_offered(&mut self, draft: &mut RequestDraft<'_>) -> Result<(), ToolError> {
+        let Self { env, agent, .. } = *self;
+        let no_hooks = CallHooks::default();
+        let hooks = self.hooks.as_deref().unwrap_or(&no_hooks);
+        let viewer = Viewer::new(hooks, Some(env.scope.clone()));
+        // Made at the first difference, since most requests have none.
+        let mut shown: Option<Vec<_>> = None;
+        for (position, tool) in draft.tools.iter().enumerate() {
+            let Some(entry) = env.entry(agent, tool.name()) else { continue };
+            let view = viewer.view(entry).await?;
+            // The start of the run could not tell whether this caller would be allowed.
+            if view.is_some()
+                && entry.spec.safeguards.allow_if
+                && let Some(unmet) = entry.unmet_need_once_allowed(hooks, &env.scope)
+            {
+                return Err(ToolError::hidden(unmet));
+            }
+            match view.map(|view| view.declaration(entry)) {
+                Some(None) => shown.iter_mut().for_each(|shown| shown.push(tool.clone())),
+                other => {
+                    shown.get_or_insert_with(|| draft.tools[..position].to_vec()).extend(other.flatten())
+                }
+            }
+        }
+        if let Some(shown) = shown {
+            draft.tools = Cow::Owned(shown);
+        }
+        for follower in &agent.0.toolbox.restricted_followers {
+            if viewer.permission(follower).await?.is_none() {
+                self.withdrawn.push(follower.spec.name());
+            }
+        }
+        Ok(())
     }
 
     fn offered(&self, name: &str) -> Option<&'a Arc<Entry>> {
         let is_offered = |entry: &&Arc<Entry>| {
             self.hooks.as_ref().is_none_or(|hooks| entry.is_offered(hooks, &self.env.scope))
         };
-        self.env.entry(self.agent, name).filter(is_offered)
+        self.env.entry(self.agent, name).filter(is_offered).filter(|_| !self.withdrawn.contains(&name))
     }
 
     /// A model can call only what it was offered.
@@ -163,6 +196,7 @@ impl<'a> Offer<'a> {
 
     fn may_ask(&self, entry: &Entry) -> bool {
         entry.spec.confirmation != Confirmation::Never
+            || (self.state.is_guarded && entry.acts())
             || entry.hooks.iter().any(|attached| attached.may_ask)
             || self.hooks.as_ref().is_some_and(|hooks| hooks.any(|attached| attached.may_ask))
     }

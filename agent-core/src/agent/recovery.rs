@@ -2,6 +2,7 @@
 
 use super::definition::Agent;
 use super::env::RunEnv;
+use super::guarding;
 use super::history::{History, SUMMARY_INSTRUCTIONS, summary_of};
 use super::request::{place_of, respond};
 use crate::hook::{RequestDraft, RunInfo};
@@ -18,6 +19,9 @@ impl RunEnv {
     pub(super) async fn ask(&self, state: &State) -> Vec<Fact> {
         let agent = self.active_agent(state.active_agent.as_deref());
         let options = &agent.0.options;
+        if let Some(read) = guarding::before_request(state, &options.settings) {
+            return vec![read];
+        }
         let conversation = &state.conversation;
         let mut facts = Vec::new();
         let asked = match options.history.due(conversation, options.most_tokens) {

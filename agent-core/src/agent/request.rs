@@ -8,12 +8,13 @@ use tracing::Instrument;
 
 use super::definition::Agent;
 use super::env::RunEnv;
+use super::guarding;
 use super::offer::Offer;
 use super::telemetry;
 use crate::hook::{Flow, Place, RequestDraft, RunInfo};
 use crate::message::Message;
 use crate::model::{DeltaSink, Finish, ModelError, Reply, Request};
-use crate::run::{Fact, Halt, Replied, ReplyCheck, State};
+use crate::run::{Fact, Halt, Replied, ReplyCheck, State, Stop};
 use crate::tool::ToolError;
 
 impl RunEnv {
@@ -30,9 +31,13 @@ impl RunEnv {
         let mut offer = Offer::new(self, agent, state);
         let mut draft = RequestDraft::new(self.system(agent), messages, &agent.0.options.settings);
         offer.declare(&mut draft);
+        if offer.depends_on_caller() {
+            Box::pin(offer.keep_offered(&mut draft)).await.map_err(unlisted)?;
+        }
+        offer.force_answer(&mut draft);
         if !hooks.is_empty() {
             Box::pin(hooks.before(&mut draft, &info)).await.map_err(Halt::by_hook)?;
-            offer.withhold(&mut draft);
+            Box::pin(offer.withhold(&mut draft)).await.map_err(unlisted)?;
         }
         draft.check_choice()?;
 
@@ -68,8 +73,15 @@ impl RunEnv {
             _ => (ReplyCheck::Accepted, None),
         };
         let contracts = offer.contracts(&reply);
-        let replied = Fact::Replied(Replied { reply, admissions, check, time, contracts });
-        Ok(std::iter::once(replied).chain(halt.map(Fact::Halted)).collect())
+        let read = guarding::after_reply(state, &draft.settings, &reply);
+        let mut facts = vec![Fact::Replied(Replied { reply, admissions, check, time, contracts })];
+        if let Some(read) = read {
+            facts.insert(0, read);
+        }
+        if let Some(halt) = halt {
+            facts.push(Fact::Halted(halt));
+        }
+        Ok(facts)
     }
 
     fn system<'a>(&'a self, agent: &'a Agent) -> Cow<'a, str> {
@@ -78,6 +90,11 @@ impl RunEnv {
             (own, added) => Cow::Owned(format!("{own}\n\n{added}")),
         }
     }
+}
+
+/// For a request whose tools could not be worked out.
+fn unlisted(error: ToolError) -> Halt {
+    Halt { reason: Some(error.cause().unwrap_or_else(|| error.to_string())), ..Stop::Failed.into() }
 }
 
 pub(super) fn place_of(agent: &Agent, state: &State) -> Place {

@@ -8,6 +8,7 @@ use std::sync::Arc;
 use schemars::JsonSchema;
 use serde::de::DeserializeOwned;
 
+use super::builder::AgentBuilder;
 use super::builtin::Answer;
 use super::config::{RunConfig, Saving};
 use super::definition::Agent;
@@ -15,8 +16,10 @@ use super::error::{RunError, RunErrorKind};
 use super::event::Event;
 use super::inbox::Inbox;
 use super::stream::RunStream;
+use crate::catalog::IntoCatalog;
 use crate::message::{Content, Media};
-use crate::model::ToolChoice;
+use crate::model::{Settings, ToolChoice};
+use crate::provider::IntoModel;
 use crate::run::{Conversation, Limits, RunResult};
 use crate::store::Runs;
 use crate::tool::{Approver, Cancel, Decision, PendingCall, Values};
@@ -70,6 +73,35 @@ impl<'c, T: Send + 'c> Run<'c, T> {
     /// run has the owner of its [`Runs`], and naming another is an error.
     pub fn owned_by(mut self, owner: impl Into<String>) -> Self {
         self.config.scope.values.set_owner(Some(owner.into()));
+        self
+    }
+
+    /// Adds a catalog, a tool, a list of tools or a named agent, for this run. Supply them again on resuming it.
+    pub fn tools(self, tools: impl IntoCatalog) -> Self {
+        self.deriving(|agent| agent.tools(tools))
+    }
+
+    /// Replaces the agent's model, for this run. Supply it again on resuming it.
+    pub fn model(self, model: impl IntoModel) -> Self {
+        self.deriving(|agent| agent.model(model))
+    }
+
+    /// Replaces the agent's settings, for this run. Supply them again on resuming it.
+    pub fn settings(self, settings: Settings) -> Self {
+        self.deriving(|agent| agent.settings(settings))
+    }
+
+    fn deriving(mut self, change: impl FnOnce(AgentBuilder) -> AgentBuilder) -> Self {
+        let so_far =
+            self.config.derived.take().map_or_else(|| self.config.agent.to_builder(), |so_far| *so_far);
+        self.config.derived = Some(Box::new(change(so_far)));
+        self
+    }
+
+    /// Says that the user did not type the prompt, as when it is a mail that has come in. A
+    /// [guarded](crate::Catalog::guarded) run then takes it for an untrusted result.
+    pub fn untrusted_prompt(mut self) -> Self {
+        self.config.is_prompt_untrusted = true;
         self
     }
 

@@ -14,7 +14,7 @@ use super::event::Events;
 use super::handle::CallHandle;
 use crate::catalog::{CatalogError, Entries, Entry, IntoCatalog, Link};
 use crate::message::Content;
-use crate::run::{Conversation, Fact, State, Stop};
+use crate::run::{Conversation, Fact, Prompt, State, Stop};
 use crate::tool::{DynamicTool, Outcome, Role, RunFolder, ToolContext, ToolError, ToolOutput, ToolSpec};
 
 /// Lets the agent's own limit on time come first, since that says more than a timeout does.
@@ -54,7 +54,7 @@ impl IntoCatalog for Agent {
         let mut entry = Entry::new(Arc::new(tool.with_role(Role::SubAgent)))?;
         entry.callees = callees;
         entry.within = within;
-        Ok(Entries(vec![Arc::new(entry)]))
+        Ok(Entries::unguarded(vec![Arc::new(entry)]))
     }
 }
 
@@ -89,6 +89,11 @@ async fn ask(agent: Agent, prompt: String, ctx: ToolContext) -> Outcome {
             (State::new(id, limits, Conversation::new(), prompt), Vec::new())
         }
     };
+    if !state.is_guarded && (link.guard.is_some() || agent.0.is_guarded) {
+        // First, since the calls of an open turn are judged by what has been read when the guard begins.
+        first.extend(link.guard.as_ref().map(|guard| Fact::Read(guard.so_far().without_typed())));
+        first.push(Fact::Guarded(if state.is_fresh() { Prompt::Delegated } else { Prompt::Absent }));
+    }
     first.extend(Some(link.approvals().clone()).filter(|approvals| !approvals.is_empty()).map(Fact::Granted));
 
     let mut scope = ctx.scope().clone();
@@ -135,6 +140,7 @@ struct Delegated<'a> {
 impl Drop for Delegated<'_> {
     fn drop(&mut self) {
         self.link.approvals().extend(self.state.conversation.approved().clone());
+        self.link.guard.iter().for_each(|guard| guard.own().add(self.state.conversation.reading()));
         match self.handle {
             Some(handle) if self.link.is_inner => handle.progress().inner_calls.count_agent(&self.state),
             Some(handle) => handle.progress().delegated = Some(Box::new(self.state.take())),

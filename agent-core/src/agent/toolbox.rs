@@ -14,6 +14,7 @@ use crate::tool::{DynamicTool, ToolSpec};
 /// Leaves room, within the 128 tools that OpenAI takes, for the loop's own.
 const DEFAULT_SEARCH_ABOVE: usize = 120;
 
+#[derive(Clone)]
 pub(super) struct Offering {
     pub(super) hides_locked: bool,
     pub(super) search_above: usize,
@@ -27,14 +28,21 @@ impl Default for Offering {
 }
 
 pub(super) struct Toolbox {
+    /// What it was made of, for a run that adds to it.
+    pub(super) own: Catalog,
+    pub(super) offering: Offering,
+    /// With the loop's own tools.
     pub(super) catalog: Catalog,
     pub(super) hooks: CatalogHooks,
     /// The tools that need a `#[context]` value, or lead to others that may.
     pub(super) needy: Vec<Arc<Entry>>,
+    /// Some tool has `allow_if` or `one_of`, or is described by those that have.
+    pub(super) depends_on_caller: bool,
+    /// Those with `allow_if` or `one_of` that come `after` another, and can be named without being declared.
+    pub(super) restricted_followers: Vec<Arc<Entry>>,
     declarations: Vec<Declaration>,
     /// The tools that are offered without being found, when the catalog is searched.
     pinned: Option<Vec<Declaration>>,
-    hides_locked: bool,
 }
 
 impl Toolbox {
@@ -59,7 +67,21 @@ impl Toolbox {
         let is_needy = |entry: &&Arc<Entry>| !entry.spec.needs.is_empty() || !entry.callees.is_empty();
         let needy = catalog.entries().iter().filter(is_needy).cloned().collect();
         let hooks = CatalogHooks::of(&catalog);
-        Ok(Self { catalog, hooks, needy, declarations, pinned, hides_locked: offering.hides_locked })
+        let depends_on_caller = catalog.entries().iter().any(|entry| entry.depends_on_caller());
+        let followers = catalog.entries().iter().filter(|entry| entry.spec.after.is_some());
+        let restricted_followers = followers.filter(|entry| entry.restriction.is_some()).cloned().collect();
+        let own = own.clone();
+        Ok(Self {
+            own,
+            offering,
+            catalog,
+            hooks,
+            needy,
+            depends_on_caller,
+            restricted_followers,
+            declarations,
+            pinned,
+        })
     }
 
     /// Every declaration, in lists no longer than a request's can be.
@@ -90,7 +112,7 @@ impl Toolbox {
             }
         }
         let is_hidden = |tool: &Declaration| self.hides(tool.name(), conversation);
-        if self.hides_locked && offer.iter().any(is_hidden) {
+        if self.offering.hides_locked && offer.iter().any(is_hidden) {
             offer.to_mut().retain(|tool| !is_hidden(tool));
         }
         offer
@@ -98,6 +120,6 @@ impl Toolbox {
 
     pub(super) fn hides(&self, tool: &str, conversation: &Conversation) -> bool {
         let after = self.catalog.get(tool).and_then(ToolSpec::after);
-        self.hides_locked && after.is_some_and(|after| !conversation.succeeded.contains(after))
+        self.offering.hides_locked && after.is_some_and(|after| !conversation.succeeded.contains(after))
     }
 }

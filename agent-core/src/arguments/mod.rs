@@ -7,6 +7,7 @@
 
 mod audit;
 mod check;
+mod choices;
 pub(crate) mod defaults;
 mod expected;
 mod faults;
@@ -25,6 +26,7 @@ use std::marker::PhantomData;
 
 use serde::de::{DeserializeOwned, DeserializeSeed, IgnoredAny};
 
+pub(crate) use self::choices::not_among;
 pub(crate) use self::faults::{NO_SUCH_TOOL, REFUSED, Refusal, shortened};
 use self::slots::{Fill, Slots};
 use self::stream::Pass;

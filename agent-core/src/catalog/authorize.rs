@@ -51,7 +51,7 @@ impl Entry {
         let scope = caller.scope();
         if standing.pass == Pass::Recheck
             && self.role != Role::BuiltIn
-            && !link.hooks.still_offer(&self.spec, scope)
+            && !(link.hooks.still_offer(&self.spec, scope) && self.is_still_allowed(caller).await?)
         {
             return Err(unknown_tool(&call.name, std::iter::empty()).into());
         }
@@ -66,8 +66,10 @@ impl Entry {
             asks = judged.await.ok_or_else(ToolError::never_ran)??;
         }
         if let Some(answer) = answer {
+            link.guard.iter().for_each(|guard| guard.own().typed.push(answer.as_str().into()));
             return Ok(Clearance::Answered(Ok(ToolOutput::text(answer))));
         }
+        asks.extend(link.guard.as_ref().and_then(|guard| guard.judge(self, &call.arguments)));
 
         let cleared = cleared.filter(|cleared| cleared.arguments == call.arguments);
         let askers = cleared.as_ref().map_or(standing.askers, |cleared| &cleared.askers);

@@ -3,7 +3,7 @@
 use std::fmt;
 use std::sync::Arc;
 
-use super::{Caller, Catalog, Link};
+use super::{Caller, Catalog, Guard, Link};
 use crate::hook::CallHooks;
 use crate::id::Id;
 use crate::tool::{
@@ -92,7 +92,9 @@ impl<'a> IntoFuture for Call<'a> {
         Box::pin(async move {
             match catalog.entry(name) {
                 Some(entry)
-                    if entry.is_plain() && scope.as_ref().is_none_or(|scope| scope.order.is_none()) =>
+                    if entry.is_plain()
+                        && entry.restriction.is_none()
+                        && scope.as_ref().is_none_or(|scope| scope.order.is_none()) =>
                 {
                     entry.call_plain(arguments, &Caller::new(scope, Id::random())).await
                 }
@@ -105,12 +107,15 @@ impl<'a> IntoFuture for Call<'a> {
 
 async fn supervised(catalog: &Catalog, name: &str, arguments: &str, scope: Arc<Scope>) -> Outcome {
     let outer = CallHooks::default();
-    let entry = catalog.find(name, &outer, &scope)?;
     let caller = Caller::new(Some(scope.clone()), Id::random());
+    let entry = catalog.find(name, &outer, &caller.scope).await?;
     if entry.is_plain() {
         return scope.in_order(&entry.spec, entry.call_plain(arguments, &caller)).await;
     }
-    let link = Arc::new(Link::new(entry, &outer, None));
+    let mut link = Link::new(entry, &outer, None);
+    // Nothing has been read or typed, so only the calls that this one leads to can be asked about.
+    link.guard = catalog.is_guarded().then(Guard::default);
+    let link = Arc::new(link);
     let call = async { Box::pin(entry.call_in_process(arguments, &caller, &link)).await.0 };
     scope.in_order(&entry.spec, call).await
 }

@@ -5,6 +5,8 @@ use std::sync::Arc;
 
 use serde_json::Value;
 
+use super::choices::Declarations;
+use super::guard::check_labels;
 use super::{Catalog, CatalogError};
 use crate::arguments::defaults::FieldDefaults;
 use crate::arguments::fault_in;
@@ -16,7 +18,7 @@ use crate::schema::null::NULL_DIFFERS;
 use crate::schema::parameters::MakeDefault;
 use crate::schema::{self, Origin, Schema};
 use crate::tool::gate::Gate;
-use crate::tool::{Confirmation, Opaque, Provenance, Role, Tool, ToolSpec};
+use crate::tool::{Confirmation, Opaque, Provenance, Restriction, Role, Tool, ToolSpec};
 
 #[derive(Clone)]
 pub(crate) struct Entry {
@@ -26,6 +28,9 @@ pub(crate) struct Entry {
     pub(crate) role: Role,
     pub(crate) hooks: Vec<Attached>,
     pub(crate) has_preview: bool,
+    /// Its own, or that of the tool that it wraps.
+    pub(crate) restriction: Option<Restriction>,
+    pub(super) declarations: Arc<Declarations>,
     /// The tools that a call of this one can lead to: a script's, or an agent's.
     pub(crate) callees: Vec<Catalog>,
     /// The catalogs of the agents behind this tool, by their paths.
@@ -41,6 +46,8 @@ pub(crate) struct Entry {
     own_name: String,
     /// The description without the sentence about `after`, which changes with a prefix.
     pub(super) own_description: String,
+    /// The schema without one caller's choices, if the spec has those.
+    own_schema: Option<Arc<Value>>,
 }
 
 impl Entry {
@@ -60,6 +67,7 @@ impl Entry {
             field_defaults,
             has_unproven_keys,
             has_preview,
+            restriction,
             fault,
         } = (*tool).provenance(&spec);
         let schema = fault
@@ -72,6 +80,8 @@ impl Entry {
             role,
             hooks: Vec::new(),
             has_preview,
+            restriction,
+            declarations: Arc::default(),
             callees: spec.callees.iter().filter_map(|callees| callees.downcast_ref().cloned()).collect(),
             within: Vec::new(),
             tool,
@@ -82,9 +92,13 @@ impl Entry {
             field_defaults,
             own_name: spec.name.clone(),
             own_description,
+            own_schema: None,
             spec,
         };
         entry.hooks = entry.wrapped().iter().flat_map(|inner| &inner.hooks).map(Attached::lifted).collect();
+        if let Some(inner) = entry.wrapped().cloned() {
+            entry.restriction.clone_from(&inner.restriction);
+        }
         Ok(entry)
     }
 
@@ -96,13 +110,22 @@ impl Entry {
         entry.spec.name = name;
         entry.spec.after = after;
         entry.declaration = declare(&mut entry.spec, &self.own_description);
+        entry.declarations = Arc::default();
         entry
     }
 
-    pub(super) fn described(&self, own_description: String) -> Self {
-        let mut entry = Self { own_description, ..self.clone() };
+    /// The same tool, as one caller is shown it.
+    pub(super) fn shown_as(&self, own_description: Option<String>, input_schema: Value) -> Self {
+        let mut entry = Self { declarations: Arc::default(), ..self.clone() };
+        let declared = std::mem::replace(&mut entry.spec.input_schema, input_schema);
+        entry.own_schema.get_or_insert_with(|| Arc::new(declared));
+        entry.own_description = own_description.unwrap_or(entry.own_description);
         entry.declaration = declare(&mut entry.spec, &entry.own_description);
         entry
+    }
+
+    pub(super) fn own_schema(&self) -> &Value {
+        self.own_schema.as_deref().unwrap_or(&self.spec.input_schema)
     }
 
     /// Whether a call needs nothing but its arguments checked and its body run.
@@ -123,7 +146,7 @@ impl Entry {
     pub(super) fn wraps(&self, inner: &Self) -> bool {
         self.role == Role::HandWritten
             && self.own_name == inner.spec.name
-            && self.spec.input_schema == inner.spec.input_schema
+            && self.own_schema() == inner.own_schema()
     }
 
     pub(super) fn wrapped(&self) -> Option<&Arc<Self>> {
@@ -134,7 +157,7 @@ impl Entry {
 
     /// Tells the tool from another of its name, such as a sub-agent's, in any process.
     pub(super) fn fingerprint(&self) -> String {
-        digest(&format!("{}{}", self.own_description, self.spec.input_schema), 12)
+        digest(&format!("{}{}", self.own_description, self.own_schema()), 12)
     }
 
     /// This tool, and then each that the one before it wraps.
@@ -175,6 +198,7 @@ fn prepare(spec: &mut ToolSpec, role: Role, flattened: Flattened) -> Result<Sche
     if role == Role::Generated {
         check_own_values(&spec.input_schema, &schema)?;
     }
+    check_labels(spec, &schema)?;
     Ok(schema)
 }
 

@@ -4,7 +4,7 @@ use std::sync::{Arc, OnceLock};
 
 use foldhash::HashMap;
 
-use super::{CatalogError, Entry};
+use super::{Catalog, CatalogError, Entry};
 
 #[derive(Clone, Default)]
 pub(super) struct Index {
@@ -22,6 +22,7 @@ pub(super) struct Parts {
     /// Made when the catalog is first used.
     whole: OnceLock<Arc<Index>>,
     pub(super) refuses_writers: bool,
+    pub(super) is_guarded: bool,
 }
 
 impl Index {
@@ -64,7 +65,15 @@ impl Index {
 
 impl Parts {
     pub(super) fn of(index: Index, refuses_writers: bool) -> Self {
-        Self { parts: vec![Arc::new(index)], whole: OnceLock::new(), refuses_writers }
+        Self { parts: vec![Arc::new(index)], refuses_writers, ..Self::default() }
+    }
+
+    pub(super) fn copy(&self) -> Self {
+        Self { parts: self.parts.clone(), whole: self.whole.clone(), ..*self }
+    }
+
+    pub(super) fn guarded_if(self, is_guarded: bool) -> Self {
+        Self { is_guarded: self.is_guarded || is_guarded, ..self }
     }
 
     /// These tools, and then `more`.
@@ -82,6 +91,7 @@ impl Parts {
             last.add(entry);
         }
         last.check_order(is_earlier)?;
+        let leads_to_guard = last.entries.iter().flat_map(|entry| &entry.callees).any(Catalog::is_guarded);
         let mut parts = self.parts.clone();
         while let Some(short) = parts.pop_if(|part| part.entries.len() <= 2 * last.entries.len()) {
             if !short.entries.is_empty() {
@@ -89,7 +99,7 @@ impl Parts {
             }
         }
         parts.push(Arc::new(last));
-        Ok(Self { parts, whole: OnceLock::new(), refuses_writers: self.refuses_writers })
+        Ok(Self { parts, whole: OnceLock::new(), ..*self }.guarded_if(leads_to_guard))
     }
 
     #[inline]

@@ -34,7 +34,14 @@ impl InnerCall<'_> {
             None => Link::new(self.entry, &CallHooks::default(), None),
         };
         let caller = Caller { call_id: Some(id.into()), ..Caller::new(self.outer.scope.clone(), self.key) };
-        self.entry.call_in_process(self.arguments, &caller, &Arc::new(link)).await
+        let link = Arc::new(link);
+        let made = self.entry.call_in_process(self.arguments, &caller, &link).await;
+        if let Some((outer, inner)) =
+            self.outer.link().and_then(|it| it.guard.as_ref()).zip(link.guard.as_ref())
+        {
+            outer.own().add(&inner.own());
+        }
+        made
     }
 }
 
@@ -60,12 +67,13 @@ impl ToolContext {
         arguments: &str,
     ) -> Result<ToolOutput, ToolError> {
         let link = self.link();
-        let entry =
-            catalog.find(name, link.map_or(&CallHooks::default(), |link| &link.hooks), self.scope())?;
+        // Before any wait, which could change the order of the calls from one attempt to the next.
+        let number = self.count_inner_calls(1);
+        let no_hooks = CallHooks::default();
+        let entry = catalog.find(name, link.map_or(&no_hooks, |link| &link.hooks), &self.scope).await?;
         if self.is_cancelled() || link.is_some_and(|link| link.stopped().is_some()) {
             return Err(ToolError::never_ran());
         }
-        let number = self.count_inner_calls(1);
         let call = InnerCall { outer: self, entry, arguments, key: self.key.nested().derive(number) };
         let made = async {
             match (link.and_then(|link| link.run.as_ref()), self.run_id()) {

@@ -8,7 +8,7 @@ use std::time::Duration;
 
 use serde::{Deserialize, Serialize};
 
-use super::{Entry, InnerCall};
+use super::{Entry, Guard, InnerCall};
 use crate::BoxFuture;
 use crate::hook::{CallHooks, HookStop};
 use crate::tool::{Decided, Outcome, PendingCall, ToolContext, ToolError};
@@ -56,6 +56,7 @@ pub(crate) struct Link {
     pub(crate) hooks: CallHooks,
     pub(crate) run: Option<Arc<dyn RunHandle>>,
     pub(crate) decision_time: Option<Duration>,
+    pub(crate) guard: Option<Guard>,
     /// A tool made the call, and not a model or the host.
     pub(crate) is_inner: bool,
     /// A wrapper made the call, so its hooks have judged it before.
@@ -86,6 +87,7 @@ impl Link {
             hooks: outer.and(&entry.hooks),
             run,
             decision_time: None,
+            guard: None,
             is_inner: false,
             is_passed_on: false,
             has_passed_on: AtomicBool::new(false),
@@ -98,6 +100,7 @@ impl Link {
     pub(super) fn inner(&self, entry: &Arc<Entry>) -> Self {
         let mut link = Self {
             decision_time: self.decision_time,
+            guard: self.guard.as_ref().map(|guard| Guard::new(guard.so_far())),
             is_inner: true,
             shared: self.shared.clone(),
             ..Self::new(entry, &self.hooks, self.run.clone())

@@ -4,9 +4,11 @@ mod attempt;
 mod authorize;
 mod body;
 mod checking;
+mod choices;
 mod direct;
 mod entry;
 mod error;
+mod guard;
 mod index;
 mod inner;
 mod link;
@@ -20,9 +22,11 @@ pub(crate) use self::attempt::panicked;
 pub use self::direct::Call;
 pub(crate) use self::entry::Entry;
 pub use self::error::CatalogError;
+pub(crate) use self::guard::{Guard, Reading};
 use self::index::{Index, Parts};
 pub(crate) use self::inner::InnerCall;
 pub(crate) use self::link::{Approvals, Effect, Link, RunHandle};
+pub(crate) use self::offered::Viewer;
 pub(crate) use self::path::{CallOutcome, Caller, Question, Standing};
 use crate::arguments::{NO_SUCH_TOOL, shortened};
 use crate::hook::{Attached, Hook};
@@ -50,12 +54,22 @@ impl Catalog {
 
     /// For entries that come from this catalog under their own names.
     fn of_own(&self, entries: impl Iterator<Item = Arc<Entry>>) -> Self {
-        Self(Arc::new(Parts::of(Index::of(entries), self.0.refuses_writers)))
+        let parts = Parts::of(Index::of(entries), self.0.refuses_writers);
+        Self(Arc::new(parts.guarded_if(self.0.is_guarded)))
+    }
+
+    /// A guard is only ever added.
+    pub(crate) fn with_guard(&self, is_guarded: bool) -> Self {
+        if self.0.is_guarded || !is_guarded {
+            return self.clone();
+        }
+        Self(Arc::new(self.0.copy().guarded_if(true)))
     }
 
     /// This catalog's tools, followed by those of another catalog, a tool, a list of tools or an agent.
     pub fn merge(&self, more: impl IntoCatalog) -> Result<Self, CatalogError> {
-        Ok(Self(Arc::new(self.0.with(more.into_catalog()?.0)?)))
+        let Entries { entries, is_guarded } = more.into_catalog()?;
+        Ok(Self(Arc::new(self.0.with(entries)?.guarded_if(is_guarded))))
     }
 
     /// The tools for which `keep` is true. It is an error to drop a tool that another is `after`.
@@ -65,10 +79,8 @@ impl Catalog {
 
     /// The read-only tools, in a catalog that refuses to merge any other.
     pub fn read_only(&self) -> Result<Self, CatalogError> {
-        Self::from_entries(
-            self.entries().iter().filter(|entry| entry.spec.is_read_only()).cloned().collect(),
-            true,
-        )
+        let readers = self.entries().iter().filter(|entry| entry.spec.is_read_only());
+        Ok(Self::from_entries(readers.cloned().collect(), true)?.with_guard(self.0.is_guarded))
     }
 
     /// The same tools, named `prefix_name`.
@@ -146,7 +158,7 @@ impl Catalog {
     }
 
     fn rebuilt(&self, entries: impl Iterator<Item = Arc<Entry>>) -> Result<Self, CatalogError> {
-        Self::from_entries(entries.collect(), self.0.refuses_writers)
+        Ok(Self::from_entries(entries.collect(), self.0.refuses_writers)?.with_guard(self.0.is_guarded))
     }
 
     pub(crate) fn entries(&self) -> &[Arc<Entry>] {
@@ -195,11 +207,20 @@ pub trait IntoCatalog {
 /// Not yet a catalog, because an `after` may be met by the tools that these join.
 #[doc(hidden)]
 #[derive(Debug)]
-pub struct Entries(pub(crate) Vec<Arc<Entry>>);
+pub struct Entries {
+    entries: Vec<Arc<Entry>>,
+    is_guarded: bool,
+}
+
+impl Entries {
+    pub(crate) fn unguarded(entries: Vec<Arc<Entry>>) -> Self {
+        Self { entries, is_guarded: false }
+    }
+}
 
 impl IntoCatalog for &Catalog {
     fn into_catalog(self) -> Result<Entries, CatalogError> {
-        Ok(Entries(self.entries().to_vec()))
+        Ok(Entries { entries: self.entries().to_vec(), is_guarded: self.is_guarded() })
     }
 }
 
@@ -222,6 +243,6 @@ impl<T: Tool> IntoCatalog for Vec<T> {
         self.into_iter()
             .map(|tool| Entry::new(Arc::new(tool)).map(Arc::new))
             .collect::<Result<_, _>>()
-            .map(Entries)
+            .map(Entries::unguarded)
     }
 }

@@ -8,13 +8,13 @@ use std::time::SystemTime;
 use futures_util::future::{Either, select};
 
 use super::authorize::Clearance;
-use super::{Entry, Link};
+use super::{Entry, Guard, Link};
 use crate::arguments::Input;
 use crate::hook::{Objection, Pass};
 use crate::id::Id;
 use crate::tool::{
-    Asking, Decided, Decision, Forms, Outcome, PendingCall, Scope, ToolContext, ToolError, ToolErrorKind,
-    ToolOutput, cut,
+    Asking, Decided, Decision, Forms, Outcome, PendingCall, Role, Scope, ToolContext, ToolError,
+    ToolErrorKind, ToolOutput, cut,
 };
 
 /// What the strictest provider takes in one request.
@@ -124,9 +124,14 @@ impl Entry {
         let mut call = PendingCall::new(id, &self.spec, arguments);
         let outcome = match self.authorize(&mut call, caller, link, standing).await {
             Ok(Clearance::Run) => {
+                // One of `#[tool]` says so itself, once its own checks have passed.
+                link.guard.iter().filter(|_| self.role != Role::Generated).for_each(Guard::note_run);
                 self.run(&Input::checked(&call.arguments, &self.schema), caller, Some(link)).await
             }
-            Ok(Clearance::Answered(outcome)) => outcome,
+            Ok(Clearance::Answered(outcome)) => {
+                link.guard.iter().for_each(Guard::note_run);
+                outcome
+            }
             Ok(Clearance::Ask(question)) => return CallOutcome::NeedsDecision(question),
             Ok(Clearance::Postpone(cleared)) => return CallOutcome::Postponed(cleared),
             Err(Objection::Refused(error)) => Err(error),
@@ -212,6 +217,7 @@ impl Entry {
                 }
             }
         }
+        link.guard.iter().for_each(|guard| guard.conclude(self, &outcome));
         self.limit(outcome, caller)
     }
 
@@ -229,7 +235,7 @@ impl Entry {
     }
 
     #[cold]
-    fn report(&self, error: ToolError, caller: &Caller<'_>) -> ToolError {
+    pub(super) fn report(&self, error: ToolError, caller: &Caller<'_>) -> ToolError {
         let error = if self.spec.show_errors { error.revealed() } else { error };
         let tool = &self.spec.name;
         let call_id = caller.call_id.as_deref();

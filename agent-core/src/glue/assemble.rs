@@ -69,9 +69,9 @@ impl Assembly {
 
     /// What fails here is a mistake in the program that no macro could see.
     #[track_caller]
-    pub fn finish(self, read_only: bool) -> Catalog {
+    pub fn finish(self, read_only: bool, is_guarded: bool) -> Catalog {
         match self.try_finish(read_only) {
-            Ok(catalog) => catalog,
+            Ok(catalog) => catalog.with_guard(is_guarded),
             Err(error) => panic!("{error}"),
         }
     }

@@ -48,6 +48,11 @@ impl<T: ?Sized> Supplied<T> {
         definition.spec.needs.push(self.need);
     }
 
+    /// For a value that `allow_if` takes.
+    pub fn declare_for_offer(self, definition: &mut Definition) {
+        definition.needs_for_offer.push(self.need);
+    }
+
     pub fn find(self, ctx: &ToolContext) -> Option<&T> {
         (self.find)(ctx)
     }

@@ -5,6 +5,7 @@ use std::sync::{Arc, OnceLock};
 use agent_text::doc;
 use serde_json::Value;
 
+use super::restriction::{Checker, Checking};
 use crate::BoxFuture;
 use crate::arguments::defaults::FieldDefaults;
 use crate::arguments::trials;
@@ -15,7 +16,9 @@ use crate::schema::{Origin, flatten};
 pub(super) use crate::tool::Outcome;
 use crate::tool::gate::Gate;
 use crate::tool::state::Handle;
-use crate::tool::{Arguments, Provenance, Role, Tool, ToolContext, ToolError, ToolOutput, ToolSpec};
+use crate::tool::{
+    Arguments, Need, Provenance, Restriction, Role, Tool, ToolContext, ToolError, ToolOutput, ToolSpec,
+};
 
 type Body<S> = for<'a> fn(&'a S, Invocation<'a>) -> BoxFuture<'a, Outcome>;
 
@@ -60,13 +63,23 @@ pub struct Definition {
     /// Parameters that the model never sees, and that a doc entry may still describe.
     pub unseen: &'static [&'static str],
     pub output: Option<MakeSchema>,
+    pub(super) needs_for_offer: Vec<Need>,
 }
 
 impl Definition {
     pub fn new(name: &'static str, doc: &'static str, description: Option<&'static str>) -> Self {
         let spec = ToolSpec::new(name, "", Value::Null);
         let provenance = Provenance { role: Role::Generated, ..Provenance::default() };
-        Self { spec, provenance, doc, description, parameters: Vec::new(), unseen: &[], output: None }
+        Self {
+            spec,
+            provenance,
+            doc,
+            description,
+            parameters: Vec::new(),
+            unseen: &[],
+            output: None,
+            needs_for_offer: Vec::new(),
+        }
     }
 
     pub fn add(&mut self, parameter: ParameterSpec) {
@@ -84,6 +97,31 @@ impl Definition {
 
     pub fn writes_a_value(&mut self) {
         self.provenance.writes_state = true;
+    }
+
+    pub fn has_allow_if(&mut self) {
+        self.spec.safeguards.allow_if = true;
+    }
+
+    pub fn has_one_of(&mut self, parameter: &str) {
+        self.spec.safeguards.one_of.push(parameter.to_owned());
+    }
+
+    pub fn has_target(&mut self, parameter: &str) {
+        self.spec.safeguards.add_target(parameter.to_owned());
+    }
+
+    pub fn restrict_function(&mut self, check: Checking<Stateless>) {
+        self.restrict(Stateless, check);
+    }
+
+    pub fn restrict_method<S: ?Sized + ToolState>(&mut self, state: &Handle<S>, check: Checking<Handle<S>>) {
+        self.restrict(state.clone(), check);
+    }
+
+    fn restrict<S: Send + Sync + 'static>(&mut self, state: S, check: Checking<S>) {
+        let needs = std::mem::take(&mut self.needs_for_offer);
+        self.provenance.restriction = Some(Restriction { check: Arc::new(Checker { state, check }), needs });
     }
 
     pub fn function(self, body: Body<Stateless>) -> Arc<dyn Tool> {
@@ -203,6 +241,7 @@ impl<S: Send + Sync + 'static> Tool for Generated<S> {
 
 #[inline]
 pub fn begin(ctx: &ToolContext) -> Result<(), ToolError> {
+    ctx.note_run();
     ctx.begin()
 }
 

@@ -9,10 +9,12 @@ mod constants;
 mod context;
 mod define;
 mod foreign;
+mod labels;
 mod layout;
 mod map_err;
 mod parameter;
 mod registry;
+mod restriction;
 mod returns;
 mod state;
 mod text;
@@ -35,11 +37,13 @@ pub use self::constants::{Measure, bound, characters, is_blank, literal, number}
 pub use self::context::trusted;
 pub use self::define::{Definition, Invocation, ToolState, begin, blocking, reviewed, waiting};
 pub use self::foreign::{each, require_decoded, require_describing, require_parsed};
+pub use self::labels::{require_target, require_trustable};
 pub use self::layout::{Access, After, Listed, Make, MakeMethod, Meta, Node, Selection};
 pub use self::map_err::{map_err, map_err_inline, mapping};
 pub use self::parameter::{fill, fill_flattened, from_text, implied_default, missing, require_parameter};
 #[cfg(feature = "registry")]
 pub use self::registry::Registered;
+pub use self::restriction::{AsJson, AsText, once, one_of, withdrawn};
 pub use self::returns::{never, probe, probe_awaited, probe_return, probe_type};
 pub use self::state::Chosen;
 pub use self::traits::Holds;
@@ -58,6 +62,7 @@ macro_rules! __items {
 /// The traits whose methods an expansion calls, without names that could shadow the user's.
 pub mod methods {
     pub use super::foreign::{Displayed as _, NotDisplayed as _, ParsesMutely as _, ParsesWithReason as _};
+    pub use super::labels::{IsFile as _, IsNoFile as _};
     pub use super::map_err::{KeepsToolError as _, NeedsNone as _, TakesAnother as _, TakesError as _};
     pub use super::parameter::{
         Described as _, DoesNotFit as _, Fits as _, FitsTwice as _, NotShown as _, Shown as _,

@@ -8,7 +8,7 @@ use serde::{Deserialize, Deserializer, Serialize, Serializer, de};
 
 use super::shortening::{BYTES_PER_TOKEN, weight};
 use super::window::{Window, is_results, is_user};
-use super::{Compaction, FullResults};
+use super::{Compaction, FullResults, Trust};
 use crate::catalog::Approvals;
 use crate::id::Id;
 use crate::message::{Content, Message, Part, ToolResult, calls_in};
@@ -35,6 +35,9 @@ pub struct Conversation {
     /// The tools that a person has approved with `always`.
     approved: Approvals,
     pub(crate) full_results: FullResults,
+    pub(crate) trust: Trust,
+    /// How many of the first messages `trust` accounts for. Only a guarded run raises it.
+    pub(crate) accounted: usize,
     /// How many of the first messages a store has as they are, so that it need only write the others.
     pub(crate) stored: usize,
     /// The run whose shared history has those, and how many it has.
@@ -58,6 +61,10 @@ struct Saved<'a> {
     approved: Cow<'a, Approvals>,
     #[serde(default, skip_serializing_if = "is_default")]
     window: Cow<'a, Window>,
+    #[serde(default, skip_serializing_if = "is_default")]
+    trust: Cow<'a, Trust>,
+    #[serde(default, skip_serializing_if = "is_default")]
+    accounted: usize,
 }
 
 /// Messages that no model could be sent.
@@ -108,7 +115,7 @@ impl Conversation {
     /// Makes the [window](Self::window) all that there is, to free the memory of the rest.
     pub fn forget_before_window(&mut self) {
         let sent = self.window.on(&self.messages).into_owned();
-        self.replace_from(0, sent);
+        self.replace_keeping_trust(sent);
         self.window = Window::default();
     }
 
@@ -128,6 +135,7 @@ impl Conversation {
                 let removed = removed.to_vec();
                 self.replace_from(length, Vec::new());
                 self.window.rewind(length);
+                self.rewind_trust(length);
                 self.succeeded = succeeded_in(&self.messages);
                 Ok(removed)
             }
@@ -148,6 +156,7 @@ impl Conversation {
     /// The messages, of which only those from `position` on may be changed.
     fn edit_from(&mut self, position: usize) -> &mut Vec<Message> {
         self.stored = self.stored.min(position);
+        self.accounted = self.accounted.min(position);
         self.sent = OnceLock::new();
         Arc::make_mut(&mut self.messages)
     }
@@ -275,6 +284,8 @@ impl PartialEq for Conversation {
             && self.succeeded == other.succeeded
             && self.loaded == other.loaded
             && self.approved == other.approved
+            && self.trust == other.trust
+            && self.accounted == other.accounted
     }
 }
 
@@ -287,6 +298,8 @@ impl Serialize for Conversation {
             loaded: self.loaded.as_slice().into(),
             approved: Cow::Borrowed(&self.approved),
             window: Cow::Borrowed(&self.window),
+            trust: Cow::Borrowed(&self.trust),
+            accounted: self.accounted,
         };
         saved.serialize(serializer)
     }
@@ -294,7 +307,8 @@ impl Serialize for Conversation {
 
 impl<'de> Deserialize<'de> for Conversation {
     fn deserialize<D: Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
-        let Saved { messages, succeeded, loaded, approved, window, .. } = Saved::deserialize(deserializer)?;
+        let Saved { messages, succeeded, loaded, approved, window, trust, accounted, .. } =
+            Saved::deserialize(deserializer)?;
         let mut conversation = Self::from_messages(messages.into_owned()).map_err(de::Error::custom)?;
         if !window.fits(&conversation.messages) {
             return Err(de::Error::custom("the conversation's window does not fit its messages"));
@@ -304,6 +318,8 @@ impl<'de> Deserialize<'de> for Conversation {
             window: window.into_owned(),
             loaded: loaded.into_owned(),
             approved: approved.into_owned(),
+            trust: trust.into_owned(),
+            accounted: accounted.min(conversation.messages.len()),
             ..conversation
         })
     }

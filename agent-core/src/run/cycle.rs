@@ -47,6 +47,7 @@ impl State {
         let share = (calls_left / agents, tokens_left / agents as u64);
         reply.parts.shrink_to_fit();
         let bounds = Bounds::of_new(&slots);
+        let read_before = self.conversation.exposure().filter(|_| self.is_guarded);
         self.turn = Some(Turn {
             parts: reply.parts,
             finish: reply.finish,
@@ -55,6 +56,7 @@ impl State {
             share,
             is_over_limit,
             contracts,
+            read_before,
             bounds,
         });
     }
@@ -108,6 +110,7 @@ impl State {
             self.add_turn(turn, counts_open);
         }
         take(&mut self.heard).into_iter().for_each(|message| self.conversation.push(message));
+        self.account_for_messages();
     }
 
     fn add_turn(&mut self, turn: Turn, counts_open: bool) {
@@ -134,7 +137,7 @@ impl State {
             // The run was stopped over this reply, so there is nothing to correct.
             (_, ReplyCheck::Refused(correction)) if correction.is_empty() => return,
             (_, ReplyCheck::Refused(correction)) => {
-                self.conversation.push(Message::user(correction));
+                self.push_untyped(Message::user(correction));
                 self.text.clear();
                 self.was_corrected = true;
                 self.failures_in_a_row += 1;

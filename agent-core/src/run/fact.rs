@@ -7,8 +7,8 @@ use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
 use super::metrics::seconds;
-use super::{Compaction, FullResult, InnerDecision, Limits, State, Stop, Window};
-use crate::catalog::{Approvals, Effect};
+use super::{Compaction, FullResult, InnerDecision, Limits, Prompt, State, Stop, Window};
+use crate::catalog::{Approvals, Effect, Reading};
 use crate::message::Content;
 use crate::model::{ModelError, Reply, Usage};
 use crate::tool::{Decided, Outcome, PendingCall, ToolError};
@@ -31,6 +31,10 @@ pub(crate) enum Fact {
         text: String,
         usage: Usage,
     },
+    /// The run is guarded from now on.
+    Guarded(Prompt),
+    /// The model of a guarded run has read this, or is about to.
+    Read(Reading),
     /// The whole of a result that is about to be cut.
     Kept(FullResult),
     /// Tokens went on something other than a reply, such as a summary.

@@ -24,6 +24,7 @@ mod state;
 mod stop;
 #[cfg(feature = "_remote")]
 mod travelling;
+mod trust;
 mod turn;
 mod versions;
 mod waiting;
@@ -44,4 +45,5 @@ pub use self::result::RunResult;
 pub(crate) use self::slot::{Phase, Slot};
 pub(crate) use self::state::{State, Step};
 pub use self::stop::Stop;
+pub(crate) use self::trust::{Prompt, Trust};
 pub(crate) use self::window::Window;

@@ -7,7 +7,7 @@ use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
 use super::{FullResult, InnerDecision, Limits, Phase, State};
-use crate::catalog::Approvals;
+use crate::catalog::{Approvals, Reading};
 use crate::id::Id;
 use crate::message::ToolCall;
 use crate::model::Usage;
@@ -61,6 +61,9 @@ pub(crate) struct CallRequest {
     /// To the forms that its body has asked for so far.
     #[serde(default, skip_serializing_if = "is_default")]
     pub(crate) answers: Vec<InnerDecision>,
+    /// In a guarded run, what it is judged by.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub(crate) read_before: Option<Box<Reading>>,
 }
 
 impl CallRequest {
@@ -114,6 +117,7 @@ impl State {
             withheld: slot.policy.withheld.clone(),
             contract: self.contract_of(&slot.call.name).filter(|_| was_asked).cloned(),
             answers,
+            read_before: self.reading_for_call(slot.policy.delegates),
             paged: self.paged_by(&slot.call),
         })
     }

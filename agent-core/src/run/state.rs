@@ -9,6 +9,7 @@ use super::turn::{Start, Turn};
 use super::{CallRecord, Conversation, Fact, FullResults, Halt, Limits, Metrics, Phase, Slot, Stop};
 use crate::id::Id;
 use crate::message::{Citation, Content, Message};
+use crate::version::is_default;
 
 #[derive(Clone, Debug, Serialize, Deserialize)]
 pub(crate) struct State {
@@ -36,6 +37,8 @@ pub(crate) struct State {
     /// The conversation's own list, which travels with a run and not with a conversation.
     #[serde(default, skip_serializing_if = "FullResults::is_empty")]
     pub(crate) full_results: FullResults,
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub(crate) is_guarded: bool,
     /// What the user has said during the open turn, which has to follow its results.
     #[serde(skip)]
     pub(super) heard: Vec<Message>,
@@ -70,6 +73,7 @@ impl State {
             id,
             limits,
             full_results: conversation.full_results.clone(),
+            is_guarded: false,
             heard: Vec::new(),
             conversation,
             active_agent: None,
@@ -131,6 +135,11 @@ impl State {
         }
     }
 
+    /// Whether the model has yet to answer for the first time.
+    pub(crate) fn is_fresh(&self) -> bool {
+        self.metrics.total_cycles == 0
+    }
+
     pub(crate) fn time_left(&self) -> Duration {
         self.limits.time.saturating_sub(self.metrics.total_time)
     }
@@ -176,6 +185,8 @@ impl State {
                     self.conversation.add_broken_reply(text);
                 }
             }
+            Fact::Guarded(prompt) => self.begin_guarding(prompt),
+            Fact::Read(more) => self.conversation.read(&more),
             Fact::Kept(result) => self.full_results.keep(result),
             Fact::Spent(usage) => self.metrics.usage += usage,
             Fact::Relayed { calls, usage, succeeded } => {
@@ -217,6 +228,7 @@ impl State {
                 self.metrics.total_time = self.metrics.total_time.saturating_add(time)
             }
         }
+        self.account_for_messages();
         if let (Some(turn), Some(_)) = (&mut self.turn, &self.halt) {
             turn.slots.iter_mut().filter(|slot| !slot.is_at_work()).for_each(Slot::abandon);
         }

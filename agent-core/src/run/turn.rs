@@ -3,6 +3,7 @@
 use serde::{Deserialize, Serialize};
 
 use super::{CallPolicy, Contracts, Phase, ReplyCheck, Slot};
+use crate::catalog::Reading;
 use crate::message::Part;
 use crate::model::Finish;
 use crate::version::is_default;
@@ -21,6 +22,9 @@ pub(crate) struct Turn {
     pub(super) is_over_limit: bool,
     #[serde(default, skip_serializing_if = "is_default")]
     pub(super) contracts: Contracts,
+    /// What the model of a guarded run had read when it wrote these calls.
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub(super) read_before: Option<Box<Reading>>,
     #[serde(skip)]
     pub(super) bounds: Bounds,
 }

@@ -24,7 +24,10 @@ impl Grown for PendingCall {
 
 impl Grown for Conversation {
     fn needs_second(&self) -> bool {
-        !self.approved().is_empty() || !is_default(self.frame())
+        !self.approved().is_empty()
+            || !is_default(self.frame())
+            || !is_default(&self.trust)
+            || self.accounted > 0
     }
 }
 
@@ -46,6 +49,8 @@ impl Grown for Fact {
             Self::Shortened(_)
             | Self::Heard(_)
             | Self::BrokeOff { .. }
+            | Self::Guarded(_)
+            | Self::Read(_)
             | Self::Kept(_)
             | Self::Screening { .. }
             | Self::Postponed { .. }
@@ -95,6 +100,7 @@ impl Grown for Slot {
 impl Grown for State {
     fn needs_second(&self) -> bool {
         self.conversation.needs_second()
+            || self.is_guarded
             || !self.full_results.is_empty()
             || self.turn.as_ref().is_some_and(|turn| !turn.contracts.is_empty())
             || self.records.iter().any(Grown::needs_second)
@@ -110,6 +116,7 @@ impl Grown for CallRequest {
             || self.is_early
             || self.contract.is_some()
             || self.paged.is_some()
+            || self.read_before.is_some()
             || self.was_cleared
             || !self.answers.is_empty()
             || !self.askers.is_empty()

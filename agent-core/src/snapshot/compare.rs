@@ -8,7 +8,7 @@ use super::cover::{self, Direction, Gap, Weight};
 use super::report::Impact::{self, Breaking, Compatible, Prompt};
 use super::report::{Change, Report};
 use super::{Contract, Snapshot};
-use crate::tool::Confirmation;
+use crate::tool::{Confirmation, Safeguards};
 
 type Findings = Vec<(Impact, String)>;
 
@@ -25,13 +25,20 @@ pub(super) fn snapshots(old: &Snapshot, new: &Snapshot) -> Report {
     };
     for before in old.tools.values() {
         let findings = match new.tools.get(&before.name) {
-            Some(now) => [promises(before, now), schemas(before, now)].concat(),
+            Some(now) => {
+                let safeguards = safeguards(&before.safeguards, &now.safeguards, old.is_guarded);
+                [promises(before, now), safeguards, schemas(before, now)].concat()
+            }
             None => vec![(Breaking, removal(before, &added))],
         };
         note(before, findings);
     }
     for tool in added {
         note(tool, vec![(Compatible, "the tool was added".into())]);
+    }
+    if old.is_guarded != new.is_guarded {
+        let (impact, state) = if new.is_guarded { (Compatible, "now") } else { (Breaking, "no longer") };
+        changes.push(Change { impact, tool: "*".into(), what: format!("the catalog is {state} guarded") });
     }
     Report::new(changes)
 }
@@ -80,6 +87,34 @@ fn promises(old: &Contract, new: &Contract) -> Findings {
     }
     if old.description != new.description {
         findings.push((Prompt, "the description changed".into()));
+    }
+    findings
+}
+
+/// Losing one is breaking. Gaining one is not, so that it strands no run that waits.
+fn safeguards(old: &Safeguards, new: &Safeguards, was_guarded: bool) -> Findings {
+    // Only where there was a guard does it matter that a tool escapes it.
+    let escape = if was_guarded { Breaking } else { Compatible };
+    let flags = [
+        ("allow_if", old.allow_if, new.allow_if, Compatible, Breaking),
+        ("private_output", old.private_output, new.private_output, Compatible, Breaking),
+        ("publishes", old.publishes, new.publishes, Compatible, Breaking),
+        ("trusted_output", old.trusted_output, new.trusted_output, escape, Compatible),
+        ("only_calls_others", old.only_calls_others, new.only_calls_others, escape, Compatible),
+    ];
+    let mut findings = Findings::new();
+    for (flag, was, is, if_gained, if_lost) in flags {
+        match (was, is) {
+            (false, true) => findings.push((if_gained, format!("the tool now has `{flag}`"))),
+            (true, false) => findings.push((if_lost, format!("the tool no longer has `{flag}`"))),
+            _ => {}
+        }
+    }
+    for (option, was, is) in [("target", &old.targets, &new.targets), ("one_of", &old.one_of, &new.one_of)] {
+        let lost = was.iter().filter(|parameter| !is.contains(parameter));
+        findings.extend(lost.map(|parameter| (Breaking, format!("`{parameter}` no longer has `{option}`"))));
+        let gained = is.iter().filter(|parameter| !was.contains(parameter));
+        findings.extend(gained.map(|parameter| (Compatible, format!("`{parameter}` now has `{option}`"))));
     }
     findings
 }

@@ -20,14 +20,15 @@ use serde_json::Value;
 pub use self::file::{SnapshotError, assert_compatible, check, update};
 pub use self::report::{Change, Impact, Report};
 use crate::Catalog;
-use crate::tool::{Confirmation, ToolSpec};
-use crate::version::Version;
+use crate::tool::{Confirmation, Safeguards, ToolSpec};
+use crate::version::{Version, is_default};
 
 /// What a catalog promises its callers. It displays as the text of its file, and parses from it.
 #[derive(Clone, Debug, Default, PartialEq)]
 pub struct Snapshot {
     /// By name, so that reordering a catalog leaves its file alone.
     tools: BTreeMap<String, Contract>,
+    is_guarded: bool,
 }
 
 /// An older release refuses a field that it does not know, so a new one is left out while it is unset.
@@ -42,6 +43,8 @@ pub(crate) struct Contract {
     confirmation: Confirmation,
     #[serde(skip_serializing_if = "Option::is_none")]
     after: Option<String>,
+    #[serde(default, skip_serializing_if = "is_default")]
+    safeguards: Safeguards,
     max_input: usize,
     input_schema: Value,
     #[serde(skip_serializing_if = "Option::is_none")]
@@ -51,14 +54,17 @@ pub(crate) struct Contract {
 #[derive(Serialize, Deserialize)]
 #[serde(deny_unknown_fields)]
 pub(crate) struct Stored<T> {
-    version: Version<1>,
+    version: Version<2>,
+    #[serde(default, skip_serializing_if = "is_default")]
+    guarded: bool,
     tools: Vec<T>,
 }
 
 impl Catalog {
     /// The names, descriptions, schemas and effects of these tools, to save or to compare.
     pub fn snapshot(&self) -> Snapshot {
-        Snapshot { tools: self.specs().map(|spec| (spec.name().to_owned(), Contract::of(spec))).collect() }
+        let tools = self.specs().map(|spec| (spec.name().to_owned(), Contract::of(spec)));
+        Snapshot { tools: tools.collect(), is_guarded: self.is_guarded() }
     }
 }
 
@@ -72,6 +78,7 @@ impl Contract {
             destructive: spec.is_destructive(),
             confirmation: spec.confirmation(),
             after: spec.after().map(str::to_owned),
+            safeguards: spec.safeguards.clone(),
             max_input: spec.max_input(),
             input_schema: spec.input_schema().clone(),
             output_schema: spec.output_schema().cloned(),
@@ -92,6 +99,7 @@ pub(crate) fn breaches(contract: &Value, now: Option<&ToolSpec>) -> Vec<String> 
     };
     let alone = |contract: Option<Contract>| Snapshot {
         tools: contract.map(|it| (it.name.clone(), it)).into_iter().collect(),
+        is_guarded: false,
     };
     let report = alone(now.map(Contract::of)).changes_since(&alone(Some(old)));
     let breaking = report.changes().iter().filter(|change| change.impact == Impact::Breaking);
@@ -107,7 +115,9 @@ impl Snapshot {
 
 impl fmt::Display for Snapshot {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        let stored = Stored { version: Version::of::<1>(), tools: self.tools.values().collect() };
+        let needs_second = self.is_guarded || self.tools.values().any(|tool| !is_default(&tool.safeguards));
+        let version = Version::second_if(needs_second);
+        let stored = Stored { version, guarded: self.is_guarded, tools: self.tools.values().collect() };
         writeln!(f, "{}", serde_json::to_string_pretty(&stored).map_err(|_| fmt::Error)?)
     }
 }
@@ -127,6 +137,6 @@ impl FromStr for Snapshot {
                 )));
             }
         }
-        Ok(Self { tools })
+        Ok(Self { tools, is_guarded: stored.guarded })
     }
 }

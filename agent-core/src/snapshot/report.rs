@@ -22,7 +22,7 @@ pub enum Impact {
 pub struct Change {
     /// What it means for a caller.
     pub impact: Impact,
-    /// The name of the tool.
+    /// The name of the tool, or `*` for the whole catalog.
     pub tool: String,
     /// What changed, and where in the tool.
     pub what: String,

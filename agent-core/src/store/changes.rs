@@ -8,7 +8,7 @@ use serde::{Deserialize, Serialize};
 use super::StoreError;
 use crate::catalog::Approvals;
 use crate::message::Message;
-use crate::run::{Conversation, FullResult, Window};
+use crate::run::{Conversation, FullResult, Trust, Window};
 use crate::version::{Grown, is_default};
 
 #[derive(Serialize, Deserialize)]
@@ -26,6 +26,11 @@ pub(crate) struct Changes<'a> {
     /// Only the new ones.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     full_results: Vec<FullResult>,
+    /// Only if it has changed.
+    #[serde(default, skip_serializing_if = "is_default")]
+    trust: Option<Cow<'a, Trust>>,
+    #[serde(default, skip_serializing_if = "is_default")]
+    accounted: usize,
 }
 
 impl<'a> Changes<'a> {
@@ -41,6 +46,8 @@ impl<'a> Changes<'a> {
             approved: Cow::Borrowed(now.approved()),
             window: (now.frame() != before.frame()).then(|| Cow::Borrowed(now.frame())),
             full_results,
+            trust: (now.trust != before.trust).then_some(Cow::Borrowed(&now.trust)),
+            accounted: now.accounted,
         }
     }
 
@@ -57,6 +64,10 @@ impl<'a> Changes<'a> {
         history.stored = history.messages().len();
         history.succeeded = self.succeeded.into_owned();
         history.loaded = self.loaded.into_owned();
+        history.accounted = self.accounted.min(history.stored);
+        if let Some(trust) = self.trust {
+            history.trust = trust.into_owned();
+        }
         history.grant(self.approved.into_owned());
         self.full_results.into_iter().for_each(|result| history.full_results.keep(result));
         if !self.window.as_deref().unwrap_or(history.frame()).fits(history.messages()) {
@@ -71,6 +82,10 @@ impl<'a> Changes<'a> {
 
 impl Grown for Changes<'_> {
     fn needs_second(&self) -> bool {
-        !self.approved.is_empty() || self.window.is_some() || !self.full_results.is_empty()
+        !self.approved.is_empty()
+            || self.window.is_some()
+            || !self.full_results.is_empty()
+            || self.trust.is_some()
+            || self.accounted > 0
     }
 }

@@ -114,8 +114,10 @@ impl ConversationLog {
         let lent = self.history.stored;
         let is_whole = now.stored == lent;
         if is_whole {
+            let accounted = self.history.accounted;
             self.history.replace_from(0, now.messages()[..lent].to_vec());
             self.history.stored = lent;
+            self.history.accounted = accounted;
         }
         is_whole
     }

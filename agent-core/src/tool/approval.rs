@@ -23,7 +23,7 @@ pub struct PendingCall {
     pub is_question: bool,
     /// When the request is denied if nobody has decided.
     pub expires_at: Option<SystemTime>,
-    /// Why a hook asks about the call, if one does. Each hook's reason has its own line, as has the
+    /// Why a hook or the guard asks about the call, if one does. Each reason has its own line, as has the
     /// tool's [caution](ToolSpec::with_caution).
     #[serde(default, skip_serializing_if = "is_default")]
     pub reason: Option<String>,

@@ -12,6 +12,8 @@ pub(crate) mod gate;
 mod order;
 mod output;
 mod provenance;
+mod restriction;
+mod safeguards;
 mod scope;
 mod spec;
 pub(crate) mod state;
@@ -40,6 +42,8 @@ pub use self::order::Order;
 pub use self::output::ToolOutput;
 pub(crate) use self::output::cut;
 pub(crate) use self::provenance::{Provenance, Role};
+pub(crate) use self::restriction::{Check, Choices, Permission, Restriction};
+pub(crate) use self::safeguards::Safeguards;
 pub(crate) use self::scope::{ProgressSink, Scope};
 pub use self::spec::{Confirmation, ToolSpec};
 pub(crate) use self::spec::{DEADLINE, LONGEST_BACKOFF, LONGEST_TIME, PersonTool};
@@ -110,11 +114,11 @@ pub trait Tool: Send + Sync + 'static {
         Box::pin(async { Ok(true) })
     }
 
-    /// The description for a caller who is not offered all the tools that this one is
-    /// [`calling`](ToolSpec::calling). A tool whose description names them writes it again here, from
+    /// The description for a caller who may not be offered all the tools that this one is
+    /// [`calling`](ToolSpec::calling), or all their choices. A tool whose description names them writes it again here, from
     /// [`ToolContext::offered`]. `None` keeps the spec's.
-    fn describe(&self, _ctx: &ToolContext) -> Option<String> {
-        None
+    fn describe<'a>(&'a self, _ctx: &'a ToolContext) -> BoxFuture<'a, Result<Option<String>, ToolError>> {
+        Box::pin(async { Ok(None) })
     }
 
     #[doc(hidden)]
@@ -150,7 +154,7 @@ macro_rules! forwarded {
             (**self).review(arguments, ctx)
         }
 
-        fn describe(&self, ctx: &ToolContext) -> Option<String> {
+        fn describe<'a>(&'a self, ctx: &'a ToolContext) -> BoxFuture<'a, Result<Option<String>, ToolError>> {
             (**self).describe(ctx)
         }
 

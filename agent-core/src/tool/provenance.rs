@@ -3,8 +3,8 @@
 
 use std::sync::Arc;
 
-use super::Opaque;
 use super::gate::Gate;
+use super::{Opaque, Restriction};
 use crate::arguments::defaults::FieldDefaults;
 use crate::schema::flatten::Flattened;
 use crate::schema::parameters::MakeDefault;
@@ -25,6 +25,7 @@ pub struct Provenance {
     pub(crate) field_defaults: Option<Arc<FieldDefaults>>,
     pub(crate) has_unproven_keys: bool,
     pub(crate) has_preview: bool,
+    pub(crate) restriction: Option<Restriction>,
     /// What `#[tool]` could only find wrong at run time. The catalog refuses the tool with it.
     pub(crate) fault: Option<String>,
 }

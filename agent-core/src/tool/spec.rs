@@ -5,7 +5,7 @@ use std::time::Duration;
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
-use super::{Need, Opaque};
+use super::{Need, Opaque, Safeguards};
 use crate::schema::Origin;
 
 pub(super) const DEFAULT_TIMEOUT: Duration = Duration::from_secs(60);
@@ -45,6 +45,7 @@ pub struct ToolSpec {
     external: bool,
     max_concurrent: Option<usize>,
     rate: Option<(usize, Duration)>,
+    pub(crate) safeguards: Safeguards,
     pub(crate) needs: Vec<Need>,
     pub(crate) person: Option<PersonTool>,
     /// The catalogs that `calling` named.
@@ -99,6 +100,7 @@ impl ToolSpec {
             external: false,
             max_concurrent: None,
             rate: None,
+            safeguards: Safeguards::default(),
             needs: Vec::new(),
             person: None,
             callees: Vec::new(),

@@ -82,6 +82,10 @@ impl Values {
     pub(crate) fn meet(&self, need: Need) -> bool {
         self.0.iter().any(|(id, _)| *id == need.id)
     }
+
+    pub(crate) fn first_unmet(&self, needs: &[Need], tool: &str) -> Option<Unmet> {
+        Some(needs.iter().find(|need| !self.meet(**need))?.unmet_for(tool))
+    }
 }
 
 impl fmt::Debug for Values {

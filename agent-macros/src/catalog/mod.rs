@@ -19,15 +19,21 @@ pub(crate) fn tools(input: TokenStream) -> TokenStream {
     let mut tokens = input.into_iter();
     let core = tokens.next();
     let parse = |input: ParseStream<'_>| {
-        let read_only = input.peek2(Token![;]);
-        if read_only {
+        let mut read_only = false;
+        let mut is_guarded = false;
+        while input.peek2(Token![;]) {
             let mode: Ident = input.parse()?;
             input.parse::<Token![;]>()?;
-            if mode != "read_only" {
-                return Err(syn::Error::new(mode.span(), "only `read_only;` can come before the tools"));
+            match mode.to_string().as_str() {
+                "read_only" => read_only = true,
+                "guarded" => is_guarded = true,
+                _ => {
+                    let message = "only `read_only;` and `guarded;` can come before the tools";
+                    return Err(syn::Error::new(mode.span(), message));
+                }
             }
         }
-        Ok(List::parse(quote!(#core::__private), input)?.catalog(read_only))
+        Ok(List::parse(quote!(#core::__private), input)?.catalog(read_only, is_guarded))
     };
     parse.parse2(tokens.collect()).unwrap_or_else(|error| {
         let error = error.into_compile_error();
@@ -212,7 +218,7 @@ impl List {
         }
     }
 
-    fn catalog(&self, read_only: bool) -> TokenStream {
+    fn catalog(&self, read_only: bool, is_guarded: bool) -> TokenStream {
         let glue = &self.glue;
         let kind = if read_only { quote!(ReadOnly) } else { quote!(Catalog) };
         let [assembly, report] = ["__assembly", "__report"].map(|name| Ident::new(name, Span::mixed_site()));
@@ -265,7 +271,7 @@ impl List {
             #check
             let mut #assembly = #glue::Assembly::new();
             #(#additions)*
-            #assembly.finish(#read_only)
+            #assembly.finish(#read_only, #is_guarded)
         })
     }
 }

@@ -27,12 +27,40 @@ pub(super) struct Tool {
     pub(super) options: Options,
     pub(super) receiver: Receiver,
     pub(super) parameters: Vec<Parameter>,
+    /// Every `allow_if` before any `one_of`.
+    pub(super) restrictions: Vec<Restriction>,
+    /// The host values that only those take.
+    pub(super) closure_values: Vec<Parameter>,
     /// Its `where` bounds on types, which the generated block needs as well.
     pub(super) bounds: Vec<WherePredicate>,
     pub(super) output: ReturnType,
     pub(super) is_async: bool,
     /// False when the signature was refused. The tool is then only a name, to keep its uses quiet.
     pub(super) callable: bool,
+}
+
+impl Tool {
+    /// With the values of its closures, each at the position that names its variable.
+    pub(super) fn all_parameters(&self) -> impl Iterator<Item = (usize, &Parameter)> {
+        self.parameters.iter().chain(&self.closure_values).enumerate()
+    }
+}
+
+/// An `allow_if` or a `one_of`.
+pub(super) struct Restriction {
+    pub(super) closure: ExprClosure,
+    /// For each of its inputs, a position among [all the parameters](Tool::all_parameters), or `None` for the
+    /// `ToolContext`.
+    pub(super) values: Vec<Option<usize>>,
+    pub(super) reads_self: bool,
+    /// The position of the parameter that a `one_of` is on.
+    pub(super) parameter: Option<usize>,
+}
+
+impl Restriction {
+    pub(super) fn takes(&self, position: usize) -> bool {
+        self.values.contains(&Some(position))
+    }
 }
 
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -54,6 +82,10 @@ pub(super) struct Options {
     pub(super) destructive: Option<Ident>,
     pub(super) open_world: Option<Ident>,
     pub(super) concurrent: Option<Ident>,
+    pub(super) trusted_output: Option<Ident>,
+    pub(super) private_output: Option<Ident>,
+    pub(super) publishes: Option<Ident>,
+    pub(super) allow_if: Option<ExprClosure>,
     pub(super) confirmation: Option<Confirmation>,
     pub(super) validate: Option<Expr>,
     pub(super) preview: Option<Expr>,
@@ -159,6 +191,8 @@ pub(super) struct ArgOptions {
     pub(super) flatten: Option<Ident>,
     pub(super) schema: Option<Type>,
     pub(super) from_str: Option<Ident>,
+    pub(super) one_of: Option<ExprClosure>,
+    pub(super) target: Option<Ident>,
 }
 
 pub(super) struct Bounds {

@@ -27,7 +27,7 @@ static CALCULATIONS: Semaphore = Semaphore::const_new(4);
 
 /// Calculate exactly, with large numbers and with units. A rounded result begins with "approx.". It has
 /// sqrt, exp, ln, log10, log(x, base), sin and the like, round(x, places), floor, abs, min, max, mod and nCr.
-#[tool(read_only, retries = 0)]
+#[tool(read_only, trusted_output, retries = 0)]
 pub async fn calculator(
     ctx: &ToolContext,
     /// Such as `(0.1 + 0.2) * 2^70`, `sqrt(2) to 30 dp`, `15% of 80` or `5 ft + 3 inches to cm`.

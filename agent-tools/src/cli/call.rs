@@ -49,8 +49,10 @@ impl Cli {
         CallOptions { name, json, yes, owner }: &CallOptions,
     ) -> Result<ToolOutput, ToolError> {
         let values = owner.iter().fold(self.values.clone(), Values::owned_by);
-        let arguments = match self.catalog.offered_to(&values).get(name) {
-            Some(spec) if json == "-" => read_stdin(spec)?,
+        let arguments = match self.catalog.get(name) {
+            Some(spec) if json == "-" && self.catalog.offered_to(&values).await?.get(name).is_some() => {
+                read_stdin(spec)?
+            }
             _ => json.clone(),
         };
         let yes = *yes;

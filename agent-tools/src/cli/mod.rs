@@ -64,14 +64,19 @@ impl Cli {
         Self { configure: Box::new(configure), ..self }
     }
 
-    fn offered(&self) -> Catalog {
-        self.catalog.offered_to(&self.values)
+    async fn with_offered(&self, show: impl FnOnce(&Catalog) -> u8) -> u8 {
+        match self.catalog.offered_to(&self.values).await {
+            Ok(offered) => show(&offered),
+            Err(error) => output::fail(error.cause().unwrap_or_else(|| error.to_string())),
+        }
     }
 
     async fn dispatch(self, command: Command) -> u8 {
         match command {
-            Command::List => describe::list(&self.offered()),
-            Command::Schema { dialect } => describe::schema(&self.offered(), dialect),
+            Command::List => self.with_offered(describe::list).await,
+            Command::Schema { dialect } => {
+                self.with_offered(|offered| describe::schema(offered, dialect)).await
+            }
             Command::Check { file, update } => check::check(&self.catalog, &file, update),
             Command::Call(call) => self.call(call).await,
             Command::Run { prompt, options } => self.run_once(Task::Prompt(prompt), &options).await,

@@ -74,7 +74,7 @@ impl CodeMode {
     async fn run(&self, code: String, ctx: &ToolContext) -> Result<ToolOutput, ToolError> {
         let (requests, mut asked) = tokio::sync::mpsc::unbounded_channel();
         let (answer, answers) = std::sync::mpsc::channel();
-        let names = ctx.offered(&self.catalog).specs().map(|spec| spec.name().to_owned()).collect();
+        let names = ctx.offered(&self.catalog).await?.specs().map(|spec| spec.name().to_owned()).collect();
         let time = self.time;
         let memory = self.memory;
         let turns = self.turns.clone();
@@ -164,6 +164,7 @@ impl Tool for CodeMode {
             json!({"type": "object", "properties": {"code": {"type": "string"}}, "required": ["code"]});
         let spec = ToolSpec::new("run_code", description(&self.catalog), input)
             .calling(&self.catalog)
+            .only_calls_others()
             .with_timeout(WHOLE_TIME);
         if self.catalog.specs().all(ToolSpec::is_read_only) {
             spec.read_only()
@@ -174,8 +175,8 @@ impl Tool for CodeMode {
         }
     }
 
-    fn describe(&self, ctx: &ToolContext) -> Option<String> {
-        Some(description(&ctx.offered(&self.catalog)))
+    fn describe<'a>(&'a self, ctx: &'a ToolContext) -> BoxFuture<'a, Result<Option<String>, ToolError>> {
+        Box::pin(async { Ok(Some(description(&ctx.offered(&self.catalog).await?))) })
     }
 
     fn call<'a>(

@@ -72,7 +72,7 @@ impl Files {
     }
 
     /// Read a text file, or look at an image.
-    #[tool(read_only)]
+    #[tool(read_only, private_output)]
     pub fn file_read(
         &self,
         ctx: &ToolContext,
@@ -89,7 +89,7 @@ impl Files {
     }
 
     /// Create a file, with any folders that it needs, or replace all of its content.
-    #[tool(idempotent, destructive, preview = Self::diff_of_write)]
+    #[tool(idempotent, destructive, trusted_output, preview = Self::diff_of_write)]
     pub fn file_write(
         &self,
         ctx: &ToolContext,
@@ -117,7 +117,7 @@ impl Files {
     }
 
     /// Replace text in a file, and get the diff.
-    #[tool(destructive, preview = Self::diff_of_edit)]
+    #[tool(destructive, private_output, preview = Self::diff_of_edit)]
     pub fn file_edit(
         &self,
         ctx: &ToolContext,
@@ -163,7 +163,7 @@ impl Files {
     }
 
     /// List a folder.
-    #[tool(read_only)]
+    #[tool(read_only, private_output)]
     pub fn file_list(
         &self,
         ctx: &ToolContext,
@@ -177,7 +177,7 @@ impl Files {
     }
 
     /// Find lines by a regular expression, or files by name, leaving out what .gitignore names.
-    #[tool(read_only)]
+    #[tool(read_only, private_output)]
     pub fn file_search(
         &self,
         ctx: &ToolContext,

@@ -161,7 +161,7 @@ impl Sandbox {
     }
 
     /// Create or replace a file in the sandbox's working folder.
-    #[tool(idempotent)]
+    #[tool(idempotent, trusted_output)]
     pub fn sandbox_write_file(
         &self,
         ctx: &ToolContext,

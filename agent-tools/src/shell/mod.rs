@@ -95,7 +95,15 @@ impl Shell {
 
     /// Run a command in a new shell, in the working folder. It gets no input, and whatever it leaves
     /// running is killed. If the result has an id, shell_output reads or searches all that it printed.
-    #[tool(confirmation, destructive, timeout = "1h", max_input = "120KiB", max_result = "1MiB")]
+    #[tool(
+        confirmation,
+        destructive,
+        private_output,
+        publishes,
+        timeout = "1h",
+        max_input = "120KiB",
+        max_result = "1MiB"
+    )]
     pub async fn shell(
         &self,
         ctx: &ToolContext,
@@ -105,7 +113,7 @@ impl Shell {
     }
 
     /// Read or search the output of a command that was cut, or that was run in the background.
-    #[tool(read_only, timeout = "11m", max_result = "256KiB")]
+    #[tool(read_only, private_output, timeout = "11m", max_result = "256KiB")]
     pub async fn shell_output(
         &self,
         ctx: &ToolContext,
@@ -120,7 +128,7 @@ impl Shell {
     }
 
     /// Kill a command that runs in the background, with all that it started. Its output can still be read.
-    #[tool(idempotent)]
+    #[tool(idempotent, trusted_output)]
     pub async fn shell_stop(&self, ctx: &ToolContext, id: &str) -> Result<&'static str, ToolError> {
         let record = self.background.history.find(&whose(ctx), Some(id))?;
         if record.ended.is_cancelled() {
@@ -136,7 +144,15 @@ impl Shell {
 impl Shell {
     /// Run a command in a new shell, in the working folder. It gets no input, and whatever it leaves
     /// running is killed. If the result has an id, shell_output reads or searches all that it printed.
-    #[tool(name = "shell", destructive, timeout = "1h", max_input = "120KiB", max_result = "1MiB")]
+    #[tool(
+        name = "shell",
+        destructive,
+        private_output,
+        publishes,
+        timeout = "1h",
+        max_input = "120KiB",
+        max_result = "1MiB"
+    )]
     pub async fn unattended_shell(
         &self,
         ctx: &ToolContext,
@@ -146,7 +162,7 @@ impl Shell {
     }
 
     /// Read or search the output of a command that was cut, or that was run in the background.
-    #[tool(name = "shell_output", read_only, timeout = "11m", max_result = "256KiB")]
+    #[tool(name = "shell_output", read_only, private_output, timeout = "11m", max_result = "256KiB")]
     pub async fn unattended_shell_output(
         &self,
         ctx: &ToolContext,
@@ -159,7 +175,7 @@ impl Shell {
     }
 
     /// Kill a command that runs in the background, with all that it started. Its output can still be read.
-    #[tool(name = "shell_stop", idempotent)]
+    #[tool(name = "shell_stop", idempotent, trusted_output)]
     pub async fn unattended_shell_stop(
         &self,
         ctx: &ToolContext,

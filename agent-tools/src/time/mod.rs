@@ -10,7 +10,7 @@ use jiff::{Timestamp, ZonedDateTime};
 use self::moment::Moment;
 
 /// Get the current date and time in a time zone, or convert a given time to that zone.
-#[tool(read_only)]
+#[tool(read_only, trusted_output)]
 pub fn current_time(
     /// An IANA name, such as Asia/Tokyo.
     #[arg(default = "UTC")]

@@ -120,11 +120,11 @@ impl Web {
     }
 
     /// Send an HTTP request, and get the status, headers and body. Any credentials are added for you.
-    #[tool(timeout = "2h")]
+    #[tool(publishes, timeout = "2h")]
     pub async fn http_request(
         &self,
         #[arg(default)] method: Method,
-        #[arg(length(max = 8000))] url: &str,
+        #[arg(target, length(max = 8000))] url: &str,
         #[arg(default, length(max = 50))] headers: BTreeMap<String, String>,
         body: Option<String>,
     ) -> Result<Response, ToolError> {
@@ -149,7 +149,7 @@ impl Web {
     pub async fn web_fetch(
         &self,
         ctx: &ToolContext,
-        #[arg(length(max = 8000))] url: &str,
+        #[arg(target, length(max = 8000))] url: &str,
     ) -> Result<Response, ToolError> {
         let received = self.request(Method::Get, url, HeaderMap::new(), None).await?;
         let (mut response, is_html) = self.response(&received);

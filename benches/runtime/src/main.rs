@@ -5,13 +5,14 @@ mod crowd;
 mod cycles;
 mod mock;
 mod ours;
+mod policy;
 #[cfg(feature = "peers")]
 mod python;
 mod race;
 
 use std::process::{Command, ExitCode};
 
-const TABLES: [&str; 6] = ["calls", "pool", "cycles", "http", "growth", "crowd"];
+const TABLES: [&str; 7] = ["calls", "pool", "cycles", "policy", "http", "growth", "crowd"];
 
 #[tokio::main(flavor = "current_thread")]
 async fn main() -> ExitCode {
@@ -22,6 +23,7 @@ async fn main() -> ExitCode {
             "calls" => calls::table().await,
             "pool" => calls::pool_table().await,
             "cycles" => cycles::scripted_table().await,
+            "policy" => policy::table().await,
             "http" => cycles::http_table().await,
             "growth" => cycles::growth_table().await,
             "crowd" => crowd::table(),

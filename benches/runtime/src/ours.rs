@@ -70,7 +70,7 @@ fn caller_of(catalog: Catalog, call: Call) -> Contender {
     Contender::new(NAME, work, |output| output.expect("the call succeeds").to_string())
 }
 
-struct Scripted(Script);
+pub struct Scripted(pub Script);
 
 impl Model for Scripted {
     fn name(&self) -> &str {

@@ -53,7 +53,6 @@ impl Contender {
 }
 
 /// Of all this process's threads, in the kernel too.
-/// Of this process, with all its threads.
 pub fn cpu_time() -> Duration {
     clock_gettime(ClockId::ProcessCPUTime).try_into().expect("CPU time is not negative")
 }

@@ -10,7 +10,7 @@ pub async fn open(ledger: Ledger) -> Catalog {
 
 impl Path for Catalog {
     async fn listing(&self) -> String {
-        format!("{:?}", self.offered_to(&Values::new()))
+        format!("{:?}", self.offered_to(&Values::new()).await.unwrap())
     }
 
     async fn call(&self, Call { tool, arguments, approves, cancel }: Call) -> Seen {

@@ -24,6 +24,8 @@ pub fn open(script: &str, transport: &str, revision: &str) -> impl AsyncFnOnce(L
             let child =
                 server.insert(command.args(["mcp", "--http", "0"]).stderr(Stdio::piped()).spawn().unwrap());
             let mut lines = BufReader::new(child.stderr.take().unwrap()).lines();
+            // The desk is guarded, which a server has to say.
+            assert!(lines.next_line().await.unwrap().unwrap().contains("an MCP client's model is not"));
             place = lines.next_line().await.unwrap().unwrap().rsplit(' ').next().unwrap().to_owned();
             tokio::spawn(async move { while let Ok(Some(_)) = lines.next_line().await {} });
         }

@@ -17,6 +17,10 @@ pub struct Served {
 
 impl Served {
     pub async fn new(agent: Agent) -> Self {
+        Self::by(Worker::new(agent)).await
+    }
+
+    pub async fn by(worker: Worker) -> Self {
         let address = format!("http://{}", std::env::var("TEMPORAL_ADDRESS").unwrap());
         let queue = format!("policy-{}", fastrand::u64(..));
         let served = Self { runs: Runs::new(connect(&address).await.unwrap(), &queue), stop: Cancel::new() };
@@ -24,10 +28,7 @@ impl Served {
         // A worker's future cannot move between threads.
         std::thread::spawn(move || {
             tokio::runtime::Runtime::new().unwrap().block_on(async {
-                Worker::new(agent)
-                    .serve(connect(&address).await.unwrap(), &queue, stop.cancelled())
-                    .await
-                    .unwrap();
+                worker.serve(connect(&address).await.unwrap(), &queue, stop.cancelled()).await.unwrap();
             });
         });
         served

@@ -1,7 +1,7 @@
 //! Finds tools in a catalog that is too large to offer whole: `search_tools`.
 
 use std::fmt::Write;
-use std::future::ready;
+use std::sync::{Arc, OnceLock};
 
 use bm25::{Embedder, EmbedderBuilder, Scorer, Tokenizer};
 use heck::ToSnakeCase;
@@ -11,6 +11,7 @@ use serde_json::{Value, json};
 
 use crate::arguments::shortened;
 use crate::catalog::{Catalog, Effect};
+use crate::hook::CallHooks;
 use crate::tool::{DynamicTool, Role, ToolContext, ToolError, ToolOutput, ToolSpec};
 
 pub(in crate::agent) const NAME: &str = "search_tools";
@@ -30,9 +31,16 @@ pub(in crate::agent) fn tool(catalog: &Catalog) -> DynamicTool {
     let query = json!({ "type": "string", "minLength": 1, "maxLength": 2000, "description": about });
     let schema = json!({ "properties": { "query": query }, "required": ["query"] });
     let spec = ToolSpec::new(NAME, description, schema).read_only();
-    let index = Index::new(catalog.clone());
-    DynamicTool::new(spec, move |Search { query }, ctx| ready(index.load(&query, &ctx)))
-        .with_role(Role::BuiltIn)
+    // Made at the first search, since a run that has tools of its own builds its agent anew.
+    let searched = Arc::new((catalog.clone(), OnceLock::new()));
+    let search = move |Search { query }, ctx: ToolContext| {
+        let searched = searched.clone();
+        async move {
+            let (catalog, index) = &*searched;
+            index.get_or_init(|| Index::new(catalog.clone())).load(&query, &ctx).await
+        }
+    };
+    DynamicTool::new(spec, search).with_role(Role::BuiltIn)
 }
 
 struct Index {
@@ -54,18 +62,27 @@ impl Index {
         Self { catalog, embedder, scorer }
     }
 
-    fn find(&self, query: &str, ctx: &ToolContext) -> Vec<&ToolSpec> {
+    async fn find(&self, query: &str, ctx: &ToolContext) -> Result<Vec<&ToolSpec>, ToolError> {
         let mut matches = self.scorer.matches(&self.embedder.embed(query));
         // The scorer leaves ties in the order of a hash set, and one query should always load the same tools.
         matches.sort_unstable_by(|a, b| b.score.total_cmp(&a.score).then(a.id.cmp(&b.id)));
         let named = self.catalog.entry(query.trim());
         let ranked = matches.iter().map(|found| &self.catalog.entries()[found.id]);
-        let found = named.into_iter().chain(ranked.filter(|entry| entry.spec.name != query.trim()));
-        found.filter(|entry| ctx.is_offered(entry)).map(|entry| &entry.spec).take(MOST_FOUND).collect()
+        let all: Vec<_> =
+            named.into_iter().chain(ranked.filter(|entry| entry.spec.name != query.trim())).collect();
+        let no_hooks = CallHooks::default();
+        let viewer = ctx.viewer(&no_hooks);
+        let mut found = Vec::new();
+        for entry in all {
+            if found.len() < MOST_FOUND && viewer.permission(entry).await?.is_some() {
+                found.push(&entry.spec);
+            }
+        }
+        Ok(found)
     }
 
-    fn load(&self, query: &str, ctx: &ToolContext) -> Result<ToolOutput, ToolError> {
-        let found = self.find(query, ctx);
+    async fn load(&self, query: &str, ctx: &ToolContext) -> Result<ToolOutput, ToolError> {
+        let found = self.find(query, ctx).await?;
         if found.is_empty() {
             return Ok(ToolOutput::text("No tool matches. Try other words."));
         }

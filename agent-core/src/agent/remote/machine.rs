@@ -7,7 +7,9 @@ use serde::{Deserialize, Serialize};
 use super::sizes::Room;
 use crate::id::Id;
 use crate::message::Content;
-use crate::run::{CallRequest, Conversation, Fact, Halt, Limits, Rejection, RunResult, State, Step, Stop};
+use crate::run::{
+    CallRequest, Conversation, Fact, Halt, Limits, Prompt, Rejection, RunResult, State, Step, Stop,
+};
 use crate::tool::{Decided, Decision, Outcome, ToolError};
 use crate::version::{Grown, Version, is_default};
 
@@ -19,6 +21,9 @@ pub struct Machine {
     pub(super) system: String,
     /// Until the agent's own limits are known, which only a worker can tell.
     pub(super) lacks_limits: bool,
+    /// Only a worker can tell whether the run is guarded, and so whether this matters.
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub(super) prompt: Prompt,
     /// Since when the run has been at work. `None` while it waits for a person.
     active_since: Option<SystemTime>,
     /// Its driver keeps what is large in a store.
@@ -96,6 +101,7 @@ impl Machine {
         }
         let mut machine = Self {
             version: Version::default(),
+            prompt: Prompt::of(&prompt, false),
             state: State::new(Id::unguessable(), limits.unwrap_or_default(), history, prompt),
             system,
             lacks_limits: limits.is_none(),
@@ -107,6 +113,14 @@ impl Machine {
             return Err(machine.room().exceeded_by("the prompt with its history"));
         }
         Ok(machine.copy())
+    }
+
+    /// Says that the user did not type the prompt.
+    pub fn distrust_prompt(&mut self) {
+        if self.prompt == Prompt::Typed {
+            self.prompt = Prompt::Untrusted;
+            self.version = Version::of::<2>();
+        }
     }
 
     /// The run's id.
@@ -210,7 +224,8 @@ impl Machine {
 
     /// What is sent on, under the version that it needs by now.
     pub(super) fn copy(&self) -> Self {
-        let needs_second = self.has_store || self.is_paged || self.state.needs_second();
+        let needs_second =
+            self.has_store || self.is_paged || !is_default(&self.prompt) || self.state.needs_second();
         Self { version: Version::second_if(needs_second), ..self.clone() }
     }
 

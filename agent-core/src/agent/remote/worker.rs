@@ -14,12 +14,14 @@ use crate::agent::env::{RunEnv, RunOptions};
 use crate::agent::event::Events;
 use crate::hook::CallHooks;
 use crate::id::Id;
-use crate::run::Fact;
+use crate::run::{Fact, Prompt};
 use crate::tool::{Cancel, RunFolder, Scope, ToolError, Values};
 
 /// An agent, ready to take single steps of any run.
+#[derive(Clone)]
 pub struct StepExecutor {
-    agent: Agent,
+    /// Whose steps they are.
+    pub agent: Agent,
     answer: Result<Option<Answer>, String>,
     /// Where runs keep their files.
     pub folder: Option<PathBuf>,
@@ -42,6 +44,10 @@ impl StepExecutor {
     pub async fn ask(&self, machine: &Machine, values: Values, cancel: Cancel) -> Facts {
         if machine.lacks_limits {
             return Facts::of(vec![Fact::Limited(self.agent.0.options.limits)]);
+        }
+        if self.agent.0.is_guarded && !machine.state.is_guarded {
+            let prompt = if machine.state.is_fresh() { machine.prompt } else { Prompt::Absent };
+            return Facts::of(vec![Fact::Guarded(prompt)]);
         }
         let room = Room { has_store: self.has_store && machine.room().has_store };
         let env = self.env(machine.state.id, machine.system.clone(), values, cancel, room);

@@ -35,7 +35,7 @@ impl Expander<'_> {
             Receiver::Writes => Some(quote!(let mut #guard = #state.write(#ctx).await?;)),
             Receiver::Arc => Some(quote!(let #guard = #state.arc()?;)),
         };
-        let lock_values = self.lock_values();
+        let lock_values = self.lock_values(|_| true);
         let is_pooled = !tool.is_async && tool.options.inline.is_none();
         let mut serve = self.serve(is_pooled);
         if is_pooled {
@@ -107,6 +107,7 @@ impl Expander<'_> {
         let [ctx, guard, returned, outcome] = ["ctx", "guard", "returned", "outcome"].map(local);
         let [is_review, is_preview, lacks_values] = ["is_review", "is_preview", "lacks_values"].map(local);
         let trusted = self.find_values(|_| true);
+        let restrictions = self.enforce_restrictions();
         let review = self.review();
         let early_review = self.takes_values().then(|| {
             let trusted =
@@ -136,6 +137,7 @@ impl Expander<'_> {
         quote! {
             #early_review
             #trusted
+            #restrictions
             #preview
             #validate
             if #is_review { #review }
@@ -216,19 +218,25 @@ impl Expander<'_> {
             let argument = self.argument(position, &self.tool.parameters[position], true);
             quote!(let #input = #argument;)
         });
-        let guard = local("guard");
-        let own = names::receiver(Span::call_site());
-        let receiver = match self.tool.receiver {
-            Receiver::None => None,
-            Receiver::Arc => Some(quote!(let #own = #glue::Arc::clone(&#guard);)),
-            Receiver::Reads | Receiver::Writes => Some(quote!(let #own = #guard.get();)),
-        };
+        let receiver = self.own_state();
         // Braces around the user's own would be a warning.
         let test = match &*closure.body {
             block @ syn::Expr::Block(_) => quote!(#block),
             other => quote!({ #other }),
         };
         quote!(#receiver #(#bindings)* return #glue::reviewed((|| -> ::core::primitive::bool #test)());)
+    }
+
+    /// Binds what stands for `self` in a closure.
+    pub(super) fn own_state(&self) -> Option<TokenStream> {
+        let glue = self.glue;
+        let guard = local("guard");
+        let own = names::receiver(Span::call_site());
+        match self.tool.receiver {
+            Receiver::None => None,
+            Receiver::Arc => Some(quote!(let #own = #glue::Arc::clone(&#guard);)),
+            Receiver::Reads | Receiver::Writes => Some(quote!(let #own = #guard.get();)),
+        }
     }
 
     fn convert(&self, returned: &Ident) -> TokenStream {

@@ -44,8 +44,8 @@ impl Supplied {
 }
 
 impl Expander<'_> {
-    fn supplied(&self) -> impl Iterator<Item = (usize, &Supplied, Option<TokenStream>)> {
-        self.tool.parameters.iter().enumerate().filter_map(|(position, parameter)| match &parameter.source {
+    pub(super) fn supplied(&self) -> impl Iterator<Item = (usize, &Supplied, Option<TokenStream>)> {
+        self.tool.all_parameters().filter_map(|(position, parameter)| match &parameter.source {
             Source::Host(supplied) => Some((position, &**supplied, cfg(&parameter.conditions))),
             _ => None,
         })
@@ -79,10 +79,24 @@ impl Expander<'_> {
         declarations.collect()
     }
 
+    pub(super) fn declare_for_offer(&self, is_wanted: impl Fn(usize) -> bool) -> TokenStream {
+        let definition = local("definition");
+        let needed =
+            self.supplied().filter(|(position, supplied, _)| is_wanted(*position) && !supplied.is_optional);
+        let declarations = needed.map(|(_, supplied, _)| {
+            let trusted = self.trusted(supplied);
+            quote!(#trusted.declare_for_offer(&mut #definition);)
+        });
+        declarations.collect()
+    }
+
     /// In order of name, so that two tools which lock the same values cannot wait for one another.
-    pub(super) fn lock_values(&self) -> TokenStream {
+    pub(super) fn lock_values(&self, is_wanted: impl Fn(usize) -> bool) -> TokenStream {
         let ctx = local("ctx");
-        let mut locked: Vec<_> = self.supplied().filter(|(_, supplied, _)| supplied.is_mutable).collect();
+        let mut locked: Vec<_> = self
+            .supplied()
+            .filter(|(position, supplied, _)| supplied.is_mutable && is_wanted(*position))
+            .collect();
         locked.sort_by_cached_key(|(_, Supplied { referent, .. }, _)| {
             (named(referent).map(|(name, _)| name), referent.to_token_stream().to_string())
         });

@@ -37,8 +37,15 @@ impl Expander<'_> {
         let unseen = (!unseen.is_empty()).then(|| quote!(#definition.unseen = &[#(#unseen),*];));
         let preview = tool.options.preview.as_ref().map(|_| quote!(#definition.has_preview();));
         let values = self.declare_values();
+        let restrictions = self.declare_restrictions();
         let checks = self.constant_checks();
         let returned = self.return_probe();
+        let trustable = tool.options.trusted_output.as_ref().map(|keyword| {
+            let glue = self.glue_at(keyword);
+            let span = generated_at(keyword.span());
+            let kind = proc_macro2::Ident::new("__kind", span);
+            quote_spanned!(span=> let #kind = (&&(&&#returned).success()).file(); #glue::require_trustable(#kind);)
+        });
         let body = self.body();
         let has_gate = tool.options.rate.is_some() || tool.options.max_concurrent.is_some();
         let finish = match tool.receiver {
@@ -67,6 +74,8 @@ impl Expander<'_> {
             #definition.output = (&&(&&#returned).success()).schema();
             #(#parameters)*
             #values
+            #restrictions
+            #trustable
             #checks
             #finish
         }
@@ -86,6 +95,9 @@ impl Expander<'_> {
             &options.open_world,
             &options.concurrent,
             &options.show_errors,
+            &options.trusted_output,
+            &options.private_output,
+            &options.publishes,
         ];
         let flags = flags
             .into_iter()
@@ -135,10 +147,24 @@ impl Expander<'_> {
                     .as_ref()
                     .map_or(argument.name.clone(), |binding| binding.unraw().to_string());
                 let spec = self.argument_spec(argument, &binding);
-                Some(quote!(#cfg #definition.add(#spec);))
+                let target = self.target(argument).map(|target| quote!(#cfg { #target }));
+                Some(quote!(#cfg #definition.add(#spec); #target))
             }
             Source::Host(_) | Source::Context | Source::Refused => None,
         }
+    }
+
+    fn target(&self, argument: &Argument) -> Option<TokenStream> {
+        let Argument { name, shape, options, .. } = argument;
+        options.target.as_ref()?;
+        let definition = local("definition");
+        // What is sent for another crate's type is known only by its schema, which the catalog checks.
+        let is_comparable = self.foreign(argument).is_none().then(|| {
+            let glue = self.glue_at(&shape.inner);
+            let owned = self.owned_type(shape);
+            quote_spanned!(generated_at(shape.inner.span())=> #glue::require_target::<#owned, _>();)
+        });
+        Some(quote!(#is_comparable #definition.has_target(#name);))
     }
 
     fn argument_spec(&self, argument: &Argument, binding: &str) -> TokenStream {

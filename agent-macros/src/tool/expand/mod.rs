@@ -6,6 +6,7 @@ mod context;
 mod declaration;
 mod definition;
 mod foreign;
+mod restriction;
 mod values;
 
 use proc_macro2::{Ident, Span, TokenStream};

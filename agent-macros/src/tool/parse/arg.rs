@@ -7,7 +7,7 @@ use super::list::{self, Entry, Known};
 use crate::errors::Errors;
 use crate::tool::model::{ArgOptions, Bound, Bounds};
 
-pub(super) const NAMES: [&str; 10] = [
+pub(super) const NAMES: [&str; 12] = [
     "name",
     "description",
     "default",
@@ -18,6 +18,8 @@ pub(super) const NAMES: [&str; 10] = [
     "flatten",
     "schema",
     "from_str",
+    "one_of",
+    "target",
 ];
 const OF_RANGE: [&str; 4] = ["min", "max", "exclusive_min", "exclusive_max"];
 
@@ -45,6 +47,8 @@ pub(super) fn parse(tokens: TokenStream, errors: &mut Errors) -> ArgOptions {
                 options.schema = Some(entry.value("String")?);
             }
             "from_str" => options.from_str = entry.flag()?,
+            "one_of" => options.one_of = Some(entry.value("|user: &User| user.projects.clone()")?),
+            "target" => options.target = entry.flag()?,
             "name" => options.name = Some(entry.value("\"from\"")?),
             "description" => options.description = Some(super::docs::description(entry)?),
             "default" => {

@@ -10,8 +10,10 @@ pub(super) mod item;
 mod list;
 pub(super) mod literal;
 mod options;
+mod own_state;
 mod parameter;
 mod pattern;
+mod restriction;
 mod rules;
 mod traits;
 pub(crate) mod types;
@@ -57,7 +59,9 @@ pub(super) fn free_function(
         errors.add(repeated.meta, "`#[tool]` is given twice: put all the options in one");
     }
     let options = options::parse(options, Place::Function, errors);
-    Some(tool(options, None, function, None, errors))
+    let mut tool = tool(options, None, function, None, errors);
+    restriction::gather(&mut tool, None, None, errors);
+    Some(tool)
 }
 
 pub(super) fn block(options: TokenStream, block: &mut Container, errors: &mut Errors) -> Block {
@@ -74,6 +78,7 @@ pub(super) fn block(options: TokenStream, block: &mut Container, errors: &mut Er
                 if let Header::Trait(header) = &block.header {
                     tool.callable &= traits::is_sendable(header, &function.signature, errors);
                 }
+                restriction::gather(&mut tool, options.allow_if.as_ref(), implemented, errors);
                 tools.push(tool);
             }
             Member::Other(item) => refuse_on_other_item(item, errors),
@@ -162,6 +167,8 @@ fn tool(
         options,
         receiver: receiver.unwrap_or(super::model::Receiver::Reads),
         parameters,
+        restrictions: Vec::new(),
+        closure_values: Vec::new(),
         bounds: types::outer_bounds(&signature.generics),
         output: signature.output.clone(),
         is_async: signature.asyncness.is_some() || types::is_future(&signature.output),

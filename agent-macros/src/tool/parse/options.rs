@@ -32,6 +32,7 @@ macro_rules! keys {
 }
 
 const ANY_TOOL: &[Place] = &[Place::Function, Place::Method];
+const ANYWHERE: &[Place] = &[Place::Function, Place::Method, Place::Block, Place::Trait];
 
 keys! {
     Name "name" ANY_TOOL,
@@ -42,6 +43,10 @@ keys! {
     Destructive "destructive" ANY_TOOL,
     OpenWorld "open_world" ANY_TOOL,
     Concurrent "concurrent" ANY_TOOL,
+    TrustedOutput "trusted_output" ANY_TOOL,
+    PrivateOutput "private_output" ANY_TOOL,
+    Publishes "publishes" ANY_TOOL,
+    AllowIf "allow_if" ANYWHERE,
     Confirmation "confirmation" ANY_TOOL,
     Validate "validate" ANY_TOOL,
     Preview "preview" ANY_TOOL,
@@ -54,7 +59,7 @@ keys! {
     Rate "rate" ANY_TOOL,
     Inline "inline" ANY_TOOL,
     ShowErrors "show_errors" ANY_TOOL,
-    MapErr "map_err" &[Place::Function, Place::Method, Place::Block, Place::Trait],
+    MapErr "map_err" ANYWHERE,
     Register "register" &[Place::Function],
     Group "group" &[Place::Block],
     Crate "crate" &[Place::Function, Place::Block, Place::Trait],
@@ -87,6 +92,9 @@ fn misplaced(name: &str, place: Place) -> Option<String> {
             "each annotation is an option of its own: write `read_only`, `idempotent`, `destructive`, `open_world` or `title = \"..\"`"
                 .into(),
         ),
+        None if name == "guarded" => {
+            Some("a whole catalog is guarded, and not one tool: write `tools![guarded; ..]`".into())
+        }
         None if name.contains("approv") => {
             Some("to have a person approve each call, write `confirmation`".into())
         }
@@ -125,6 +133,10 @@ impl Options {
             Key::Destructive => self.destructive = entry.flag()?,
             Key::OpenWorld => self.open_world = entry.flag()?,
             Key::Concurrent => self.concurrent = entry.flag()?,
+            Key::TrustedOutput => self.trusted_output = entry.flag()?,
+            Key::PrivateOutput => self.private_output = entry.flag()?,
+            Key::Publishes => self.publishes = entry.flag()?,
+            Key::AllowIf => self.allow_if = Some(entry.value("|user: &User| user.is_clerk")?),
             Key::Confirmation if entry.has_value() => {
                 self.confirmation = Some(Confirmation::When(entry.value("|amount| *amount > 100.0")?));
             }

@@ -105,6 +105,11 @@ fn argument(
         *schema = types::standalone(schema, implemented)?;
     }
     constraints::check(&mut options, &shape, errors);
+    if options.target.is_some() && is_never_typed(options.schema.as_ref().unwrap_or(&shape.inner)) {
+        let message = "a `target` is compared with the text that a user typed, and a value of this type names \
+                       nobody: mark the parameter that says whom or what the call goes to";
+        errors.add(options.target.take(), message);
+    }
     let name = match (&options.name, binding) {
         _ if options.flatten.is_some() && constraints::is_no_struct(&shape) => {
             let message = "only a struct with named fields can be flattened: remove `flatten`";
@@ -133,6 +138,15 @@ fn argument(
         }
     };
     Ok(Source::Model(Box::new(Argument { name, description, shape, options })))
+}
+
+/// These are `Display`, which is all that a trait can ask of a target.
+fn is_never_typed(ty: &Type) -> bool {
+    match (types::peeled(ty), types::inside(ty, "Option").or_else(|| types::inside(ty, "Vec"))) {
+        (Type::Slice(slice), _) => is_never_typed(&slice.elem),
+        (_, Some(inner)) => is_never_typed(inner),
+        _ => ["bool", "f32", "f64"].iter().any(|name| types::is_named(ty, name)),
+    }
 }
 
 fn without_trailing_comma(list: TokenStream) -> TokenStream {

@@ -67,6 +67,7 @@ pub struct Server {
 impl Server {
     /// A server that is named after the program.
     pub fn new(catalog: Catalog) -> Self {
+        warn_if_guarded(&catalog);
         let loopback = ["localhost", "127.0.0.1", "[::1]"];
         let origins = loopback.map(|host| [format!("http://{host}:*"), format!("https://{host}:*")]);
         Self {
@@ -94,6 +95,7 @@ impl Server {
     /// A server of whichever catalog was last sent on the channel. Clients are told of each change, and a
     /// call that has begun keeps the catalog that it began with.
     pub fn following(catalog: watch::Receiver<Catalog>) -> Self {
+        warn_if_guarded(&catalog.borrow());
         Self { catalog, is_following: true, ..Self::new(Catalog::new()) }
     }
 
@@ -178,6 +180,15 @@ impl Server {
 
     fn catalog(&self) -> Catalog {
         self.catalog.borrow().clone()
+    }
+}
+
+fn warn_if_guarded(catalog: &Catalog) {
+    if catalog.is_guarded() {
+        tracing::warn!(
+            "the catalog is guarded, but an MCP client's model is not: the guard covers only the calls that a \
+             script or an agent of this catalog makes"
+        );
     }
 }
 

@@ -152,7 +152,8 @@ impl<H: ServerHandler> ServerHandler for Mounted<H> {
         page: Option<model::PaginatedRequestParams>,
         context: Context,
     ) -> Result<model::ListToolsResult, ErrorData> {
-        let mut tools = if is_first(page.as_ref()) { self.request(&context).tools()? } else { Vec::new() };
+        let mut tools =
+            if is_first(page.as_ref()) { self.request(&context).tools().await? } else { Vec::new() };
         let own = match self.own.list_tools(page, context).await {
             Err(error) if error.code == ErrorCode::METHOD_NOT_FOUND => model::ListToolsResult::default(),
             own => own?,

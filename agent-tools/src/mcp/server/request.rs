@@ -57,8 +57,16 @@ impl<'a> Request<'a> {
         Self { server, connection, context, catalog: server.catalog(), owner, values }
     }
 
-    pub(super) fn tools(&self) -> Result<Vec<Tool>, ErrorData> {
-        let tools = self.catalog.offered_to(&self.values).specs().map(declare).collect();
+    pub(super) async fn tools(&self) -> Result<Vec<Tool>, ErrorData> {
+        let offered = self.catalog.offered_to(&self.values).await.map_err(|error| {
+            tracing::error!(
+                reference = error.reference(),
+                cause = error.cause(),
+                "the tools could not be listed"
+            );
+            ErrorData::internal_error(error.to_string(), None)
+        })?;
+        let tools = offered.specs().map(declare).collect();
         serde_json::from_value(tools).map_err(|error| ErrorData::internal_error(error.to_string(), None))
     }
 
@@ -78,7 +86,7 @@ impl<'a> Request<'a> {
                 answered
             }
             // Dropping the question cancels the call.
-            Some(Ticket::Parked { request, .. }) if request != hash() || !self.is_offered(name) => {
+            Some(Ticket::Parked { request, .. }) if request != hash() || !self.is_offered(name).await => {
                 return Err(unknown());
             }
             Some(Ticket::Parked { request, running, question }) => {
@@ -219,14 +227,14 @@ impl<'a> Request<'a> {
         };
         self.server.on_error.iter().for_each(|receive| receive(name, &error));
         // The protocol counts an unknown tool among its own errors.
-        if error.kind() == ToolErrorKind::NotFound && !self.is_offered(name) {
+        if error.kind() == ToolErrorKind::NotFound && !self.is_offered(name).await {
             return Err(ErrorData::invalid_params(error.to_string(), None));
         }
         Ok(CallToolResponse::Complete(result::failure(&error)))
     }
 
-    fn is_offered(&self, name: &str) -> bool {
-        self.catalog.offered_to(&self.values).get(name).is_some()
+    async fn is_offered(&self, name: &str) -> bool {
+        self.catalog.offered_to(&self.values).await.is_ok_and(|offered| offered.get(name).is_some())
     }
 }
 
