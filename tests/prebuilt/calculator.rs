@@ -23,6 +23,8 @@ fn arithmetic_is_exact() {
         ("2^70", "1180591620717411303424"),
         ("-2^2 + 2**3^2 + 2^-1", "508.5"),
         ("15% of 80", "12"),
+        ("200 * (1 + 15%) + 15% of 100", "245"),
+        ("10% + 5%", "0.15"),
         ("0.256 to %", "25.6%"),
         ("17 % 5 + (-7 mod 3)", "4"),
         ("1,234,567.5 × 2", "2469135"),
@@ -106,7 +108,7 @@ fn what_cannot_be_vouched_for_is_an_error() {
     }
     let invalid = "(x: x x)(x: x x); 1 << 9; 99999d99999; 1/0; 0^-1; 1 kg + 1 m; sqrt(-1); ln(0); asin(2); 6/2(1+2); \
         1 / 50 Hz; sin 30 degrees; round(1,234); 3,14; 2 3; 1.2.3; 1 parsec to m; 5 USD to EUR; 2.5!; today; 3 Hz to rpm; \
-        max(20 °C, 60 °F); (";
+        max(20 °C, 60 °F); 100 + 15%; 80 - 10% + 1; (";
     for expression in invalid.split("; ") {
         refused(&catalog, "calculator", json!({"expression": expression}), InvalidInput, "");
     }

@@ -97,12 +97,27 @@ impl<'a> Parser<'a> {
     }
 
     fn sum(&mut self) -> Parsed<'a> {
-        let mut value = self.product()?;
+        let (mut value, mut are_percentages) = self.term()?;
         while let Some(&Kind::Sign(sign @ ('+' | '-'))) = self.kind(0) {
             self.at += 1;
-            value = operation(sign, value, self.product()?);
+            let (term, is_percentage) = self.term()?;
+            // A desk calculator takes it for a share of what came before. Of 1, that is the same.
+            let is_of_one = matches!(&value, Expression::Number(number) if *number == RBig::ONE);
+            if is_percentage && !are_percentages && !is_of_one {
+                return invalid("say what the percentage is of, as in 100 + 15% of 100, or 100 * (1 + 15%)");
+            }
+            are_percentages &= is_percentage;
+            value = operation(sign, value, term);
         }
         Ok(value)
+    }
+
+    /// Also says whether it is a percentage and nothing more.
+    fn term(&mut self) -> Result<(Expression<'a>, bool), Fault> {
+        let start = self.at;
+        let has_percent_sign = self.is_sign(1, '%');
+        let term = self.product()?;
+        Ok((term, has_percent_sign && self.at == start + 2))
     }
 
     fn product(&mut self) -> Parsed<'a> {
