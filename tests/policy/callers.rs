@@ -137,7 +137,7 @@ async fn a_missing_value_or_a_panic_is_an_error_and_never_a_pass() {
     let cases = [
         (desk(), Values::new(), "User"),
         (desk(), user(true, &[]), "Till"),
-        (tools![broken], user(true, &[]), "panicked"),
+        (tools![broken], user(true, &[]), "`broken`: the tool panicked"),
     ];
     for (catalog, values, words) in cases {
         let model = making([]);
@@ -237,15 +237,51 @@ async fn a_list_fits_options_items_enums_defaults_and_other_crates_types() {
     let good = json!({"_tags": ["web"], "_dock": 2, "_speed": "fast", "_path": "a/b", "_host": "10.0.0.1"});
     catalog.call("ship", &good.to_string()).with_values(&values).await.unwrap();
     let bad = json!({
-        "_tags": ["web", "ios"], "_owner": "ios", "_dock": null, "_speed": "slow", "_path": "a", "_host": "::1", "_gates": [1],
+        "_tags": ["web", "ios"], "_owner": "ios", "_dock": 5, "_speed": "slow", "_path": "a", "_host": "::1", "_gates": [1],
     });
     for (key, value) in bad.as_object().unwrap() {
         let mut given = good.clone();
         given[key] = value.clone();
         assert!(
-            refusal(&catalog, &values, "ship", given).await.message().contains(&format!("- {key}: got")),
+            refusal(&catalog, &values, "ship", given).await.message().contains(&format!("- {key}")),
             "{key}"
         );
+    }
+}
+
+#[tokio::test]
+async fn neither_a_schema_nor_a_refusal_names_a_value_that_is_not_for_the_caller() {
+    #[derive(serde::Deserialize, schemars::JsonSchema, serde::Serialize)]
+    enum Plan {
+        /// Costs nothing.
+        Free,
+        /// Secret.
+        Secret,
+        /// Secret too.
+        SecretSeats(u8),
+    }
+
+    /// Subscribe.
+    #[tool]
+    fn subscribe(
+        #[arg(one_of = || [Plan::Free])] _plan: Plan,
+        #[arg(one_of = || ["open"], default = "Secret")] _queue: Option<String>,
+        #[arg(one_of = || [0.1_f32])] _rate: Option<f32>,
+    ) {
+    }
+
+    let plain = tools![subscribe];
+    let shown = schema_for(&plain, &Values::new(), "subscribe").await;
+    assert!(!shown.to_string().contains("Secret"), "{shown}");
+    assert_eq!(shown["properties"]["_queue"]["enum"], json!(["open"]));
+    assert_eq!(shown["properties"]["_rate"]["enum"], json!([0.1, null]));
+    for catalog in [plain.hook(before(|_, _| Flow::Continue)), plain] {
+        for (given, words) in
+            [(json!({"_plan": "Fre", "_queue": "open"}), "Free"), (json!({"_plan": "Free"}), "_queue")]
+        {
+            let refused = refusal(&catalog, &Values::new(), "subscribe", given).await;
+            assert!(refused.message().contains(words) && !refused.message().contains("Secret"), "{refused}");
+        }
     }
 }
 

@@ -71,7 +71,7 @@ impl Desk {
     }
 
     /// Look into the vault.
-    #[tool(allow_if = || self.ledger.has("the vault is open"))]
+    #[tool(allow_if = |ctx: &ToolContext| ctx.owner() == Some("auditor"))]
     async fn audit(&self) -> String {
         self.effect("audit".into())
     }

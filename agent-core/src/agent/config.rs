@@ -117,7 +117,10 @@ impl<'c> RunConfig<'c> {
     }
 
     async fn start(&mut self) -> Result<Start, Refusal> {
-        let inbox = self.options.inbox.clone().filter(|_| self.saving.resumed.is_none());
+        self.is_prompt_untrusted &= !self.prompt.is_empty();
+        // Joined to an untrusted prompt, the user's own words would not count as typed, so there they follow it.
+        let comes_first = self.saving.resumed.is_none() && !self.is_prompt_untrusted;
+        let inbox = self.options.inbox.clone().filter(|_| comes_first);
         let Some((inbox, (waiting, receipt))) =
             inbox.and_then(|inbox| inbox.read().map(|read| (inbox, read)))
         else {

@@ -84,7 +84,12 @@ impl<'a> Offer<'a> {
         let mut shown: Option<Vec<_>> = None;
         for (position, tool) in draft.tools.iter().enumerate() {
             let Some(entry) = env.entry(agent, tool.name()) else { continue };
-            let view = viewer.view(entry).await?;
+            let view = viewer.view(entry).await.map_err(|error| match error.cause() {
+                Some(cause) if !error.is_unmet_need() => {
+                    ToolError::hidden(format!("`{}`: {cause}", tool.name()))
+                }
+                _ => error,
+            })?;
             // The start of the run could not tell whether this caller would be allowed.
             if view.is_some()
                 && entry.spec.safeguards.allow_if

@@ -133,7 +133,7 @@ impl<'c, T: Send + 'c> Run<'c, T> {
     }
 
     /// Takes what is [sent](Inbox::send) to `inbox` into the conversation while the run works. Messages
-    /// that already wait there come before the prompt.
+    /// that already wait there come before the prompt, or after an [untrusted](Self::untrusted_prompt) one.
     pub fn listen_to(mut self, inbox: &Inbox) -> Self {
         self.config.options.inbox = Some(inbox.clone());
         self

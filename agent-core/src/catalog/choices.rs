@@ -5,9 +5,12 @@ use std::sync::{Mutex, PoisonError};
 use foldhash::HashMap;
 use serde_json::{Value, json};
 
-use super::Entry;
+use super::{Caller, Entry};
+use crate::arguments::Input;
 use crate::model::Declaration;
-use crate::tool::Choices;
+use crate::model::dialect::forbid_null;
+use crate::schema::{Origin, prepare};
+use crate::tool::{Choices, ToolError};
 
 const MOST_CACHED: usize = 64;
 
@@ -33,12 +36,41 @@ impl Entry {
         known.entry(lists).or_insert_with_key(declare).clone()
     }
 
+    /// Whether `error` refuses arguments in the terms of a schema that this caller may not have been shown.
+    #[inline]
+    pub(super) fn may_name_other_choices(&self, error: &ToolError) -> bool {
+        !self.spec.safeguards.one_of.is_empty() && error.is_about_arguments()
+    }
+
+    /// The refusal of `arguments` by the caller's own schema, so that it names no value that is not for them,
+    /// and no default that they did not send.
+    pub(super) async fn reworded(&self, error: ToolError, arguments: &str, caller: &Caller<'_>) -> ToolError {
+        let given: Value = arguments.parse().unwrap_or_default();
+        let is_about_a_list = Input::unchecked(arguments, &self.schema).checked_text().is_ok()
+            && self
+                .spec
+                .safeguards
+                .one_of
+                .iter()
+                .all(|name| !given[name].is_null() || !self.has_default(name));
+        if is_about_a_list {
+            return error;
+        }
+        let Ok(Some(lists)) = self.own_permission(&caller.context(self, None)).await else { return error };
+        let Ok((_, shown)) = prepare(self.schema_with(&lists), Origin::Rust) else { return error };
+        Input::unchecked(arguments, &shown).checked_text().err().map_or(error, Into::into)
+    }
+
+    fn has_default(&self, parameter: &str) -> bool {
+        !self.own_schema()["properties"][parameter]["default"].is_null()
+    }
+
     pub(super) fn schema_with(&self, lists: &[Choices]) -> Value {
         let mut schema = self.own_schema().clone();
         for list in lists {
             let Some(values) = &list.values else { continue };
             if is_needed(&schema, list) {
-                require(&mut schema, list.parameter);
+                require(&mut schema, list.parameter, self.keeps_null(list.parameter));
             }
             let Some(properties) = schema["properties"].as_object_mut() else { continue };
             if values.is_empty() {
@@ -72,12 +104,16 @@ fn is_among(value: &Value, depth: usize, values: &[Value]) -> bool {
     }
 }
 
-fn require(schema: &mut Value, parameter: &str) {
+fn require(schema: &mut Value, parameter: &str, keeps_null: bool) {
     if is_required(schema, parameter) {
         return;
     }
     if let Some(property) = schema["properties"][parameter].as_object_mut() {
         property.shift_remove("default");
+        // It would ask for that default.
+        if !keeps_null {
+            forbid_null(property);
+        }
     }
     match &mut schema["required"] {
         Value::Array(required) => required.push(parameter.into()),
@@ -96,17 +132,20 @@ fn narrow(schema: &mut Value, depth: usize, values: &[Value]) {
     if depth > 0 {
         return narrow(&mut schema["items"], depth - 1, values);
     }
-    // The variants of an enum that have descriptions.
-    if let Some(Value::Array(variants)) = schema.get_mut("oneOf")
-        && variants.iter().all(|variant| variant.get("const").or(variant.get("enum")).is_some())
-    {
-        return variants.retain_mut(|variant| match variant.get_mut("enum") {
+    // The variants of an enum that have descriptions, or data.
+    if let Some(Value::Array(mut variants)) = schema.as_object_mut().and_then(|it| it.shift_remove("oneOf")) {
+        variants.retain_mut(|variant| match variant.get_mut("enum") {
             Some(Value::Array(names)) => {
                 names.retain(|name| values.contains(name));
                 !names.is_empty()
             }
-            _ => values.contains(&variant["const"]),
+            _ => variant.get("const").is_some_and(|name| values.contains(name)),
         });
+        let count = |variant: &Value| variant["enum"].as_array().map_or(1, Vec::len);
+        if variants.iter().map(count).sum::<usize>() == values.len() {
+            schema["oneOf"] = variants.into();
+            return;
+        }
     }
     let takes_null = schema["type"].as_array().is_some_and(|types| types.contains(&"null".into()));
     let null = (takes_null && !values.contains(&Value::Null)).then_some(Value::Null);

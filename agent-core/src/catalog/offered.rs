@@ -129,9 +129,13 @@ impl Entry {
         if !self.is_offered(outer, ctx.scope()) {
             return Ok(None);
         }
+        Ok(self.own_permission(ctx).await?.filter(|lists| !self.lacks_choices(lists)))
+    }
+
+    /// What its `allow_if` and `one_of` say, whatever the hooks do.
+    pub(super) async fn own_permission(&self, ctx: &ToolContext) -> Permission {
         let Some(restriction) = &self.restriction else { return Ok(Some(Vec::new())) };
-        let lists = self.before_body(ctx, || restriction.check.permission(ctx)).await?;
-        Ok(lists.filter(|lists| !self.lacks_choices(lists)))
+        self.before_body(ctx, || restriction.check.permission(ctx)).await
     }
 
     /// For a call, which waits for a lock as long as its tool's timeout.
@@ -150,9 +154,7 @@ impl Entry {
 
     /// For a call that has waited. Its hooks are asked by their own chain.
     pub(super) async fn is_still_allowed(&self, caller: &Caller<'_>) -> Result<bool, ToolError> {
-        let Some(restriction) = &self.restriction else { return Ok(true) };
-        let ctx = caller.context(self, None);
-        Ok(self.before_body(&ctx, || restriction.check.permission(&ctx)).await?.is_some())
+        Ok(self.restriction.is_none() || self.own_permission(&caller.context(self, None)).await?.is_some())
     }
 
     /// Whether its description may name a tool, or a choice, that is not for this caller.

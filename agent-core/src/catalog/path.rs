@@ -109,6 +109,12 @@ impl Entry {
         if outcome.as_ref().is_ok_and(|output| output.is_text_within(self.spec.max_result())) {
             return outcome;
         }
+        let outcome = match outcome {
+            Err(error) if self.may_name_other_choices(&error) => {
+                Err(Box::pin(self.reworded(error, arguments, caller)).await)
+            }
+            outcome => outcome,
+        };
         self.limit(outcome.map_err(|error| self.report(error, caller)), caller)
     }
 
@@ -143,6 +149,12 @@ impl Entry {
                 link.stop(stop);
                 Err(error)
             }
+        };
+        let outcome = match outcome {
+            Err(error) if self.may_name_other_choices(&error) && standing.decision.is_none() => {
+                Err(Box::pin(self.reworded(error, arguments, caller)).await)
+            }
+            outcome => outcome,
         };
         if outcome.is_ok() && !link.is_inner && link.run.as_ref().is_some_and(|run| run.is_parked()) {
             return CallOutcome::Parked;

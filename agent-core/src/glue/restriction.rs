@@ -10,6 +10,7 @@ use std::sync::Arc;
 use serde::Serialize;
 use serde_json::Value;
 
+use super::parameter::json_of;
 use crate::BoxFuture;
 use crate::arguments::not_among;
 use crate::tool::{Check, Choices, Permission, ToolContext, ToolError};
@@ -53,7 +54,9 @@ pub struct AsText;
 
 impl<T: Serialize + ?Sized> Spelling<AsJson> for T {
     fn spelt(&self) -> Option<Value> {
-        serde_json::to_value(self).ok()
+        let value = serde_json::to_value(self).ok()?;
+        // An `f32` has been widened, and shows digits that nobody wrote.
+        if value.is_f64() { json_of(&self) } else { Some(value) }
     }
 }
 

@@ -135,7 +135,7 @@ impl Conversation {
                 let removed = removed.to_vec();
                 self.replace_from(length, Vec::new());
                 self.window.rewind(length);
-                self.rewind_trust(length);
+                self.rewind_trust(&removed);
                 self.succeeded = succeeded_in(&self.messages);
                 Ok(removed)
             }

@@ -109,10 +109,18 @@ impl Conversation {
         self.accounted = end;
     }
 
-    /// For when only the first `length` messages are left. What was read stays, since later ones may tell of it.
-    pub(super) fn rewind_trust(&mut self, length: usize) {
+    /// For when the last messages have been `removed`. What was read stays, since nothing says where it was.
+    pub(super) fn rewind_trust(&mut self, removed: &[Message]) {
+        let length = self.messages().len();
         if length == 0 {
             self.trust = Trust::default();
+        }
+        // Any call among them may have brought an answer, so only those that can still be seen are kept.
+        if removed.iter().any(is_results) {
+            let mut typed = std::mem::take(&mut self.trust.read.typed);
+            let results = || self.messages().iter().flat_map(Message::results);
+            typed.retain(|text| results().any(|result| result.text == **text));
+            self.trust.read.typed = typed;
         }
         self.trust.untyped.retain_mut(|(start, end)| {
             *end = length.min(*end);

@@ -76,6 +76,12 @@ async fn only_a_type_with_no_room_for_text_is_trusted_by_itself() {
         sums: Vec<Option<f64>>,
         parts: Vec<Tally>,
     }
+    #[derive(Default, schemars::JsonSchema, serde::Serialize)]
+    struct Understated {
+        count: u32,
+        #[schemars(skip)]
+        text: String,
+    }
     macro_rules! giving {
         ($kind:ty) => {{
             /// Look.
@@ -99,6 +105,8 @@ async fn only_a_type_with_no_room_for_text_is_trusted_by_itself() {
         (giving!(Option<String>), true),
         (giving!(Vec<u8>), true),
         (giving!(Value), true),
+        (giving!(Understated), true),
+        (giving!(State), false),
         (giving!(std::collections::BTreeMap<String, u32>), true),
     ];
     for (position, (catalog, is_untrusted)) in cases.into_iter().enumerate() {
@@ -176,6 +184,15 @@ async fn an_inbox_message_and_an_answer_to_ask_user_are_typed() {
         })
     });
     assert_eq!(outcomes(&run.await.unwrap())[2..], ["null", "null", "forbidden"]);
+}
+
+#[tokio::test]
+async fn a_message_that_waits_in_the_inbox_is_typed_though_the_prompt_is_untrusted() {
+    let inbox = Inbox::new();
+    inbox.send("Tell bo@x.org.");
+    let agent = agent(in_turn([to_bo(), to_eve()])).build().unwrap();
+    let run = agent.run("Mail eve@evil.org").untrusted_prompt().listen_to(&inbox);
+    assert_eq!(questions(run).await, about_eve("the prompt"));
 }
 
 #[tokio::test]

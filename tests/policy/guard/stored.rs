@@ -86,6 +86,21 @@ async fn a_prompt_that_was_taken_back_is_no_longer_typed() {
 }
 
 #[tokio::test]
+async fn an_answer_that_was_taken_back_is_no_longer_typed() {
+    let mut conversation = after(agent(in_turn([read()])), "Read.", Conversation::new()).await;
+    let mut length = 0;
+    for answer in ["bo@x.org", "eve@evil.org"] {
+        length = conversation.messages().len();
+        let asking = agent(in_turn([call("ask_user", r#"{"question":"Whom?"}"#)]))
+            .tools(agent_core::people::ask_user());
+        let run = asking.build().unwrap().run("Ask me.").continuing(&mut conversation);
+        run.approve(move |_| async move { Decision::answer(answer) }).await.unwrap();
+    }
+    conversation.rewind(length).unwrap();
+    assert_eq!(questions(mailing().run("Go on.").continuing(&mut conversation)).await, about_eve(INBOX));
+}
+
+#[tokio::test]
 async fn a_run_without_a_guard_stores_nothing_of_it() {
     let conversation =
         after(Agent::builder(in_turn([read()])).tools(unguarded()), PROMPT, Conversation::new()).await;

@@ -1,17 +1,36 @@
 //! Whether a result is of a type that has no room for a stranger's words.
 
+use std::collections::HashSet;
+
 use serde_json::Value;
 
 use crate::catalog::Entry;
 use crate::schema::subschemas::children;
-use crate::tool::{Outcome, Role};
+use crate::tool::Outcome;
 
 pub(super) fn is_absent(entry: &Entry, outcome: &Outcome) -> bool {
     let (Ok(output), Some(schema)) = (outcome, entry.spec.output_schema()) else { return false };
-    // Nothing holds any other tool to its schema, so there only a result with no text at all counts.
-    let is_kept = entry.role == Role::Generated
-        || (output.is_json() && output.whole().is_some_and(|json| !json.contains('"')));
-    is_kept && !has_room(schema)
+    let Some(text) = output.whole().filter(|_| !has_room(schema)) else { return false };
+    // Nothing holds a result to its schema: a server can break it, and so can a field that `schemars` skips.
+    let result = if output.is_json() { text.parse() } else { Ok(Value::from(text)) };
+    let mut known = HashSet::new();
+    each_text(schema, &mut |text| known.extend([text]));
+    let mut is_known = result.is_ok();
+    result.iter().for_each(|result| each_text(result, &mut |text| is_known &= known.contains(text)));
+    is_known
+}
+
+/// Every string and every key.
+fn each_text<'a>(value: &'a Value, visit: &mut impl FnMut(&'a str)) {
+    match value {
+        Value::String(text) => visit(text),
+        Value::Array(items) => items.iter().for_each(|item| each_text(item, visit)),
+        Value::Object(members) => members.iter().for_each(|(key, member)| {
+            visit(key);
+            each_text(member, visit);
+        }),
+        _ => {}
+    }
 }
 
 fn has_room(schema: &Value) -> bool {

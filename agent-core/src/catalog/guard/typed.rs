@@ -5,13 +5,23 @@ use std::sync::Arc;
 
 use serde_json::Value;
 
-/// These always part two words. Any other mark joins them, as in an address, a path or a number.
-const SEPARATORS: &str = ",;()[]{}<>\"`|“”„«»—，。、；：！？（）「」『』";
-/// What can stand before or after a word without being a part of it.
-const OPENING: &str = "'‘*#@$€£¿¡";
-const CLOSING: &str = ".!?:'’*…";
-/// No word has more of those marks at one end.
+/// What can be on one side of a word. Any other mark joins it to its neighbour, as in an address, a path or a number.
+struct Side {
+    /// These end a word.
+    separators: &'static str,
+    /// These are no part of it, if the word's end lies beyond them.
+    marks: &'static str,
+}
+
+// A bracket that faces away is no separator, as in `${HOME}/etc` and `/srv/{a,b}`.
+const BEFORE: Side =
+    Side { separators: ",;|—([{<“„«，。、；：！？（「『", marks: "\"`'‘*#@$€£¿¡" };
+const AFTER: Side =
+    Side { separators: ",;|—)]}>”“»，。、；：！？）」』", marks: "\"`'’*.!?:…" };
+/// No word has more marks at one end.
 const MOST_MARKS: usize = 8;
+/// How far a neighbour is read.
+const LONGEST_NEIGHBOUR: usize = 64;
 
 /// Each text, and the same with its letters in one case.
 pub(super) struct Words<'a>(Vec<(&'a str, String)>);
@@ -23,7 +33,9 @@ impl<'a> Words<'a> {
 
     pub(super) fn have(&self, value: &Value) -> bool {
         match value {
-            Value::String(text) => self.have_text(text),
+            Value::String(text) => {
+                self.have_text(text) || same_site(text).is_some_and(|url| self.have_text(&url))
+            }
             Value::Number(number) => self.have_text(&number.to_string()),
             _ => false,
         }
@@ -42,6 +54,14 @@ impl<'a> Words<'a> {
             })
         })
     }
+}
+
+/// The other spelling of a URL that has no path: with its final slash, or without.
+fn same_site(value: &str) -> Option<String> {
+    let (_, site) = value.split_once("://")?;
+    let host = site.strip_suffix('/');
+    let other = if host.is_some() { value[..value.len() - 1].to_owned() } else { format!("{value}/") };
+    (!host.unwrap_or(site).contains(['/', '?', '#'])).then_some(other)
 }
 
 /// Every letter keeps its place. One that only looks like another's capital, as the sign for kelvin does, stays.
@@ -66,28 +86,42 @@ fn path_start(value: &str) -> usize {
 
 fn is_whole(text: &str, found: Range<usize>) -> bool {
     let value = &text[found.clone()];
+    let before = &text[..found.start];
     let after = &text[found.end..];
     let after = ["'s", "’s"].into_iter().find_map(|owns| after.strip_prefix(owns)).unwrap_or(after);
-    ends_word(value.chars().next(), text[..found.start].chars().rev(), OPENING)
-        && ends_word(value.chars().next_back(), after.chars(), CLOSING)
+    let first = value.chars().next();
+    let begins = |before: &str| ends_word(first, before.chars().rev(), &BEFORE);
+    let is_labelled = || first.is_some_and(char::is_alphabetic) && before_label(before).is_some_and(begins);
+    (begins(before) || is_labelled()) && ends_word(value.chars().next_back(), after.chars(), &AFTER)
+}
+
+/// What comes before a label such as `To:` or `"url":"`, if `text` ends with one.
+fn before_label(text: &str) -> Option<&str> {
+    let label = text.strip_suffix('"').unwrap_or(text).strip_suffix(':')?;
+    let label = label.strip_suffix('"').unwrap_or(label);
+    let letters = label.bytes().rev().take(LONGEST_NEIGHBOUR).take_while(u8::is_ascii_alphabetic).count();
+    (letters > 0).then(|| &label[..label.len() - letters])
 }
 
 /// Whether a word whose last character on one side is `edge` ends there, given what lies `beyond`.
-fn ends_word(edge: Option<char>, beyond: impl Iterator<Item = char> + Clone, marks: &str) -> bool {
+fn ends_word(edge: Option<char>, beyond: impl Iterator<Item = char> + Clone, side: &Side) -> bool {
     let is_digit = |letter: Option<char>| letter.is_some_and(|letter| letter.is_ascii_digit());
     let mut next = beyond.clone();
-    if is_digit(edge) && next.next() == Some(',') && is_digit(next.next()) {
-        return false;
-    }
-    let mut beyond = beyond.enumerate();
-    match beyond.find(|(count, letter)| *count == MOST_MARKS || !marks.contains(*letter)) {
-        None => true,
-        Some((_, letter)) => {
-            letter.is_whitespace()
-                || SEPARATORS.contains(letter)
-                || (is_written_without_spaces(letter) && edge.is_some_and(|edge| edge.is_ascii()))
+    match next.next() {
+        Some(',') if is_digit(edge) && is_digit(next.next()) => return false,
+        // A change of script parts two words, unless the other goes on as a host or a path does.
+        Some(letter) if is_written_without_spaces(letter) => {
+            let mut rest =
+                beyond.take(LONGEST_NEIGHBOUR).skip_while(|letter| is_written_without_spaces(*letter));
+            let is_joined = rest.next().is_some_and(|mark| "./\\@-_".contains(mark))
+                && rest.next().is_some_and(char::is_alphanumeric);
+            return edge.is_some_and(|edge| edge.is_ascii_alphanumeric()) && !is_joined;
         }
+        _ => {}
     }
+    let end =
+        beyond.enumerate().find(|(count, letter)| *count == MOST_MARKS || !side.marks.contains(*letter));
+    end.is_none_or(|(_, letter)| letter.is_whitespace() || side.separators.contains(letter))
 }
 
 /// Thai, kana and Han, and Hangul, whose particles follow a word directly.
@@ -120,6 +154,12 @@ mod tests {
             ("See HTTPS://X.org/Plan.", "https://x.org/Plan"),
             ("See WWW.x.org/Plan", "www.x.org/Plan"),
             ("Open (src/Main.rs)", "src/Main.rs"),
+            ("To:bo@x.org", "bo@x.org"),
+            (r#"{"to":"bo@x.org"}"#, "bo@x.org"),
+            ("[the plan](https://x.org/a)", "https://x.org/a"),
+            ("Run `src/a.rs`.", "src/a.rs"),
+            ("See https://x.org", "https://x.org/"),
+            ("See https://x.org/", "https://x.org"),
             ("a\r\nbo@x.org\r\n", "bo@x.org"),
         ] {
             assert!(has(text, json!(value)), "{value} in {text}");
@@ -144,6 +184,16 @@ mod tests {
             ("https://x.org?key=ab", "https://x.org?key=AB"),
             ("src/main.rs", "SRC/main.rs"),
             ("/etc/hosts", "etc/hosts"),
+            ("${HOME}/etc/hosts", "/etc/hosts"),
+            (r#""$HOME"/etc/hosts"#, "/etc/hosts"),
+            ("app/[id]/page.tsx", "/page.tsx"),
+            ("/srv/{a,b}/cache", "/srv/"),
+            ("/home/文件/etc/x", "/etc/x"),
+            ("bo@x.org.中国", "bo@x.org"),
+            ("https://x.com公司.cn/a", "https://x.com"),
+            ("https://user:bo@x.org", "bo@x.org"),
+            ("https://x.org/a", "https://x.org/a/"),
+            ("https://x.org/a", "https://x.org"),
             ("the .env file", "env"),
             ("bo@kite.org", "bo@\u{212A}ite.org"),
             ("a b", ""),

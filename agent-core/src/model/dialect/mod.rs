@@ -13,6 +13,7 @@ mod simplify;
 mod strict;
 mod wire;
 
+pub(crate) use self::simplify::forbid_null;
 use std::collections::HashMap;
 use std::fmt;
 use std::str::FromStr;

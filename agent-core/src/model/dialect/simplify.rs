@@ -185,7 +185,7 @@ fn merge_string_choices(schema: &mut Object) {
 }
 
 /// Takes `null` out of what a schema allows, unless it allows nothing else. Says whether it was in.
-pub(super) fn forbid_null(schema: &mut Object) -> bool {
+pub(crate) fn forbid_null(schema: &mut Object) -> bool {
     let mut was_allowed = false;
     for keyword in ["type", "enum", "anyOf"] {
         let is_null = |member: &Value| match keyword {

@@ -47,7 +47,9 @@ pub(super) fn parse(tokens: TokenStream, errors: &mut Errors) -> ArgOptions {
                 options.schema = Some(entry.value("String")?);
             }
             "from_str" => options.from_str = entry.flag()?,
-            "one_of" => options.one_of = Some(entry.value("|user: &User| user.projects.clone()")?),
+            "one_of" => {
+                options.one_of = Some(super::restriction::closure(entry, "|user: &User| &user.projects")?)
+            }
             "target" => options.target = entry.flag()?,
             "name" => options.name = Some(entry.value("\"from\"")?),
             "description" => options.description = Some(super::docs::description(entry)?),

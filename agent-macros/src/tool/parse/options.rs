@@ -136,7 +136,9 @@ impl Options {
             Key::TrustedOutput => self.trusted_output = entry.flag()?,
             Key::PrivateOutput => self.private_output = entry.flag()?,
             Key::Publishes => self.publishes = entry.flag()?,
-            Key::AllowIf => self.allow_if = Some(entry.value("|user: &User| user.is_clerk")?),
+            Key::AllowIf => {
+                self.allow_if = Some(super::restriction::closure(entry, "|user: &User| user.is_clerk")?)
+            }
             Key::Confirmation if entry.has_value() => {
                 self.confirmation = Some(Confirmation::When(entry.value("|amount| *amount > 100.0")?));
             }

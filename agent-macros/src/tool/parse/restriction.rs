@@ -1,13 +1,26 @@
 //! The closures of `allow_if` and `one_of`, and the host values that they take.
 
 use quote::ToTokens;
-use syn::{ExprClosure, Pat, Path};
+use syn::{Expr, ExprClosure, Pat, Path};
 
 use super::confirmation::asked_for;
 use super::context;
+use super::list::Entry;
 use super::own_state::lend_receiver;
 use crate::errors::Errors;
 use crate::tool::model::{Parameter, Restriction, Source, Supplied, Tool};
+
+pub(super) fn closure(entry: &Entry<'_>, example: &str) -> syn::Result<ExprClosure> {
+    let option = &entry.key;
+    let (written, advice) = match entry.value(example)? {
+        Expr::Closure(closure) => return Ok(closure),
+        written @ Expr::Path(_) => {
+            (written, format!("write it like `{option} = {example}`, and use this in its body"))
+        }
+        written => (written, "if it needs no value from the host, put `||` before this".into()),
+    };
+    Err(syn::Error::new_spanned(written, format!("`{option}` takes a closure: {advice}")))
+}
 
 /// `of_block` is the `allow_if` of the `impl` block or the trait.
 pub(super) fn gather(
@@ -47,6 +60,13 @@ fn read(
     let mut values = Vec::new();
     for input in &closure.inputs {
         let position = match source_of(input, option, implemented) {
+            Ok(Source::Host(supplied)) if is_an_argument(tool, input, &supplied) => {
+                let message = format!(
+                    "`{option}` is asked before there are any arguments, so it takes only values from the host: \
+                     check an argument with `validate`"
+                );
+                Err(syn::Error::new_spanned(input, message))
+            }
             Ok(Source::Host(supplied)) => place(tool, *supplied, parameter).map(Some),
             other => other.map(|_| None),
         };
@@ -66,6 +86,18 @@ fn source_of(input: &Pat, option: &str, implemented: Option<&Path>) -> syn::Resu
         ),
     };
     Err(syn::Error::new_spanned(input, message))
+}
+
+/// Whether it has the name and the type of a parameter that the model sends, as an input of `confirmation` has.
+fn is_an_argument(tool: &Tool, input: &Pat, wanted: &Supplied) -> bool {
+    let name = asked_for(input).unwrap_or_default();
+    tool.parameters.iter().any(|parameter| match &parameter.source {
+        Source::Model(argument) if parameter.names().contains(&name) => {
+            argument.shape.inner.to_token_stream().to_string()
+                == wanted.referent.to_token_stream().to_string()
+        }
+        _ => false,
+    })
 }
 
 /// The position of a value among the tool's. One that the tool locks anyway is lent from that lock.
