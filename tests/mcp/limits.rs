@@ -167,7 +167,7 @@ async fn of_1000_sessions_those_that_behave_are_answered_within_200_mb() {
                 raw(visitor, 2, json!({ "name": "bulk" })).await,
             ];
             // The peak counts only once all that is never read has been produced.
-            ledger(n).until("reported").await;
+            ledger(n).until("ended").await;
             unread
         }
         1 => {
@@ -186,7 +186,8 @@ async fn of_1000_sessions_those_that_behave_are_answered_within_200_mb() {
             Vec::new()
         }
     };
-    let _unread = join_all(sessions.iter().enumerate().map(act)).await;
+    let acted = join_all(sessions.iter().enumerate().map(act));
+    let _unread = tokio::time::timeout(Duration::from_secs(300), acted).await.expect("a session is stuck");
     println!("1,000 sessions: {} MB", peak(&server));
     assert!(peak(&server) < 200);
 }
