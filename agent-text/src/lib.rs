@@ -30,6 +30,13 @@ pub fn json_pointer(reference: &str) -> Option<std::borrow::Cow<'_, str>> {
     percent_encoding::percent_decode_str(reference.strip_prefix('#')?).decode_utf8().ok()
 }
 
+/// The lines of a JSON Lines file that are not blank, each after its number. Files that were joined can have a
+/// byte order mark on any line.
+pub fn json_lines(text: &str) -> impl Iterator<Item = (usize, &str)> {
+    let lines = text.lines().map(|line| line.trim_start_matches('\u{feff}'));
+    (1..).zip(lines).filter(|(_, line)| !line.trim().is_empty())
+}
+
 /// Why some provider would refuse `name` for a tool, if one would.
 pub fn name_fault(name: &str) -> Option<String> {
     if name.is_empty() {

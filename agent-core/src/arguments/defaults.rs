@@ -59,7 +59,19 @@ impl FieldDefaults {
 
     /// `text` meets `schema`, and has no white space.
     pub(crate) fn filled(&self, schema: &Schema, text: String, most_bytes: usize) -> Result<String, Refusal> {
-        let item = Item::parse(&text, MAX_DEPTH).map_err(|why| Refusal::unreadable(&why))?;
+        let filled = self.added_to(schema, &text, most_bytes)?;
+        // `uniqueItems` or `maxProperties` can object to the whole.
+        Ok(filled.filter(|filled| check::exactly(schema, Schema::ROOT, filled).is_ok()).unwrap_or(text))
+    }
+
+    /// `text` with the defaults that it lacks, if it lacks any. The outcome is not checked.
+    pub(crate) fn added_to(
+        &self,
+        schema: &Schema,
+        text: &str,
+        most_bytes: usize,
+    ) -> Result<Option<String>, Refusal> {
+        let item = Item::parse(text, MAX_DEPTH).map_err(|why| Refusal::unreadable(&why))?;
         let mut filler = Filler {
             defaults: self,
             schema,
@@ -71,12 +83,7 @@ impl FieldDefaults {
         };
         filler.visit(Schema::ROOT, &self.outline, &item)?;
         filler.checker.within_budget()?;
-        if filler.additions.is_empty() {
-            return Ok(text);
-        }
-        let filled = with_additions(&item, &mut filler.additions);
-        // `uniqueItems` or `maxProperties` can object to the whole.
-        Ok(if check::exactly(schema, Schema::ROOT, &filled).is_ok() { filled } else { text })
+        Ok((!filler.additions.is_empty()).then(|| with_additions(&item, &mut filler.additions)))
     }
 }
 

@@ -130,6 +130,7 @@ impl Refusal {
     /// The schema was met, but the type's own `Deserialize` had more to ask.
     pub(super) fn by_type(steps: &str, error: &serde_json::Error) -> Self {
         let message = error.to_string();
+        // A type that reads JSON from a string has a position in that, which would mislead.
         let position = format!(" at line {} column {}", error.line(), error.column());
         Self::only(line(steps, &shortened(message.trim_end_matches(&position), 4 * LONGEST_ECHO)))
     }

@@ -1,7 +1,7 @@
 //! Checks a call's arguments against its schema, and decodes them.
 //!
 //! Correct arguments are checked while serde decodes them, in one pass ([`stream`]). That pass
-//! cannot look back, so at a coercion, a fault or a union whose tag does not come first it gives up,
+//! cannot look back, so at a coercion, a fault or a union that has no tag it gives up,
 //! and [`check`] judges the whole text. What that accepts is then decoded as trusted, and where serde
 //! may have dropped a value on the way, [`audit`] finds out whether it did.
 
@@ -11,7 +11,7 @@ mod choices;
 pub(crate) mod defaults;
 mod expected;
 mod faults;
-pub(crate) mod flattened;
+mod flattened;
 mod key;
 mod rewrite;
 pub(crate) mod slots;
@@ -24,13 +24,11 @@ pub(crate) mod whole;
 use std::borrow::Cow;
 use std::marker::PhantomData;
 
-use serde::de::{DeserializeOwned, DeserializeSeed, IgnoredAny};
+use serde::de::{DeserializeOwned, IgnoredAny};
 
 pub(crate) use self::choices::not_among;
 pub(crate) use self::faults::{NO_SUCH_TOOL, REFUSED, Refusal, shortened};
-use self::slots::{Fill, Slots};
 use self::stream::Pass;
-use self::watched::Watched;
 use crate::schema::Schema;
 use crate::schema::node::NodeId;
 
@@ -86,13 +84,6 @@ impl<'a> Input<'a> {
         Ok(decoded.expect("a decoding that succeeds leaves its value"))
     }
 
-    pub(crate) fn fill(&self, slots: &mut impl Slots) -> Result<(), Refusal> {
-        self.decode_with(&mut |pass, text| {
-            slots.clear();
-            pass.decode(text, Fill(&mut *slots))
-        })
-    }
-
     #[inline]
     fn decode_with(&self, decode: &mut audit::Decode<'_>) -> Result<(), Refusal> {
         if self.stage == Checking::Done {
@@ -116,19 +107,10 @@ impl<'a> Input<'a> {
 
 /// Whether `text` decodes as a `T`, with no schema. See [`trials`].
 pub(crate) fn decodes<T: DeserializeOwned>(text: &str) -> bool {
-    Pass::trusting(text).decode(text, PhantomData::<T>).map_err(|error| watched::ended_with(&error)).is_ok()
+    Pass::trusting().decode(text, PhantomData::<T>).map_err(|error| watched::ended_with(&error)).is_ok()
 }
 
 /// Why `value` does not meet `node` as it stands, if it does not.
 pub(crate) fn fault_in(schema: &Schema, node: NodeId, value: &serde_json::Value) -> Option<String> {
     check::exactly(schema, node, &value.to_string()).err().map(Refusal::into_faults)
-}
-
-impl Pass<'_> {
-    fn decode<'de, S: DeserializeSeed<'de>>(&self, text: &'de str, seed: S) -> Result<S::Value, Watched> {
-        let mut json = serde_json::Deserializer::from_str(text);
-        let value = seed.deserialize(self.wrap(&mut json))?;
-        json.end().map_err(Watched)?;
-        self.verdict().map(|()| value)
-    }
 }

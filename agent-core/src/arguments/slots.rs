@@ -1,118 +1,179 @@
 //! Decodes an object into separate variables, so that `#[tool]` derives no struct for each tool.
+//!
+//! Only a [`Decoder`] is compiled for each type. All that drives it is compiled once, here.
 
-use std::fmt;
+use std::any::type_name;
+use std::cell::Cell;
 
 use serde::de::value::Error as ValueError;
-use serde::de::{self, DeserializeOwned, DeserializeSeed, Deserializer, MapAccess, Visitor};
+use serde::de::{self, DeserializeOwned, Deserializer, MapAccess, Visitor};
 
+use super::flattened::Fields;
 use super::key::Key;
+use super::stream::Members;
+use super::watched::Watched;
+use super::{Input, Refusal};
 
-/// A list of variables, each named by a key.
-pub trait Slots {
-    /// Decodes the next value of `map` into the variable for `key`.
-    fn fill<'de, M: MapAccess<'de>>(&mut self, key: &str, map: &mut M) -> Result<(), M::Error>;
-
-    /// Forgets what an abandoned pass decoded.
-    fn clear(&mut self);
+/// How a parameter is decoded. It asks nothing of `T`, so an unfit type is reported only where this is made.
+pub(crate) struct Decoder<T> {
+    read: Read<T>,
+    /// Gives `None` inside so many `Some`s, if that is a `T`.
+    nothing: fn(u8) -> Option<T>,
+    /// How many `Some`s a `null` is inside, where it is not the same as a missing key.
+    depth_of_null: u8,
 }
 
-impl Slots for () {
-    fn fill<'de, M: MapAccess<'de>>(&mut self, _: &str, _: &mut M) -> Result<(), M::Error> {
-        Err(de::Error::custom("unknown key"))
+enum Read<T> {
+    Value(fn(&mut Members<'_, '_, '_>) -> Result<T, Watched>),
+    Fields(fn(&mut Fields<'_, '_, '_, '_>) -> Result<T, Watched>),
+}
+
+/// What a parameter is read from.
+pub(super) enum Source<'a, 'f, 'r, 's, 'de> {
+    Value(&'a mut Members<'r, 's, 'de>),
+    Fields(&'a mut Fields<'f, 'r, 's, 'de>),
+}
+
+/// The variable of one parameter, during one call.
+pub(crate) struct Slot<'a, T> {
+    decoder: &'a Decoder<T>,
+    value: Cell<Option<T>>,
+}
+
+/// The variables of a call, as a list on the stack.
+pub(crate) struct Slots<'a> {
+    pub(super) name: &'a str,
+    pub(super) slot: &'a dyn AnySlot,
+    next: Option<&'a Slots<'a>>,
+}
+
+pub(super) trait AnySlot {
+    fn is_flattened(&self) -> bool;
+
+    fn fill(&self, source: Source<'_, '_, '_, '_, '_>) -> Result<(), Watched>;
+
+    fn clear(&self);
+}
+
+/// An `Option<Option<T>>`, under any alias, is `None` if it is left out and `Some(None)` for `null`.
+pub(crate) fn tells_null_apart<T>() -> bool {
+    let option = type_name::<Option<()>>().trim_end_matches("()>");
+    type_name::<T>().strip_prefix(option).is_some_and(|inner| inner.starts_with(option))
+}
+
+impl<T: DeserializeOwned> Decoder<T> {
+    pub(crate) fn new() -> Self {
+        Self::reading(Read::Value(|members| members.next_value()), tells_null_apart::<T>().into())
     }
 
-    fn clear(&mut self) {}
+    /// For a parameter with a default. That is asked for by a missing key, and by a `null` that means nothing else.
+    pub(crate) fn optional() -> Decoder<Option<T>> {
+        Decoder { depth_of_null: if tells_null_apart::<T>() { 2 } else { 0 }, ..Decoder::new() }
+    }
+
+    pub(crate) fn flattened() -> Self {
+        Self::reading(Read::Fields(|fields| T::deserialize(fields)), 0)
+    }
+
+    fn reading(read: Read<T>, depth_of_null: u8) -> Self {
+        Self { read, nothing: |depth| T::deserialize(Nothing { depth }).ok(), depth_of_null }
+    }
 }
 
-impl<S: Slot, Rest: Slots> Slots for (&str, &mut S, Rest) {
+impl<T> Decoder<T> {
+    /// What serde gives a missing field: `None` for an `Option` under any name.
+    pub(crate) fn absent(&self) -> Option<T> {
+        (self.nothing)(0)
+    }
+}
+
+impl<'a, T> Slot<'a, T> {
     #[inline]
-    fn fill<'de, M: MapAccess<'de>>(&mut self, key: &str, map: &mut M) -> Result<(), M::Error> {
-        if key == self.0 { self.1.decode(map) } else { self.2.fill(key, map) }
+    pub(crate) fn new(decoder: &'a Decoder<T>) -> Self {
+        Self { decoder, value: Cell::new(None) }
     }
 
     #[inline]
-    fn clear(&mut self) {
-        self.1.given();
-        self.2.clear();
+    pub(crate) fn before<'l>(&'l self, name: &'l str, next: Option<&'l Slots<'l>>) -> Slots<'l> {
+        Slots { name, slot: self, next }
     }
-}
 
-/// The variable of one parameter.
-pub trait Slot: Send {
-    /// The parameter's type.
-    type Value;
-
-    /// Decodes the next value of `map`.
-    fn decode<'de, M: MapAccess<'de>>(&mut self, map: &mut M) -> Result<(), M::Error>;
-
-    /// Takes the value, if one was given.
-    fn given(&mut self) -> Option<Self::Value>;
-
-    /// Takes the value, or what serde gives a missing field: `None` for an `Option` under any name.
-    fn given_or_absent(&mut self) -> Option<Self::Value>;
-}
-
-impl<T: DeserializeOwned + Send> Slot for Option<T> {
-    type Value = T;
-
+    /// `None` if it is required and was not given.
     #[inline]
-    fn decode<'de, M: MapAccess<'de>>(&mut self, map: &mut M) -> Result<(), M::Error> {
-        map.next_value().map(|value| *self = Some(value))
-    }
-
-    #[inline]
-    fn given(&mut self) -> Option<T> {
-        self.take()
-    }
-
-    #[inline]
-    fn given_or_absent(&mut self) -> Option<T> {
-        self.take().or_else(|| T::deserialize(Absent).ok())
+    pub(crate) fn into_value(self) -> Option<T> {
+        self.value.into_inner().or_else(|| self.decoder.absent())
     }
 }
 
-/// The variable of an `Option<Option<T>>`, which is `None` if it is left out and `Some(None)` for `null`.
-#[derive(Debug)]
-pub struct Twice<T>(pub(crate) Option<Option<T>>);
-
-impl<T: DeserializeOwned + Send> Slot for Twice<T> {
-    type Value = Option<Option<T>>;
-
-    fn decode<'de, M: MapAccess<'de>>(&mut self, map: &mut M) -> Result<(), M::Error> {
-        self.0.decode(map)
+impl<T> AnySlot for Slot<'_, T> {
+    fn is_flattened(&self) -> bool {
+        matches!(self.decoder.read, Read::Fields(_))
     }
 
-    fn given(&mut self) -> Option<Self::Value> {
-        self.0.take().map(Some)
+    fn fill(&self, source: Source<'_, '_, '_, '_, '_>) -> Result<(), Watched> {
+        let Decoder { read, nothing, depth_of_null } = self.decoder;
+        self.value.set(match (read, source) {
+            (Read::Value(read), Source::Value(members)) if *depth_of_null > 0 && members.is_next_null() => {
+                read(members)?;
+                nothing(*depth_of_null)
+            }
+            (Read::Value(read), Source::Value(members)) => Some(read(members)?),
+            (Read::Fields(read), Source::Fields(fields)) => Some(read(fields)?),
+            _ => return Err(unknown_key()),
+        });
+        Ok(())
     }
 
-    fn given_or_absent(&mut self) -> Option<Self::Value> {
-        Some(self.0.take())
-    }
-}
-
-/// For a parameter with a default, where `null` does not ask for that.
-pub(crate) struct Given<S>(pub(crate) S);
-
-impl<S: Slot> Slot for Given<S> {
-    type Value = Option<S::Value>;
-
-    fn decode<'de, M: MapAccess<'de>>(&mut self, map: &mut M) -> Result<(), M::Error> {
-        self.0.decode(map)
-    }
-
-    fn given(&mut self) -> Option<Self::Value> {
-        self.0.given().map(Some)
-    }
-
-    fn given_or_absent(&mut self) -> Option<Self::Value> {
-        Some(self.0.given())
+    fn clear(&self) {
+        self.value.set(None);
     }
 }
 
-struct Absent;
+pub(super) fn each<'a>(slots: Option<&'a Slots<'a>>) -> impl Iterator<Item = &'a Slots<'a>> {
+    std::iter::successors(slots, |slots| slots.next)
+}
 
-impl<'de> Deserializer<'de> for Absent {
+/// Decodes the next value of `members` into the variable for `key`.
+#[inline]
+pub(super) fn fill(
+    slots: Option<&Slots<'_>>,
+    key: &str,
+    members: &mut Members<'_, '_, '_>,
+) -> Result<(), Watched> {
+    each(slots).find(|it| it.name == key).ok_or_else(unknown_key)?.slot.fill(Source::Value(members))
+}
+
+#[cold]
+fn unknown_key() -> Watched {
+    de::Error::custom("unknown key")
+}
+
+impl Input<'_> {
+    pub(crate) fn fill(&self, slots: Option<&Slots<'_>>) -> Result<(), Refusal> {
+        let mut is_first_pass = true;
+        self.decode_with(&mut |pass, text| {
+            if !std::mem::take(&mut is_first_pass) {
+                each(slots).for_each(|it| it.slot.clear());
+            }
+            if self.schema.flattened.is_any() {
+                return self.schema.flattened.fill(slots, pass, text);
+            }
+            pass.members(text, |members| {
+                while let Some(Key(key)) = members.next_key()? {
+                    fill(slots, &key, members)?;
+                }
+                Ok(())
+            })
+        })
+    }
+}
+
+/// `None`, inside so many `Some`s.
+struct Nothing {
+    depth: u8,
+}
+
+impl<'de> Deserializer<'de> for Nothing {
     type Error = ValueError;
 
     fn deserialize_any<V: Visitor<'de>>(self, _: V) -> Result<V::Value, ValueError> {
@@ -121,36 +182,14 @@ impl<'de> Deserializer<'de> for Absent {
 
     #[inline]
     fn deserialize_option<V: Visitor<'de>>(self, visitor: V) -> Result<V::Value, ValueError> {
-        visitor.visit_none()
+        match self.depth.checked_sub(1) {
+            Some(depth) => visitor.visit_some(Self { depth }),
+            None => visitor.visit_none(),
+        }
     }
 
     serde::forward_to_deserialize_any! {
         bool i8 i16 i32 i64 i128 u8 u16 u32 u64 u128 f32 f64 char str string bytes byte_buf unit unit_struct
         newtype_struct seq tuple tuple_struct map struct enum identifier ignored_any
-    }
-}
-
-pub(super) struct Fill<'a, S>(pub(super) &'a mut S);
-
-impl<'de, S: Slots> DeserializeSeed<'de> for Fill<'_, S> {
-    type Value = ();
-
-    fn deserialize<D: Deserializer<'de>>(self, deserializer: D) -> Result<(), D::Error> {
-        deserializer.deserialize_map(self)
-    }
-}
-
-impl<'de, S: Slots> Visitor<'de> for Fill<'_, S> {
-    type Value = ();
-
-    fn expecting(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.write_str("an object")
-    }
-
-    fn visit_map<M: MapAccess<'de>>(self, mut map: M) -> Result<(), M::Error> {
-        while let Some(Key(key)) = map.next_key()? {
-            self.0.fill(&key, &mut map)?;
-        }
-        Ok(())
     }
 }

@@ -103,16 +103,10 @@ pub(super) fn met_unfit(how: Unfit) {
 pub struct Watched(pub(super) serde_json::Error);
 
 impl Watched {
-    /// For an error on its way up from serde_json, which is not news.
+    /// For an error of the reader's own, which says nothing about the type.
     #[cold]
     pub(super) fn relayed(error: impl Display) -> Self {
         Self(de::Error::custom(error))
-    }
-
-    /// For the way back down.
-    #[cold]
-    pub(super) fn into_foreign<E: de::Error>(self) -> E {
-        E::custom(self.0)
     }
 
     #[cold]

@@ -5,22 +5,20 @@ use std::sync::{Arc, OnceLock};
 use agent_text::doc;
 use serde_json::Value;
 
+use super::body::{Body, Invocation, Own, OwnBody};
+use super::parameter::Described;
 use super::restriction::{Checker, Checking};
+use super::signature::{Named, Signature, Values};
 use crate::BoxFuture;
 use crate::arguments::defaults::FieldDefaults;
 use crate::arguments::trials;
-use crate::catalog::panicked;
 use crate::schema::derived::{MakeSchema, output_schema};
 use crate::schema::parameters::{ParameterSpec, object_of};
 use crate::schema::{Origin, flatten};
 pub(super) use crate::tool::Outcome;
 use crate::tool::gate::Gate;
 use crate::tool::state::Handle;
-use crate::tool::{
-    Arguments, Need, Provenance, Restriction, Role, Tool, ToolContext, ToolError, ToolOutput, ToolSpec,
-};
-
-type Body<S> = for<'a> fn(&'a S, Invocation<'a>) -> BoxFuture<'a, Outcome>;
+use crate::tool::{Arguments, Need, Provenance, Restriction, Role, Tool, ToolContext, ToolError, ToolSpec};
 
 #[diagnostic::on_unimplemented(
     message = "`{Self}` cannot be the state of tools, because it is not `Send + Sync + 'static`",
@@ -35,24 +33,7 @@ impl<T: ?Sized + Send + Sync + 'static> ToolState for T {}
 
 pub struct Stateless;
 
-#[derive(Clone, Copy)]
-pub struct Invocation<'a> {
-    pub arguments: Arguments<'a>,
-    pub ctx: &'a ToolContext,
-    /// Stop before the body, and answer with whether the call needs approval.
-    pub is_review: bool,
-    /// In a review, leave out `validate`: a hook has yet to supply one of the `#[context]` values.
-    pub lacks_values: bool,
-    /// Answer with the preview alone.
-    pub is_preview: bool,
-}
-
-impl<'a> Invocation<'a> {
-    #[inline]
-    fn new(arguments: Arguments<'a>, ctx: &'a ToolContext) -> Self {
-        Self { arguments, ctx, is_review: false, lacks_values: false, is_preview: false }
-    }
-}
+pub type Made = Arc<dyn Tool>;
 
 pub struct Definition {
     pub spec: ToolSpec,
@@ -82,8 +63,25 @@ impl Definition {
         }
     }
 
-    pub fn add(&mut self, parameter: ParameterSpec) {
-        self.parameters.push(parameter);
+    /// Adds a parameter that the model gives. `binding` is its name in the function.
+    pub fn takes<V: Values, T: 'static>(
+        &mut self,
+        earlier: Signature<V>,
+        Described { spec, decoder }: Described<T>,
+        name: &'static str,
+        binding: &'static str,
+        doc: &str,
+    ) -> Signature<(V, T)> {
+        self.add(spec, name, binding, doc);
+        Signature((earlier.0, Named { name, decoder }))
+    }
+
+    fn add(&mut self, spec: ParameterSpec, name: &'static str, binding: &'static str, doc: &str) {
+        self.parameters.push(ParameterSpec { name, binding, description: doc::of_value(doc), ..spec });
+    }
+
+    pub fn last_parameter(&mut self) -> &mut ParameterSpec {
+        self.parameters.last_mut().expect("the expansion has just added one")
     }
 
     /// A function has no instance to hold its limits, so every catalog shares one set.
@@ -124,26 +122,29 @@ impl Definition {
         self.provenance.restriction = Some(Restriction { check: Arc::new(Checker { state, check }), needs });
     }
 
-    pub fn function(self, body: Body<Stateless>) -> Arc<dyn Tool> {
-        let (spec, provenance) = self.finish();
-        Arc::new(Generated { spec, provenance, state: Stateless, body })
+    pub fn function<V: Values>(self, signature: Signature<V>, body: OwnBody<Stateless, V>) -> Arc<dyn Tool> {
+        self.serving(Own { state: Stateless, signature, body })
     }
 
-    pub fn method<S: ?Sized + ToolState>(
+    pub fn method<S: ?Sized + ToolState, V: Values>(
         mut self,
         state: &Handle<S>,
         writes: bool,
-        body: Body<Handle<S>>,
+        signature: Signature<V>,
+        body: OwnBody<Handle<S>, V>,
     ) -> Arc<dyn Tool> {
         self.provenance.state = state.shared();
         self.provenance.writes_state |= writes;
-        let (spec, provenance) = self.finish();
-        Arc::new(Generated { spec, provenance, state: state.clone(), body })
+        self.serving(Own { state: state.clone(), signature, body })
     }
 
-    fn finish(mut self) -> (ToolSpec, Provenance) {
+    pub fn serving(self, body: impl Body) -> Arc<dyn Tool> {
+        self.finish(Box::new(body))
+    }
+
+    fn finish(mut self, body: Box<dyn Body>) -> Arc<dyn Tool> {
         self.provenance.fault = self.complete().err();
-        (self.spec, self.provenance)
+        Arc::new(Generated { spec: self.spec, provenance: self.provenance, body })
     }
 
     /// The macro has checked a literal doc comment already. It cannot read `include_str!`.
@@ -192,20 +193,19 @@ impl Definition {
     }
 }
 
-struct Generated<S> {
+struct Generated {
     spec: ToolSpec,
     provenance: Provenance,
-    state: S,
-    body: Body<S>,
+    body: Box<dyn Body>,
 }
 
-impl<S: Send + Sync + 'static> Tool for Generated<S> {
+impl Tool for Generated {
     fn spec(&self) -> ToolSpec {
         self.spec.clone()
     }
 
     fn call<'a>(&'a self, arguments: Arguments<'a>, ctx: &'a ToolContext) -> BoxFuture<'a, Outcome> {
-        (self.body)(&self.state, Invocation::new(arguments, ctx))
+        self.body.start(arguments, Invocation::new(ctx))
     }
 
     fn review<'a>(
@@ -214,8 +214,8 @@ impl<S: Send + Sync + 'static> Tool for Generated<S> {
         ctx: &'a ToolContext,
     ) -> BoxFuture<'a, Result<bool, ToolError>> {
         let lacks_values = !self.spec.needs.iter().all(|need| ctx.scope().values.meet(*need));
-        let invocation = Invocation { is_review: true, lacks_values, ..Invocation::new(arguments, ctx) };
-        let answer = (self.body)(&self.state, invocation);
+        let invocation = Invocation { is_review: true, lacks_values, ..Invocation::new(ctx) };
+        let answer = self.body.start(arguments, invocation);
         Box::pin(async { answer.await?.decode().map_err(ToolError::hidden) })
     }
 
@@ -229,40 +229,12 @@ impl<S: Send + Sync + 'static> Tool for Generated<S> {
             if !self.provenance.has_preview {
                 return Ok(None);
             }
-            let invocation = Invocation { is_preview: true, ..Invocation::new(arguments, ctx) };
-            Ok(Some((self.body)(&self.state, invocation).await?.to_string()))
+            let invocation = Invocation { is_preview: true, ..Invocation::new(ctx) };
+            Ok(Some(self.body.start(arguments, invocation).await?.to_string()))
         })
     }
 
     fn provenance(&self, _: &ToolSpec) -> Provenance {
         self.provenance.clone()
-    }
-}
-
-#[inline]
-pub fn begin(ctx: &ToolContext) -> Result<(), ToolError> {
-    ctx.note_run();
-    ctx.begin()
-}
-
-pub fn reviewed(needs_approval: bool) -> Outcome {
-    ToolOutput::json(&needs_approval)
-}
-
-pub fn waiting(ctx: &ToolContext) {
-    ctx.wait();
-}
-
-/// Runs a sync body on the blocking pool. It is boxed so that tokio's task is compiled once.
-pub async fn blocking(ctx: &ToolContext, body: Box<dyn FnOnce(&ToolContext) -> Outcome + Send>) -> Outcome {
-    ctx.wait();
-    let ctx = ctx.clone();
-    let span = tracing::Span::current();
-    match tokio::task::spawn_blocking(move || span.in_scope(|| body(&ctx))).await {
-        Ok(outcome) => outcome,
-        Err(error) => Err(match error.try_into_panic() {
-            Ok(panic) => panicked(&*panic),
-            Err(_) => ToolError::cancelled("The program is shutting down. The call did not run."),
-        }),
     }
 }

@@ -1,9 +1,11 @@
 //! What the macros' expansions call. None of it is public API.
 
+#![expect(clippy::missing_errors_doc, reason = "only expansions call these")]
 #![allow(missing_docs, missing_debug_implementations)]
 
 mod assemble;
 mod before_body;
+mod body;
 mod check;
 mod constants;
 mod context;
@@ -16,6 +18,7 @@ mod parameter;
 mod registry;
 mod restriction;
 mod returns;
+mod signature;
 mod state;
 mod text;
 mod traits;
@@ -32,19 +35,23 @@ pub use inventory;
 
 pub use self::assemble::Assembly;
 pub use self::before_body::{previewed, validated};
+pub use self::body::{Invocation, awaited, begin, blocking, pooled, reviewed, waiting};
 pub use self::check::{Kind, Report, check};
 pub use self::constants::{Measure, bound, characters, is_blank, literal, number};
 pub use self::context::trusted;
-pub use self::define::{Definition, Invocation, ToolState, begin, blocking, reviewed, waiting};
+pub use self::define::{Definition, Made, ToolState};
 pub use self::foreign::{each, require_decoded, require_describing, require_parsed};
 pub use self::labels::{require_target, require_trustable};
 pub use self::layout::{Access, After, Listed, Make, MakeMethod, Meta, Node, Selection};
 pub use self::map_err::{map_err, map_err_inline, mapping};
-pub use self::parameter::{fill, fill_flattened, from_text, implied_default, missing, require_parameter};
+pub use self::parameter::{
+    flattened_parameter, from_text, implied_default, parameter, parameter_with_default,
+};
 #[cfg(feature = "registry")]
 pub use self::registry::Registered;
 pub use self::restriction::{AsJson, AsText, once, one_of, withdrawn};
 pub use self::returns::{never, probe, probe_awaited, probe_return, probe_type};
+pub use self::signature::Signature;
 pub use self::state::Chosen;
 pub use self::traits::Holds;
 pub use self::traits::{Names, Unmarked, declared, declares, name_of};
@@ -64,13 +71,10 @@ pub mod methods {
     pub use super::foreign::{Displayed as _, NotDisplayed as _, ParsesMutely as _, ParsesWithReason as _};
     pub use super::labels::{IsFile as _, IsNoFile as _};
     pub use super::map_err::{KeepsToolError as _, NeedsNone as _, TakesAnother as _, TakesError as _};
-    pub use super::parameter::{
-        Described as _, DoesNotFit as _, Fits as _, FitsTwice as _, NotShown as _, Shown as _,
-    };
+    pub use super::parameter::{DoesNotFit as _, Fits as _, NotShown as _, Shown as _};
     pub use super::returns::{
         HasNoSchema as _, HasSchema as _, IsCatchAll as _, IsForeign as _, IsJson as _, IsOpaque as _,
         IsOutput as _, IsPlain as _, IsResult as _, IsScalar as _, IsText as _, IsToolError as _,
         IsUnsendable as _,
     };
-    pub use crate::arguments::slots::Slot as _;
 }

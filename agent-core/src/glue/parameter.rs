@@ -1,21 +1,16 @@
 //! Describes and decodes one parameter.
 
-use std::convert::Infallible;
-
-use agent_text::doc;
 use schemars::JsonSchema;
 use serde::Serialize;
-use serde::de::{DeserializeOwned, MapAccess};
+use serde::de::DeserializeOwned;
 use serde_json::Value;
 
-use super::define::Outcome;
 use super::returns::{Probe, never};
 use crate::arguments::decodes;
-use crate::arguments::flattened::FlatSlots;
-use crate::arguments::slots::{Given, Slot, Slots, Twice};
+use crate::arguments::slots::{Decoder, tells_null_apart};
 use crate::schema::derived::schema_of;
 use crate::schema::parameters::ParameterSpec;
-use crate::tool::{Arguments, ToolError, ToolOutput};
+use crate::tool::ToolOutput;
 
 #[diagnostic::on_unimplemented(
     message = "a model cannot send a `{Self}`",
@@ -29,129 +24,78 @@ pub trait Parameter: DeserializeOwned + JsonSchema + Send + 'static {}
 #[diagnostic::do_not_recommend]
 impl<T: DeserializeOwned + JsonSchema + Send + 'static> Parameter for T {}
 
-pub trait Described: Slot {
-    fn describe(self, name: &'static str, binding: &'static str, doc: &str) -> ParameterSpec;
+/// All that is known of a parameter by its type. The functions that make one are the one place where an unfit type
+/// is reported.
+pub struct Described<T> {
+    pub(super) spec: ParameterSpec,
+    pub(super) decoder: Decoder<T>,
+}
 
-    /// For a parameter with a default, which `null` also asks for.
-    fn or_null(self) -> impl Slot<Value = Option<Self::Value>>;
+pub fn parameter<T: Parameter>() -> Described<T> {
+    let decoder = Decoder::new();
+    Described { spec: spec_of::<T>(decoder.absent().is_none()), decoder }
+}
+
+/// Its value is `None` where the default is asked for.
+pub fn parameter_with_default<T: Parameter>() -> Described<Option<T>> {
+    Described { spec: spec_of::<T>(false), decoder: Decoder::<T>::optional() }
+}
+
+pub fn flattened_parameter<T: Parameter>() -> Described<T> {
+    let decoder = Decoder::flattened();
+    Described {
+        spec: ParameterSpec { is_flattened: true, ..spec_of::<T>(decoder.absent().is_none()) },
+        decoder,
+    }
+}
+
+fn spec_of<T: Parameter>(required: bool) -> ParameterSpec {
+    let spec = ParameterSpec::new("", schema_of::<T>, decodes::<T>, required);
+    ParameterSpec { tells_null_apart: tells_null_apart::<T>(), ..spec }
+}
+
+/// The same for the wrapper of another crate's type, by the method lookup that `returns` explains.
+pub trait Fits<T: Parameter> {
+    fn parameter(&self) -> Described<T> {
+        parameter()
+    }
+
+    fn parameter_with_default(&self) -> Described<Option<T>> {
+        parameter_with_default()
+    }
+
+    fn flattened_parameter(&self) -> Described<T> {
+        flattened_parameter()
+    }
 
     /// The value of a default that was written as it is sent. The catalog has checked that it decodes.
-    fn of_literal(self, literal: Value) -> Self::Value;
-}
-
-impl<T: Parameter> Described for Option<T> {
-    fn describe(mut self, name: &'static str, binding: &'static str, doc: &str) -> ParameterSpec {
-        let required = self.given_or_absent().is_none();
-        ParameterSpec {
-            binding,
-            description: doc::of_value(doc),
-            ..ParameterSpec::new(name, schema_of::<T>, decodes::<T>, required)
-        }
-    }
-
-    #[inline]
-    fn or_null(self) -> impl Slot<Value = Option<T>> {
-        None
-    }
-
-    fn of_literal(self, literal: Value) -> T {
+    fn of_literal(&self, literal: Value) -> T {
         serde_json::from_value(literal).expect("the default decoded when the catalog was built")
-    }
-}
-
-impl<T: Parameter> Described for Twice<T> {
-    fn describe(self, name: &'static str, binding: &'static str, doc: &str) -> ParameterSpec {
-        ParameterSpec { tells_null_apart: true, ..self.0.describe(name, binding, doc) }
-    }
-
-    fn or_null(self) -> impl Slot<Value = Option<Option<Option<T>>>> {
-        Given(self)
-    }
-
-    fn of_literal(self, literal: Value) -> Option<Option<T>> {
-        Some(self.0.of_literal(literal))
-    }
-}
-
-/// The one place where an unfit `T` is reported.
-pub fn require_parameter<T: Parameter>() {}
-
-/// Makes the variable of a parameter, by the method lookup that `returns` explains.
-pub trait FitsTwice<T> {
-    fn slot(&self) -> Twice<T> {
-        Twice(None)
-    }
-}
-
-impl<T: Parameter> FitsTwice<T> for &&Probe<Option<Option<T>>> {}
-
-pub trait Fits<T> {
-    #[inline]
-    fn slot(&self) -> Option<T> {
-        None
     }
 }
 
 impl<T: Parameter> Fits<T> for &Probe<T> {}
 
+/// Asks nothing of `T`, so that a build which has failed for the type inside says no more about it.
 pub trait DoesNotFit<T> {
-    fn slot(&self) -> Unfit<T> {
+    fn parameter(&self) -> Described<T> {
+        never()
+    }
+
+    fn parameter_with_default(&self) -> Described<Option<T>> {
+        never()
+    }
+
+    fn flattened_parameter(&self) -> Described<T> {
+        never()
+    }
+
+    fn of_literal(&self, _: Value) -> T {
         never()
     }
 }
 
 impl<T> DoesNotFit<T> for Probe<T> {}
-
-/// Asks nothing of `T`, so that a build which `require_parameter` has failed says no more about it.
-pub struct Unfit<T>(Infallible, Probe<T>);
-
-impl<T> Slot for Unfit<T> {
-    type Value = T;
-
-    fn decode<'de, M: MapAccess<'de>>(&mut self, _: &mut M) -> Result<(), M::Error> {
-        match self.0 {}
-    }
-
-    fn given(&mut self) -> Option<T> {
-        match self.0 {}
-    }
-
-    fn given_or_absent(&mut self) -> Option<T> {
-        match self.0 {}
-    }
-}
-
-impl<T> Described for Unfit<T> {
-    fn describe(self, _: &'static str, _: &'static str, _: &str) -> ParameterSpec {
-        match self.0 {}
-    }
-
-    fn or_null(self) -> impl Slot<Value = Option<T>> {
-        never::<Unfit<Option<T>>>()
-    }
-
-    fn of_literal(self, _: Value) -> T {
-        match self.0 {}
-    }
-}
-
-#[inline]
-pub fn fill(arguments: Arguments<'_>, mut slots: impl Slots) -> Result<(), ToolError> {
-    Ok(arguments.0.fill(&mut slots)?)
-}
-
-pub fn fill_flattened(
-    arguments: Arguments<'_>,
-    mut slots: impl Slots,
-    mut flat: impl FlatSlots,
-) -> Result<(), ToolError> {
-    Ok(arguments.0.fill_flattened(&mut slots, &mut flat)?)
-}
-
-#[cold]
-pub fn missing(name: &str) -> Outcome {
-    Err(ToolError::invalid_input(format!("The argument {name} is missing.")))
-}
 
 #[diagnostic::on_unimplemented(
     message = "a string is not a value of `{Self}`",
@@ -212,41 +156,36 @@ pub(super) fn json_of(value: &impl Serialize) -> Option<Value> {
 
 impl ParameterSpec {
     /// For text that is no doc comment, and so is not cleaned like one.
-    pub fn with_description(self, text: &str) -> Self {
-        Self { description: text.to_owned(), ..self }
+    pub fn set_description(&mut self, text: &str) {
+        self.description = text.to_owned();
     }
 
-    pub fn flattened(self) -> Self {
-        Self { is_flattened: true, ..self }
+    pub fn has_literals(&mut self) {
+        self.has_literals = true;
     }
 
-    pub fn with_literals(self) -> Self {
-        Self { has_literals: true, ..self }
+    pub fn has_lent_schema(&mut self) {
+        self.has_lent_schema = true;
     }
 
-    pub fn with_lent_schema(self) -> Self {
-        Self { has_lent_schema: true, ..self }
+    pub fn set_default(&mut self, make: fn() -> Option<Value>) {
+        self.default = make();
+        self.make_default = Some(make);
     }
 
-    pub fn with_default(self, make: fn() -> Option<Value>) -> Self {
-        Self { required: false, default: make(), make_default: Some(make), ..self }
-    }
-
-    pub fn with_example(mut self, shown: Option<Value>) -> Self {
+    pub fn add_example(&mut self, shown: Option<Value>) {
         self.examples.extend(shown);
-        self
     }
 
-    pub fn with_bound(mut self, keyword: &'static str, bound: Value) -> Self {
+    pub fn add_bound(&mut self, keyword: &'static str, bound: Value) {
         self.range.push((keyword, bound));
-        self
     }
 
-    pub fn with_length(self, min: Option<usize>, max: Option<usize>) -> Self {
-        Self { length: [min, max], ..self }
+    pub fn set_length(&mut self, min: Option<usize>, max: Option<usize>) {
+        self.length = [min, max];
     }
 
-    pub fn with_pattern(self, pattern: &'static str) -> Self {
-        Self { pattern: Some(pattern), ..self }
+    pub fn set_pattern(&mut self, pattern: &'static str) {
+        self.pattern = Some(pattern);
     }
 }

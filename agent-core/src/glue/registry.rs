@@ -14,6 +14,12 @@ mod enabled {
 
     impl Catalog {
         /// Every `#[tool(register)]` function in the program, in order of name.
+        ///
+        /// # Errors
+        ///
+        /// [`CatalogError::Duplicate`] if two of them have one name, [`CatalogError::MissingAfter`] or
+        /// [`CatalogError::CircularAfter`] if an `after` could never be met, and [`CatalogError::Spec`] if a
+        /// schema cannot be enforced.
         pub fn registered() -> Result<Self, CatalogError> {
             let mut tools: Vec<&Meta> =
                 inventory::iter::<Registered>().map(|registered| registered.0).collect();

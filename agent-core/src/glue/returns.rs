@@ -105,7 +105,10 @@ scalars!(bool i8 i16 i32 i64 isize u8 u16 u32 u64 usize);
 pub trait IsScalar<T: Scalar> {
     #[inline]
     fn output(&self, value: T) -> Outcome {
-        serde_json::to_string(&value).map(ToolOutput::of_scalar).map_err(ToolError::internal)
+        // A run keeps every result, and `to_string` would give each 128 bytes.
+        let mut json = Vec::with_capacity(24);
+        serde_json::to_writer(&mut json, &value).map_err(ToolError::internal)?;
+        String::from_utf8(json).map(ToolOutput::of_scalar).map_err(ToolError::internal)
     }
 }
 
@@ -196,5 +199,5 @@ impl<E> IsOpaque for Probe<E> {}
 
 fn tool_error_in(error: &(dyn Error + 'static)) -> Option<ToolError> {
     std::iter::successors(Some(error), |error| (*error).source())
-        .find_map(|error| error.downcast_ref().cloned())
+        .find_map(|error| error.downcast_ref().cloned().or_else(|| ToolError::within_io_error(error)))
 }

@@ -218,6 +218,7 @@ impl<'a> Compiler<'a> {
             object.positions.insert(name.clone(), object.properties.len());
             object.properties.push(Property {
                 name: name.clone(),
+                needs_no_escape: super::json::needs_no_escape(name),
                 node: self.id_at(child, path)?,
                 required: false,
             });
@@ -270,7 +271,12 @@ impl<'a> Compiler<'a> {
 
 /// Some generators write `null` for a keyword that they do not use.
 fn stated<'a>(schema: &'a Object, keyword: &str) -> Option<&'a Value> {
-    schema.get(keyword).filter(|value| !value.is_null())
+    // Each schema is asked for dozens of keywords and has a few, which are quicker to compare than one is to hash.
+    let found = match schema.len() {
+        ..=16 => schema.iter().find_map(|(key, value)| (key == keyword).then_some(value)),
+        _ => schema.get(keyword),
+    };
+    found.filter(|value| !value.is_null())
 }
 
 fn read<'a, T>(

@@ -18,11 +18,18 @@ pub(crate) struct Flattened {
     owners: HashMap<String, Option<&'static str>>,
     /// The one that takes the keys which nothing lists.
     open: Option<&'static str>,
+    /// Some parameter is flattened, though it may have no field.
+    is_any: bool,
 }
 
 impl Flattened {
     pub(crate) fn owner(&self, key: &str) -> Option<&'static str> {
         self.owners.get(key).copied().unwrap_or(self.open)
+    }
+
+    #[inline]
+    pub(crate) fn is_any(&self) -> bool {
+        self.is_any
     }
 
     pub(crate) fn has(&self, key: &str) -> bool {
@@ -83,6 +90,7 @@ pub(crate) fn lift(root: &mut Value, parameters: &[ParameterSpec]) -> Result<Fla
     if !parameters.iter().any(|parameter| parameter.is_flattened) {
         return Ok(flattened);
     }
+    flattened.is_any = true;
     let mut lifted = Object::from_iter([
         ("type".to_owned(), "object".into()),
         ("properties".to_owned(), Object::new().into()),

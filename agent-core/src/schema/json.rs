@@ -95,6 +95,11 @@ pub(crate) fn quoted(text: &str) -> String {
     serde_json::Value::from(text).to_string()
 }
 
+/// Whether JSON can write `text` as it is.
+pub(crate) fn needs_no_escape(text: &str) -> bool {
+    !text.contains(|character| matches!(character, '"' | '\\' | ..' '))
+}
+
 struct Splitter<'a> {
     rest: &'a str,
 }

@@ -6,7 +6,7 @@ use foldhash::{HashMap, HashSet};
 
 use super::flatten::Flattened;
 use super::format::Format;
-use super::guide::{Guide, Tagged};
+use super::guide::{Guide, Named, Tagged};
 use super::number::Num;
 use super::pattern::Pattern;
 
@@ -38,6 +38,8 @@ impl Schema {
         for id in 0..nodes.len() {
             if let Some(tagged) = Tagged::of(&nodes, &nodes[id]) {
                 nodes[id].tagged = Some(Box::new(tagged));
+            } else {
+                nodes[id].named = Named::of(&nodes, &nodes[id]).map(Box::new);
             }
         }
         Self {
@@ -109,6 +111,7 @@ pub(crate) struct Node {
     pub(crate) types: Types,
     pub(crate) streaming: Streaming,
     pub(crate) tagged: Option<Box<Tagged>>,
+    pub(crate) named: Option<Box<Named>>,
     pub(crate) choices: Option<Choices>,
     pub(crate) numbers: Numbers,
     pub(crate) length: RangeInclusive<usize>,
@@ -130,7 +133,7 @@ pub(crate) enum Streaming {
         target: NodeId,
         or_null: bool,
     },
-    /// The node is only a union, so it can if that is [`Tagged`].
+    /// The node is only a union, so it can if that is [`Tagged`] or [`Named`].
     Union,
     No,
 }
@@ -209,6 +212,8 @@ pub(crate) struct Object {
 #[derive(Debug)]
 pub(crate) struct Property {
     pub(crate) name: String,
+    /// JSON can write the name as it is.
+    pub(crate) needs_no_escape: bool,
     pub(crate) node: NodeId,
     pub(crate) required: bool,
 }
@@ -242,6 +247,7 @@ impl Node {
             types,
             streaming: Streaming::Yes,
             tagged: None,
+            named: None,
             choices: None,
             numbers: Numbers::default(),
             length: ANY_COUNT,

@@ -8,7 +8,7 @@ use crate::oracle::{Tally, any_value, compare, echo};
 fn schema(random: &mut Rng, depth: usize) -> Value {
     let inner = |random: &mut Rng| schema(random, depth.saturating_sub(1));
     let several = |random: &mut Rng| (0..random.usize(1..4)).map(|_| inner(random)).collect::<Value>();
-    let (kind, keywords) = match random.u8(..if depth == 0 { 5 } else { 13 }) {
+    let (kind, keywords) = match random.u8(..if depth == 0 { 5 } else { 15 }) {
         0 | 1 => (
             random.choice([json!("integer"), json!("number"), json!(["integer", "null"])]).unwrap(),
             json!({ "minimum": random.i8(-2..3), "maximum": random.u8(2..), "exclusiveMinimum": -0.5, "exclusiveMaximum": 5, "multipleOf": 2 }),
@@ -62,6 +62,18 @@ fn schema(random: &mut Rng, depth: usize) -> Value {
             };
             let branches = ["a", "ab", "5"].map(branch);
             return json!({ random.choice(["anyOf", "oneOf"]).unwrap(): branches });
+        }
+        12 | 13 => {
+            // Mostly as serde writes a plain enum, and now and then with branches that overlap.
+            let mut branches = vec![json!({ "type": "string", "enum": ["a", "ab"] })];
+            branches.push(json!({ "type": "string", "const": random.choice(["5", "5", "5", "a"]) }));
+            for key in ["a", random.choice(["b", "b", "b", "a"]).unwrap()] {
+                let required = if random.u8(..10) == 0 { json!([]) } else { json!([key]) };
+                let is_open = random.u8(..10) == 0;
+                let properties = json!({ key: inner(random) });
+                branches.push(json!({ "type": "object", "properties": properties, "required": required, "additionalProperties": is_open }));
+            }
+            return json!({ "oneOf": branches });
         }
         _ => (
             Value::Null,

@@ -39,7 +39,7 @@ struct Reading {
 }
 
 fn read(text: &str, decode: &mut Decode<'_>) -> Reading {
-    let pass = Pass::trusting(text);
+    let pass = Pass::trusting();
     let (outcome, log) = logged(|| decode(&pass, text));
     Reading { outcome: outcome.map_err(|error| Refusal::by_type(&pass.failed_path(), &error.0)), log }
 }

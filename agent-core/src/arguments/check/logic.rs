@@ -92,7 +92,7 @@ impl Checker<'_> {
         if let Some(tagged) = &schema[union].tagged
             && let Some(Item { kind: Kind::String(tag), .. }) = item.get(&tagged.key)
         {
-            return Vec::from_iter(tagged.branch(tag));
+            return Vec::from_iter(tagged.variants.find(tag));
         }
         self.spend(branches.len() * members.len() / 4);
         let has_other_tag = |branch: NodeId| {

@@ -3,15 +3,16 @@
 use std::borrow::Cow;
 use std::collections::BTreeSet;
 
-use super::{Pass, Tag};
-use crate::arguments::key::Key;
+use super::cursor::Cursor;
 use crate::schema::Schema;
-use crate::schema::guide::Tagged;
-use crate::schema::node::{Node, NodeId, Object, Property};
+use crate::schema::node::{NodeId, Object, Property};
+
+/// So few are compared one by one sooner than a key is hashed.
+const MOST_COMPARED: usize = 8;
 
 pub(super) struct Keys<'s, 'de> {
-    shape: Shape<'s>,
-    /// The object's, once it is known which object this is.
+    /// `None` in a trusting pass.
+    object: Option<&'s Object>,
     properties: &'s [Property],
     /// Models mostly write keys in the schema's order, so this one is tried first.
     expected_next: usize,
@@ -24,43 +25,31 @@ pub(super) struct Keys<'s, 'de> {
     others: Option<Box<BTreeSet<Cow<'de, str>>>>,
 }
 
-#[derive(Clone, Copy)]
-enum Shape<'s> {
-    Trusted,
-    Object(&'s Object),
-    /// A union can be checked in passing only if its tag comes first.
-    BeforeTag(&'s Tagged),
-    AfterTag(&'s Tagged),
-}
-
 impl<'s, 'de> Keys<'s, 'de> {
     #[inline]
-    pub(super) fn of(node: Option<&'s Node>) -> Self {
-        let (shape, properties) = match node {
-            None => (Shape::Trusted, &[][..]),
-            Some(Node { tagged: Some(tagged), .. }) => (Shape::BeforeTag(tagged), &[][..]),
-            Some(Node { object, .. }) => (Shape::Object(object), &object.properties[..]),
-        };
-        Self { shape, properties, expected_next: 0, declared: 0, others: None }
+    pub(super) fn of(object: Option<&'s Object>) -> Self {
+        let properties = object.map_or(&[][..], |object| &object.properties);
+        Self { object, properties, expected_next: 0, declared: 0, others: None }
     }
 
-    /// The schema of the key's value. `None` if the pass has to give up.
+    /// Reads the key at the cursor if it is the one that is expected, and gives it with the schema of its value.
     #[inline]
-    pub(super) fn admit(&mut self, pass: &Pass<'s>, key: &Key<'de>) -> Option<NodeId> {
-        match self.properties.get(self.expected_next) {
-            Some(property) if is_same(property.name.as_bytes(), key.0.as_bytes()) => {
-                self.declare(self.expected_next).then_some(property.node)
-            }
-            _ => self.admit_unexpected(pass, key),
-        }
+    pub(super) fn admit_expected(&mut self, cursor: &mut Cursor<'de>) -> Option<(&'de str, NodeId)> {
+        let expected = self.properties.get(self.expected_next).filter(|it| it.needs_no_escape)?;
+        let key = cursor.eat_string(&expected.name)?;
+        self.declare(self.expected_next).then_some((key, expected.node))
     }
 
     #[inline]
-    pub(super) fn are_enough(&mut self, pass: &Pass<'s>) -> bool {
-        match self.shape {
-            Shape::Object(object) if object.count == (0..=usize::MAX) => self.has_required(object),
-            _ => self.are_enough_when_counted(pass),
-        }
+    pub(super) fn are_enough(&self) -> bool {
+        self.object.is_none_or(|object| {
+            self.declared & object.required_mask == object.required_mask
+                && (object.count == (0..=usize::MAX) || object.count.contains(&self.count()))
+        })
+    }
+
+    fn count(&self) -> usize {
+        self.declared.count_ones() as usize + self.others.as_ref().map_or(0, |others| others.len())
     }
 
     /// False if the property has come before.
@@ -72,79 +61,19 @@ impl<'s, 'de> Keys<'s, 'de> {
         self.declared != before
     }
 
-    #[inline]
-    fn has_required(&self, object: &Object) -> bool {
-        self.declared & object.required_mask == object.required_mask
-    }
-
-    fn admit_unexpected(&mut self, pass: &Pass<'s>, key: &Key<'de>) -> Option<NodeId> {
-        let object = match self.shape {
-            Shape::Trusted => return Some(Schema::ANYTHING),
-            Shape::Object(object) => object,
-            Shape::AfterTag(tagged) => self.take_branch(pass, tagged)?,
-            Shape::BeforeTag(tagged) => {
-                self.shape = Shape::AfterTag(tagged);
-                pass.tag.set(Tag::Awaited(tagged));
-                // No value meets this for sure, so a string goes on to be looked up as the tag.
-                return (tagged.key == key.0).then_some(Schema::NOTHING);
-            }
+    /// The same for any key. `None` if the pass has to give up.
+    pub(super) fn admit(&mut self, cursor: &mut Cursor<'de>) -> Option<(Cow<'de, str>, NodeId)> {
+        let key = cursor.string()?;
+        let Some(object) = self.object else { return Some((key, Schema::ANYTHING)) };
+        let position = match self.properties {
+            few if few.len() <= MOST_COMPARED => few.iter().position(|property| property.name == key),
+            _ => object.position(&key),
         };
-        match object.position(&key.0) {
-            Some(position) => self.declare(position).then(|| object.properties[position].node),
+        match position {
+            Some(position) => self.declare(position).then(|| (key, self.properties[position].node)),
             None => {
-                let is_new = self.others.get_or_insert_default().insert(key.0.clone());
-                is_new.then(|| object.additional.unwrap_or(Schema::ANYTHING))
-            }
-        }
-    }
-
-    fn take_branch(&mut self, pass: &Pass<'s>, tagged: &Tagged) -> Option<&'s Object> {
-        let Tag::Chose(branch) = pass.tag.take() else { return None };
-        let object = &pass.nodes[branch].object;
-        self.shape = Shape::Object(object);
-        self.properties = &object.properties;
-        self.declare(object.position(&tagged.key)?).then_some(object)
-    }
-
-    fn are_enough_when_counted(&mut self, pass: &Pass<'s>) -> bool {
-        let object = match self.shape {
-            Shape::Trusted => return true,
-            Shape::Object(object) => Some(object),
-            Shape::AfterTag(tagged) => self.take_branch(pass, tagged),
-            Shape::BeforeTag(_) => None,
-        };
-        let count =
-            self.declared.count_ones() as usize + self.others.as_ref().map_or(0, |others| others.len());
-        object.is_some_and(|object| self.has_required(object) && object.count.contains(&count))
-    }
-}
-
-/// `==`, without its call for the lengths that most keys have.
-#[inline]
-fn is_same(a: &[u8], b: &[u8]) -> bool {
-    fn have_same_ends<const N: usize>(a: &[u8], b: &[u8]) -> bool {
-        a.first_chunk::<N>() == b.first_chunk() && a.last_chunk::<N>() == b.last_chunk()
-    }
-    match a.len() {
-        length if length != b.len() => false,
-        2..4 => have_same_ends::<2>(a, b),
-        4..8 => have_same_ends::<4>(a, b),
-        8..=16 => have_same_ends::<8>(a, b),
-        _ => a == b,
-    }
-}
-
-#[cfg(test)]
-mod tests {
-    #[test]
-    fn keys_that_differ_in_any_one_byte_are_not_the_same() {
-        for length in 0..20 {
-            let key = vec![b'a'; length];
-            assert!(super::is_same(&key, &key) && !super::is_same(&key, &vec![b'a'; length + 1]));
-            for position in 0..length {
-                let mut other = key.clone();
-                other[position] = b'b';
-                assert!(!super::is_same(&key, &other), "{position} of {length}");
+                let is_new = self.others.get_or_insert_default().insert(key.clone());
+                is_new.then(|| (key, object.additional.unwrap_or(Schema::ANYTHING)))
             }
         }
     }

@@ -1,89 +1,101 @@
-//! Checks values while serde decodes them, by carrying a schema's guide through its visitors.
+//! Reads JSON text for serde, and checks each value against the schema on the way.
 //!
-//! What is generic here is compiled for every parameter type, so only the comparisons that settle
-//! most values are inline, and all else is a call.
+//! A reader that knows the schema has less to do than one that does not: it compares a key with the one that it
+//! expects and never searches for its end. What is generic here is compiled for every parameter type, so only the
+//! comparisons that settle most values are inline, and all else is a call.
 
 mod access;
+mod cursor;
 mod deserializer;
 mod keys;
-mod variants;
-mod visitor;
+mod numbers;
+mod scalars;
+mod strings;
+#[cfg(test)]
+mod tests;
+mod unions;
 
-use std::cell::{Cell, OnceCell, RefCell};
-use std::collections::HashSet;
+use std::cell::RefCell;
+use std::fmt::Display;
 
+use serde::de::DeserializeSeed;
+
+pub(super) use self::access::Members;
+use self::cursor::Cursor;
+use self::deserializer::{Place, closed};
 use super::watched::Watched;
 use crate::schema::Schema;
-use crate::schema::guide::{Guide, Tagged};
-use crate::schema::json::{Item, Kind, MAX_DEPTH};
-use crate::schema::node::{Node, NodeId, Types};
-use crate::schema::number::{Num, integer_text};
+use crate::schema::guide::Guide;
+use crate::schema::json::MAX_DEPTH;
+use crate::schema::node::{Node, NodeId};
 
-/// One reading of the text. A checking pass fails without saying why. A trusting pass checks
-/// nothing, and keeps the path to a value that its own type refused.
+/// A trusting pass also reads samples, and arguments that an audit has changed.
+const MAX_TRUSTED_DEPTH: usize = 2 * MAX_DEPTH;
+
+/// How text is to be read. A checking pass fails without saying why. A trusting pass checks nothing, and keeps the
+/// path to a value that its own type refused.
 pub(super) struct Pass<'s> {
     /// Both are empty in a trusting pass.
     nodes: &'s [Node],
     guides: &'s [Guide],
-    depth: Cell<usize>,
-    tag: Cell<Tag<'s>>,
-    /// Remembered here because a hand-written `Deserialize` can swallow an error.
-    failed: Cell<bool>,
-    /// The value that is being read was asked for as a float.
-    wants_float: Cell<bool>,
-    /// The value that is being read is thrown away. Only a trusting pass notes that.
-    is_ignoring: Cell<bool>,
     /// Innermost first.
     failed_steps: RefCell<Vec<String>>,
-    /// The text of a trusting pass.
-    text: &'s str,
-    /// The bits of each float that an integer in that text would be rounded to. Found when first needed.
-    #[expect(clippy::box_collection, reason = "every call moves this struct, and few need the set")]
-    rounded: OnceCell<Box<HashSet<u64>>>,
 }
 
-/// From here on, serde_json gives a type that asks for any value a float in place of an integer.
-const WIDE: f64 = i64::MAX as f64;
-
-/// How the first member of a union's object tells the others which branch they belong to.
-#[derive(Clone, Copy, Default)]
-enum Tag<'s> {
-    #[default]
-    None,
-    Awaited(&'s Tagged),
-    Chose(NodeId),
+/// One reading of the text.
+struct Reader<'s, 'de> {
+    cursor: Cursor<'de>,
+    pass: &'s Pass<'s>,
+    depth_left: usize,
+    /// Remembered here because a hand-written `Deserialize` can swallow an error.
+    has_failed: bool,
+    /// The value that is being read is thrown away.
+    is_ignoring: bool,
 }
 
 impl<'s> Pass<'s> {
     #[inline]
     pub(super) fn checking(schema: &'s Schema) -> Self {
-        Self { nodes: &schema.nodes, guides: &schema.guides, ..Self::trusting("") }
+        Self { nodes: &schema.nodes, guides: &schema.guides, failed_steps: RefCell::default() }
     }
 
     #[inline]
-    pub(super) fn trusting(text: &'s str) -> Self {
-        let (depth, tag, failed, wants_float, is_ignoring, failed_steps, rounded) = Default::default();
-        Self {
-            nodes: &[],
-            guides: &[],
-            depth,
-            tag,
-            failed,
-            wants_float,
-            is_ignoring,
-            failed_steps,
-            text,
-            rounded,
+    pub(super) fn trusting() -> Self {
+        Self { nodes: &[], guides: &[], failed_steps: RefCell::default() }
+    }
+
+    #[inline]
+    pub(super) fn decode<'de, S: DeserializeSeed<'de>>(
+        &self,
+        text: &'de str,
+        seed: S,
+    ) -> Result<S::Value, Watched> {
+        let mut reader = self.reader(text);
+        let value = seed.deserialize(reader.place(Schema::ROOT))?;
+        reader.finish().map(|()| value)
+    }
+
+    /// Has `read` take all the members of the object that `text` is.
+    #[inline]
+    pub(super) fn members<'de>(
+        &self,
+        text: &'de str,
+        read: impl FnOnce(&mut Members<'_, '_, 'de>) -> Result<(), Watched>,
+    ) -> Result<(), Watched> {
+        let mut reader = self.reader(text);
+        if reader.cursor.peek() != b'{' {
+            return Err(reader.place(Schema::ROOT).mismatch(&"an object"));
         }
+        let mut members = Members::open(reader.place(Schema::ROOT))?;
+        closed(read(&mut members), members.close())?;
+        drop(members);
+        reader.finish()
     }
 
     #[inline]
-    pub(super) fn wrap<D>(&self, inner: D) -> Checked<'_, 's, D> {
-        self.place(Schema::ROOT).carry(inner)
-    }
-
-    pub(super) fn verdict(&self) -> Result<(), Watched> {
-        self.demand(!self.failed.get() || self.is_trusting())
+    fn reader<'de>(&self, text: &'de str) -> Reader<'_, 'de> {
+        let depth_left = if self.is_trusting() { MAX_TRUSTED_DEPTH } else { MAX_DEPTH };
+        Reader { cursor: Cursor::new(text), pass: self, depth_left, has_failed: false, is_ignoring: false }
     }
 
     pub(super) fn failed_path(&self) -> String {
@@ -95,143 +107,60 @@ impl<'s> Pass<'s> {
         self.guides.is_empty()
     }
 
-    #[inline]
-    fn place(&self, id: NodeId) -> Place<'_, 's> {
-        Place { pass: self, guide: self.guides.get(id).unwrap_or(&Guide::TRUSTING) }
-    }
-
-    #[inline]
-    fn demand(&self, holds: bool) -> Result<(), Watched> {
-        if holds { Ok(()) } else { Err(self.give_up()) }
-    }
-
-    #[inline]
-    fn watch<T, E>(&self, result: &Result<T, E>) {
-        if result.is_err() {
-            self.failed.set(true);
-        }
-    }
-
-    #[cold]
-    fn give_up(&self) -> Watched {
-        self.failed.set(true);
-        Watched::relayed("")
-    }
-
-    /// For an error that comes up from serde_json.
-    #[cold]
-    fn relay(&self, error: &dyn std::fmt::Display) -> Watched {
-        self.failed.set(true);
-        Watched::relayed(error)
-    }
-
-    /// Refuses a float that stands for an integer of other digits.
-    #[cold]
-    fn demand_unrounded(&self, n: f64) -> Result<(), Watched> {
-        self.demand(self.is_trusting())?;
-        let rounded = self.rounded.get_or_init(|| {
-            let mut rounded = HashSet::new();
-            Item::parse(self.text, MAX_DEPTH + 3).iter().for_each(|item| find_rounded(item, &mut rounded));
-            Box::new(rounded)
-        });
-        if rounded.contains(&n.to_bits()) {
-            return Err(Watched::relayed(format!(
-                "this integer has more than 64 bits, and would be rounded to {n:e}. Send that, or a string if the tool takes one"
-            )));
-        }
-        Ok(())
-    }
-
     #[cold]
     fn failed_at(&self, step: &dyn Fn() -> String) {
-        self.failed.set(true);
         if self.is_trusting() {
             self.failed_steps.borrow_mut().push(step());
         }
     }
 }
 
-fn find_rounded(item: &Item<'_>, rounded: &mut HashSet<u64>) {
-    match &item.kind {
-        Kind::Number if !item.text.contains(['.', 'e', 'E']) => {
-            let held = item.text.parse::<f64>().ok().filter(|held| held.abs() >= WIDE);
-            let is_integer = item.text.parse::<i64>().is_ok() || item.text.parse::<u64>().is_ok();
-            let differs =
-                |held: &f64| !is_integer && integer_text(&format!("{held:e}")).as_deref() != Some(item.text);
-            rounded.extend(held.filter(differs).map(f64::to_bits));
-        }
-        Kind::Array(items) => items.iter().for_each(|item| find_rounded(item, rounded)),
-        Kind::Object(members) => members.iter().for_each(|(_, value)| find_rounded(value, rounded)),
-        _ => {}
-    }
-}
-
-/// Where in the schema the value being decoded belongs. It fits in two registers.
-#[derive(Clone, Copy)]
-struct Place<'p, 's> {
-    pass: &'p Pass<'s>,
-    guide: &'s Guide,
-}
-
-impl<'p, 's> Place<'p, 's> {
+impl<'s, 'de> Reader<'s, 'de> {
     #[inline]
-    fn carry<T>(self, inner: T) -> Checked<'p, 's, T> {
-        Checked { place: self, inner }
+    fn place(&mut self, id: NodeId) -> Place<'_, 's, 'de> {
+        Place { guide: self.pass.guides.get(id).unwrap_or(Guide::TRUSTING), reader: self }
     }
 
     /// `None` in a trusting pass.
     #[inline]
-    fn node(self) -> Option<&'s Node> {
-        self.pass.nodes.get(self.guide.node)
+    fn node(&self, guide: &Guide) -> Option<&'s Node> {
+        self.pass.nodes.get(guide.node)
     }
 
     #[inline]
-    fn admits_as_scalar(self, admits: impl FnOnce(&Node) -> bool) -> bool {
-        self.node().is_none_or(|node| node.tagged.is_none() && admits(node))
-    }
-
-    fn admits_integer(self, n: Option<i128>) -> bool {
-        self.admits_as_scalar(|node| n.is_some_and(|n| node.admits_number(Num::Int(n), Types::NUMBER)))
-    }
-
-    fn admits_fraction(self, n: f64) -> bool {
-        self.admits_as_scalar(|node| node.admits_number(Num::Float(n), Types::FRACTION))
-    }
-
-    fn admits_bool(self, value: bool) -> bool {
-        self.admits_as_scalar(|node| node.admits_word(if value { "true" } else { "false" }, Types::BOOLEAN))
-    }
-
-    fn admits_string(self, text: &str) -> bool {
-        match self.pass.tag.take() {
-            Tag::Awaited(tagged) => {
-                tagged.branch(text).map(|branch| self.pass.tag.set(Tag::Chose(branch))).is_some()
-            }
-            _ => self.admits_as_scalar(|node| node.admits_string(text)),
+    fn finish(&mut self) -> Result<(), Watched> {
+        if !self.cursor.is_at_end() {
+            return Err(self.lost());
         }
+        self.demand(!self.has_failed || self.pass.is_trusting())
     }
 
-    /// Goes into an array or an object, if one may stand here.
     #[inline]
-    fn enter(self, kind: Types) -> bool {
-        let depth = self.pass.depth.replace(self.pass.depth.get() + 1);
-        self.node().is_none_or(|node| {
-            node.types.has(kind) && depth < MAX_DEPTH && (kind == Types::OBJECT || node.tagged.is_none())
-        })
+    fn demand(&mut self, holds: bool) -> Result<(), Watched> {
+        if holds { Ok(()) } else { Err(self.give_up()) }
     }
 
-    /// A fault here waits for the verdict, so that the value can go up without being moved.
+    /// For what the cursor has found, or has not.
     #[inline]
-    fn leave(self, is_complete: bool) {
-        self.pass.depth.update(|depth| depth - 1);
-        if !is_complete {
-            self.pass.failed.set(true);
-        }
+    fn expect<T>(&mut self, found: Option<T>) -> Result<T, Watched> {
+        found.ok_or_else(|| self.lost())
     }
-}
 
-/// A deserializer, seed or visitor, with the place of its value.
-pub(super) struct Checked<'p, 's, T> {
-    place: Place<'p, 's>,
-    inner: T,
+    #[cold]
+    fn give_up(&mut self) -> Watched {
+        self.fail(&"")
+    }
+
+    /// Either the text is no JSON, which a checking pass leaves for the full check to explain, or the type has
+    /// stopped in the middle of a value.
+    #[cold]
+    fn lost(&mut self) -> Watched {
+        self.fail(&"the tool's type cannot read all of this value")
+    }
+
+    #[cold]
+    fn fail(&mut self, message: &dyn Display) -> Watched {
+        self.has_failed = true;
+        Watched::relayed(message)
+    }
 }

@@ -1,7 +1,7 @@
-//! The code that serves one call: decode, take the state, validate, call, convert.
+//! The code that serves one call: take its values and the state, validate, call, convert.
 
 use proc_macro2::{Ident, Span, TokenStream};
-use quote::{quote, quote_spanned};
+use quote::{ToTokens, quote, quote_spanned};
 use syn::ReturnType;
 use syn::spanned::Spanned;
 
@@ -11,7 +11,7 @@ use crate::names::{self, as_generated, generated_at, located_at};
 use crate::tool::model::{Confirmation, Parameter, Receiver, Source};
 use crate::tool::parse::attributes::cfg;
 use crate::tool::parse::confirmation::asked_for;
-use crate::tool::parse::types::named;
+use crate::tool::parse::types::{mentions, named};
 
 pub(super) fn value_of(position: usize) -> Ident {
     local(&format!("value_{position}"))
@@ -24,11 +24,44 @@ fn or_return(step: &TokenStream) -> TokenStream {
 }
 
 impl Expander<'_> {
+    /// Whether it is a function that owns its arguments, and has nothing between them and its body.
+    pub(super) fn is_plain(&self) -> bool {
+        let Self { tool, surroundings, .. } = self;
+        let options = &tool.options;
+        let is_owned = |parameter: &Parameter| match &parameter.source {
+            // An `Rc` is a mistake that a plain body would report a second time.
+            Source::Model(it) => {
+                it.shape.lent.is_none() && !mentions(it.shape.inner.to_token_stream(), &["Rc"])
+            }
+            _ => false,
+        };
+        surroundings.generics.is_none()
+            && tool.parameters.iter().all(is_owned)
+            && tool.restrictions.is_empty()
+            && options.validate.is_none()
+            && options.preview.is_none()
+            && options.inline.is_none()
+            && !matches!(options.confirmation, Some(Confirmation::When(_)))
+    }
+
+    /// For a tool that [is plain](Self::is_plain), whose other steps are in `glue::body`.
+    pub(super) fn plain_body(&self) -> TokenStream {
+        let Self { tool, function, .. } = self;
+        let [signature, values, returned] = ["signature", "values", "returned"].map(local);
+        let unpack = self.unpack();
+        let arguments = self.arguments(false);
+        let convert = self.convert(&returned);
+        let span = generated_at(tool.ident.span());
+        let glue = self.glue_at(&tool.ident);
+        let way = Ident::new(if tool.is_async { "awaited" } else { "pooled" }, span);
+        quote_spanned!(span=> #glue::#way(#signature, |#values| { #unpack #function(#arguments) }, |#returned| #convert))
+    }
+
     pub(super) fn body(&self) -> TokenStream {
         let Self { tool, glue, .. } = self;
-        let [state, invocation, ctx, guard, is_review] =
-            ["state", "invocation", "ctx", "guard", "is_review"].map(local);
-        let decode = self.decode();
+        let [state, values, invocation, ctx, guard, is_review] =
+            ["state", "values", "invocation", "ctx", "guard", "is_review"].map(local);
+        let unpack = self.unpack();
         let take_state = match tool.receiver {
             Receiver::None => None,
             Receiver::Reads => Some(quote!(let #guard = #state.read(#ctx).await?;)),
@@ -46,59 +79,43 @@ impl Expander<'_> {
         let is_preview = tool.options.preview.as_ref().map(|_| quote!(is_preview: #is_preview,));
         let glue = self.glue_at(&tool.ident);
         quote_spanned! {generated_at(tool.ident.span())=>
-            |#state, #invocation| #glue::Box::pin(async move {
+            |#state, #values, #invocation| {
                 let #glue::Invocation { ctx: #ctx, is_review: #is_review, #lacks_values #is_preview .. } = #invocation;
-                #decode
-                #take_state
-                #lock_values
-                #serve
-            })
+                #unpack
+                #glue::Box::pin(async move {
+                    #take_state
+                    #lock_values
+                    #serve
+                })
+            }
         }
     }
 
-    fn decode(&self) -> TokenStream {
-        let glue = self.glue;
-        let [invocation, slots, given] = ["invocation", "slots", "given"].map(local);
-        let mut values = Vec::new();
-        let mut declarations = Vec::new();
-        let mut links = Vec::new();
-        let mut flat_links = Vec::new();
+    /// Takes each decoded value from the end of their list, and gives it its parameter's own type.
+    fn unpack(&self) -> TokenStream {
+        let [values, given] = ["values", "given"].map(local);
         let mut takes = Vec::new();
+        let mut conversions = Vec::new();
         for (position, parameter) in self.tool.parameters.iter().enumerate() {
             let Source::Model(argument) = &parameter.source else { continue };
             let cfg = cfg(&parameter.conditions);
-            let name = &argument.name;
             let value = value_of(position);
-            let variable = local(&format!("slot_{position}"));
-            let mut slot = self.slot(argument);
-            let (taken, otherwise) = match self.default(argument) {
-                Some(default) => {
-                    slot.extend(quote!(.or_null()));
-                    (quote!(given().flatten()), quote!(#value = #default))
-                }
-                None => (quote!(given_or_absent()), quote!(return #glue::missing(#name))),
-            };
-            values.push(quote!(#cfg let #value;));
-            declarations.push(quote!(#cfg let mut #variable = #slot;));
-            let links = if parameter.is_flattened() { &mut flat_links } else { &mut links };
-            links.push(quote!(#cfg let #slots = (#name, &mut #variable, #slots);));
+            takes.push(quote!(#cfg let (#values, #value) = #values;));
             let own =
-                self.foreign(argument).map_or(quote!(#given), |it| self.unwrapped(&it, &quote!(#given)));
-            takes.push(quote!(#cfg match #variable.#taken {
-                ::core::option::Option::Some(#given) => #value = #own,
-                ::core::option::Option::None => #otherwise,
-            }));
+                |decoded: &Ident| self.foreign(argument).map(|it| self.unwrapped(&it, &quote!(#decoded)));
+            let converted = match self.default(argument) {
+                Some(default) => {
+                    let own = own(&given).unwrap_or(quote!(#given));
+                    Some(quote!(match #value {
+                        ::core::option::Option::Some(#given) => #own,
+                        ::core::option::Option::None => #default,
+                    }))
+                }
+                None => own(&value),
+            };
+            conversions.extend(converted.map(|converted| quote!(#cfg let #value = #converted;)));
         }
-        links.reverse();
-        let list = |links: &[TokenStream]| quote!({ let #slots = (); #(#links)* #slots });
-        let [plain, flat] = [list(&links), list(&flat_links)];
-        let fill = or_return(&if flat_links.is_empty() {
-            quote!(#glue::fill(#invocation.arguments, #plain))
-        } else {
-            quote!(#glue::fill_flattened(#invocation.arguments, #plain, #flat))
-        });
-        // In a block, so that the slots are no part of the future.
-        quote!(#(#values)* { #(#declarations)* #fill #(#takes)* })
+        takes.into_iter().rev().chain(conversions).collect()
     }
 
     /// Everything from the business check on, which a sync tool does on the blocking pool.

@@ -16,7 +16,7 @@ pub(in crate::tool) fn declaration(block: &Block, header: &ItemTrait) -> TokenSt
     let visibility = as_generated(header.vis.to_token_stream());
     let holder = names::derived("tools_of", &header.ident);
     let [index, state] = ["index", "state"].map(local);
-    let made = quote!(#glue::Arc<dyn #core::tool::Tool>);
+    let made = quote!(#glue::Made);
 
     let mut generics = header.generics.clone();
     let callable = block.tools.iter().filter(|tool| tool.callable);

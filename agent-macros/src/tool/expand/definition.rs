@@ -39,25 +39,28 @@ impl Expander<'_> {
         let values = self.declare_values();
         let restrictions = self.declare_restrictions();
         let checks = self.constant_checks();
-        let returned = self.return_probe();
+        let [signature, plain] = ["signature", "plain"].map(local);
+        let plain_body = self.is_plain().then(|| self.plain_body()).map(|body| quote!(let #plain = #body;));
+        let returned = if self.is_plain() { quote!(#plain.returned()) } else { self.return_probe() };
         let trustable = tool.options.trusted_output.as_ref().map(|keyword| {
             let glue = self.glue_at(keyword);
             let span = generated_at(keyword.span());
             let kind = proc_macro2::Ident::new("__kind", span);
             quote_spanned!(span=> let #kind = (&&(&&#returned).success()).file(); #glue::require_trustable(#kind);)
         });
-        let body = self.body();
         let has_gate = tool.options.rate.is_some() || tool.options.max_concurrent.is_some();
-        let finish = match tool.receiver {
-            Receiver::None if has_gate => quote! {
+        let gate = (has_gate && tool.receiver == Receiver::None).then(|| {
+            quote! {
                 static __GATE: #glue::OnceLock<#glue::Gate> = #glue::OnceLock::new();
                 #definition.share_gate(&__GATE);
-                #definition.function(#body)
-            },
-            Receiver::None => quote!(#definition.function(#body)),
-            receiver => {
+            }
+        });
+        let finish = match (tool.receiver, (!self.is_plain()).then(|| self.body())) {
+            (_, None) => quote!(#definition.serving(#plain)),
+            (Receiver::None, Some(body)) => quote!(#definition.function(#signature, #body)),
+            (receiver, Some(body)) => {
                 let writes = receiver == Receiver::Writes;
-                quote!(#definition.method(#state, #writes, #body))
+                quote!(#definition.method(#state, #writes, #signature, #body))
             }
         };
         // Only where the user asks for it, since a crate that forbids the lint refuses any `allow`.
@@ -71,12 +74,15 @@ impl Expander<'_> {
             #setters
             #unseen
             #preview
-            #definition.output = (&&(&&#returned).success()).schema();
+            let #signature = #glue::Signature::EMPTY;
             #(#parameters)*
+            #plain_body
+            #definition.output = (&&(&&#returned).success()).schema();
             #values
             #restrictions
             #trustable
             #checks
+            #gate
             #finish
         }
     }
@@ -146,9 +152,21 @@ impl Expander<'_> {
                     .binding
                     .as_ref()
                     .map_or(argument.name.clone(), |binding| binding.unraw().to_string());
-                let spec = self.argument_spec(argument, &binding);
-                let target = self.target(argument).map(|target| quote!(#cfg { #target }));
-                Some(quote!(#cfg #definition.add(#spec); #target))
+                let signature = local("signature");
+                let name = &argument.name;
+                let described = self.described(argument);
+                let doc = match &argument.description {
+                    Some(Description::Comment { text, .. }) => text.clone(),
+                    _ => quote!(""),
+                };
+                let mut rest = self.requirements(argument);
+                rest.extend(self.options_of(argument));
+                rest.extend(self.target(argument));
+                let rest = (!rest.is_empty()).then(|| quote!(#cfg { #rest }));
+                Some(quote! {
+                    #cfg let #signature = #definition.takes(#signature, #described, #name, #binding, #doc);
+                    #rest
+                })
             }
             Source::Host(_) | Source::Context | Source::Refused => None,
         }
@@ -167,22 +185,14 @@ impl Expander<'_> {
         Some(quote!(#is_comparable #definition.has_target(#name);))
     }
 
-    fn argument_spec(&self, argument: &Argument, binding: &str) -> TokenStream {
+    /// Statements that give the parameter which was added last its options.
+    fn options_of(&self, argument: &Argument) -> TokenStream {
         let glue = self.glue;
-        let Argument { name, description, shape, options } = argument;
-        let slot = self.slot(argument);
-        let (doc, verbatim) = match description {
-            Some(Description::Comment { text, .. }) => (text.clone(), None),
-            Some(Description::Verbatim(text)) => (quote!(""), Some(quote!(.with_description(#text)))),
-            None => (quote!(""), None),
-        };
+        let Argument { description, shape, options, .. } = argument;
         let written = options.default.as_ref().and_then(|(_, value)| value.as_ref());
-        let default = self.default(argument).map(|made| self.shown(written, &made, argument)).into_iter();
+        let default = self.default(argument).map(|made| self.shown(written, &made, argument));
         let examples =
             options.examples.iter().map(|it| self.shown(Some(it), &self.owned_value(it, shape), argument));
-        let flattened = options.flatten.as_ref().map(|_| quote!(.flattened()));
-        let literals = self.foreign(argument).map(|_| quote!(.with_literals()));
-        let lent_schema = options.schema.as_ref().map(|_| quote!(.with_lent_schema()));
         let range = options.range.iter().flat_map(|range| {
             [(&range.lower, ["minimum", "exclusiveMinimum"]), (&range.upper, ["maximum", "exclusiveMaximum"])]
         });
@@ -202,19 +212,18 @@ impl Expander<'_> {
             quote!(#min, #max)
         });
         let pattern = options.pattern.iter().map(|(_, pattern)| pattern);
-        let requirement = self.require_parameter(argument);
-        quote!({
-            #requirement
-            #slot.describe(#name, #binding, #doc)
-                #verbatim
-                #flattened
-                #literals
-                #lent_schema
-                #(.with_default(|| #default))*
-                #(.with_example(#examples))*
-                #(.with_bound(#range))*
-                #(.with_length(#length))*
-                #(.with_pattern(#pattern))*
-        })
+        let mut setters = Vec::new();
+        if let Some(Description::Verbatim(text)) = description {
+            setters.push(quote!(set_description(#text)));
+        }
+        setters.extend(self.foreign(argument).map(|_| quote!(has_literals())));
+        setters.extend(options.schema.as_ref().map(|_| quote!(has_lent_schema())));
+        setters.extend(default.map(|default| quote!(set_default(|| #default))));
+        setters.extend(examples.map(|example| quote!(add_example(#example))));
+        setters.extend(range.map(|bound| quote!(add_bound(#bound))));
+        setters.extend(length.map(|length| quote!(set_length(#length))));
+        setters.extend(pattern.map(|pattern| quote!(set_pattern(#pattern))));
+        let definition = local("definition");
+        quote!(#(#definition.last_parameter().#setters;)*)
     }
 }

@@ -95,11 +95,12 @@ pub(super) fn function(tool: &Tool, visibility: &Visibility) -> TokenStream {
         #[doc(hidden)]
         impl #ident {
             pub const #name_const: &'static ::core::primitive::str = #name;
+            // Apart, so that a mistake in it is reported even if no catalog lists the tool.
             const __META: &'static #glue::Meta = &#meta;
             pub const #block_const: #glue::Selection<Self, false, false> =
                 #glue::Selection { node: #glue::Node::Tool(Self::__META), make: ::core::option::Option::None };
 
-            fn __define() -> #glue::Arc<dyn #core::tool::Tool> { #definition }
+            fn __define() -> #glue::Made { #definition }
         }
 
         #registration
@@ -121,7 +122,7 @@ pub(super) fn block(block: &Block, header: &ItemImpl) -> TokenStream {
     // A bound with `for` is assumed inside a function and checked where the function is named,
     // which is once. So a state that is not `Sync` gives one error, not several for each tool.
     let assumption = quote!(where for<'__once> Self: #glue::ToolState);
-    let made = quote!(#glue::Arc<dyn #core::tool::Tool>);
+    let made = quote!(#glue::Made);
 
     let surroundings = Surroundings {
         map_err: block.options.map_err.as_ref(),

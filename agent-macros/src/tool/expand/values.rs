@@ -33,24 +33,30 @@ impl Expander<'_> {
         located_at(self.glue.clone(), place.span())
     }
 
-    pub(super) fn slot(&self, argument: &Argument) -> TokenStream {
-        let glue = self.glue;
-        let owned = self.owned_type(&argument.shape);
-        let probe = self
-            .foreign(argument)
-            .map_or(quote!(#glue::probe_type::<#owned>()), |it| self.foreign_probe(&it));
-        quote!((&&&#probe).slot())
-    }
-
-    pub(super) fn require_parameter(&self, argument: &Argument) -> TokenStream {
-        let shape = &argument.shape;
+    /// What `glue::parameter` knows of the type that is decoded.
+    pub(super) fn described(&self, argument: &Argument) -> TokenStream {
+        let Argument { shape, options, .. } = argument;
+        let span = generated_at(shape.inner.span());
+        let function = match (&options.default, &options.flatten) {
+            (Some(_), _) => "parameter_with_default",
+            (None, Some(_)) => "flattened_parameter",
+            (None, None) => "parameter",
+        };
+        let function = Ident::new(function, span);
+        if let Some(foreign) = self.foreign(argument) {
+            let probe = self.foreign_probe(&foreign);
+            return quote!((&&#probe).#function());
+        }
         let glue = self.glue_at(&shape.inner);
         let owned = self.owned_type(shape);
-        let is_struct = argument.options.flatten.as_ref().and_then(|_| self.require_struct(&shape.inner));
-        let fits = match self.foreign(argument) {
-            Some(foreign) => self.require_foreign(&foreign),
-            None => quote_spanned!(generated_at(shape.inner.span())=> #glue::require_parameter::<#owned>();),
-        };
+        quote_spanned!(span=> #glue::#function::<#owned>())
+    }
+
+    /// What else its options ask of its type.
+    pub(super) fn requirements(&self, argument: &Argument) -> TokenStream {
+        let is_struct =
+            argument.options.flatten.as_ref().and_then(|_| self.require_struct(&argument.shape.inner));
+        let fits = self.foreign(argument).map(|foreign| self.require_foreign(&foreign));
         quote!(#fits #is_struct)
     }
 
@@ -83,8 +89,8 @@ impl Expander<'_> {
         let Some((sent, foreign)) = self.sent_literal(value, argument).zip(self.foreign(argument)) else {
             return Some(self.owned_value(value, &argument.shape));
         };
-        let slot = self.slot(argument);
-        Some(self.unwrapped(&foreign, &quote!(#slot.of_literal(#sent))))
+        let probe = self.foreign_probe(&foreign);
+        Some(self.unwrapped(&foreign, &quote!((&&#probe).of_literal(#sent))))
     }
 
     /// The JSON that a default or an example is published as, if it has any. `made` is its value.

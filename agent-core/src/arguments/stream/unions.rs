@@ -1,0 +1,59 @@
+//! Looks ahead for the one branch of a union that an object can meet. The object is then checked against all of that
+//! branch, so a wrong guess only makes the pass give up.
+
+use std::borrow::Cow;
+
+use super::Reader;
+use super::cursor::Cursor;
+use crate::arguments::watched::Watched;
+use crate::schema::guide::Branches;
+use crate::schema::node::{Node, NodeId};
+
+impl<'s> Reader<'s, '_> {
+    /// The cursor is at the opening brace, and stays there.
+    pub(super) fn branch_of(&mut self, union: &Node) -> Result<&'s Node, Watched> {
+        let inside = Cursor { at: self.cursor.at + 1, ..self.cursor };
+        inside.branch_of(union).map(|branch| &self.pass.nodes[branch]).ok_or_else(|| self.give_up())
+    }
+}
+
+impl<'de> Cursor<'de> {
+    fn branch_of(mut self, union: &Node) -> Option<NodeId> {
+        let Some(tagged) = &union.tagged else { return self.choose(&union.named.as_ref()?.objects) };
+        loop {
+            self.peek();
+            let is_tag = self.eat_string(&tagged.key).is_some() || self.next_string()? == tagged.key;
+            self.eat(b':').then_some(())?;
+            if is_tag {
+                return self.choose(&tagged.variants);
+            }
+            self.pass_over()?;
+            self.eat(b',').then_some(())?;
+        }
+    }
+
+    /// The branch that the next string names.
+    fn choose(mut self, branches: &Branches) -> Option<NodeId> {
+        self.peek();
+        let spelt = branches.first_few().find(|(name, _)| self.eat_string(name).is_some());
+        spelt.map(|(_, branch)| branch).or_else(|| branches.find(&self.next_string()?))
+    }
+
+    /// Steps over a value without judging it, which the reading that follows does.
+    fn pass_over(&mut self) -> Option<()> {
+        match self.peek() {
+            b'"' => self.string().map(drop),
+            b'[' | b'{' => self.skip().map(drop),
+            _ => self
+                .rest()
+                .iter()
+                .position(|byte| matches!(byte, b',' | b'}'))
+                .map(|length| self.at += length),
+        }
+    }
+
+    #[inline]
+    fn next_string(&mut self) -> Option<Cow<'de, str>> {
+        if self.peek() == b'"' { self.string() } else { None }
+    }
+}
