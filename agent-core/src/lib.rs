@@ -26,6 +26,7 @@
 //! | Save runs, and wait for approvals | [`store`], [`people`] |
 //! | Set a model up, or bring your own | [`provider`], [`model`] |
 //! | Test with no network | [`testing`], [`snapshot`] |
+//! | Measure how well a model uses your tools | `eval`, with the feature of that name |
 //!
 //! The manual is in the repository's `docs` folder.
 
@@ -36,6 +37,9 @@ pub mod agent;
 mod arguments;
 mod blocking;
 pub mod catalog;
+#[cfg(feature = "eval")]
+pub mod eval;
+mod files;
 #[cfg(all(test, feature = "sqlite", feature = "_remote"))]
 mod formats;
 mod glue;
@@ -89,11 +93,11 @@ pub mod __private {
 ///
 /// | Where | Options |
 /// |---|---|
-/// | A function or method | `name`, `title`, `description`, `read_only`, `idempotent`, `destructive`, `open_world`, `concurrent`, `confirmation`, `validate`, `preview`, `after`, `timeout`, `retries`, `max_input`, `max_result`, `max_concurrent`, `rate`, `inline`, `show_errors`, `map_err` |
+/// | A function or method | `name`, `title`, `description`, `read_only`, `idempotent`, `destructive`, `open_world`, `concurrent`, `trusted_output`, `private_output`, `publishes`, `allow_if`, `confirmation`, `validate`, `preview`, `after`, `timeout`, `retries`, `max_input`, `max_result`, `max_concurrent`, `rate`, `inline`, `show_errors`, `map_err` |
 /// | A free function | Also `register` and `crate` |
-/// | An `impl` block | `group`, `map_err`, `crate` |
+/// | An `impl` block | `group`, `allow_if`, `map_err`, `crate` |
 /// | A trait | `map_err`, `crate` |
-/// | `#[arg(..)]` on a parameter | `default`, `name`, `description`, `example`, `range`, `length`, `pattern`, `flatten`, `schema`, `from_str` |
+/// | `#[arg(..)]` on a parameter | `default`, `name`, `description`, `example`, `range`, `length`, `pattern`, `flatten`, `schema`, `from_str`, `one_of`, `target` |
 ///
 /// A `&ToolContext` parameter and one marked `#[context]` come from the host, and are not in the
 /// schema. The manual's `docs/options.md` explains each option.

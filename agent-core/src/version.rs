@@ -25,10 +25,26 @@ impl Version<2> {
     }
 }
 
+impl Version<3> {
+    /// The lowest version that can hold `value`.
+    pub(crate) fn lowest_for(value: &impl Grown) -> Self {
+        match (value.needs_third(), value.needs_second()) {
+            (true, _) => Self::of::<3>(),
+            (_, true) => Self::of::<2>(),
+            _ => Self::of::<1>(),
+        }
+    }
+}
+
 /// A stored type that has more to it in version 2.
 pub(crate) trait Grown {
     /// Whether this value uses any of that.
     fn needs_second(&self) -> bool;
+
+    /// Whether it uses anything that version 2 lacks.
+    fn needs_third(&self) -> bool {
+        false
+    }
 }
 
 /// For `skip_serializing_if` on a field that an older version lacks.

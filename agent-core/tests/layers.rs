@@ -3,9 +3,10 @@
 use std::path::{Path, PathBuf};
 
 /// A module may use those before it.
-const LAYERS: [&str; 21] = [
+const LAYERS: [&str; 23] = [
     "blocking",
     "id",
+    "files",
     "version",
     "message",
     "schema",
@@ -22,13 +23,14 @@ const LAYERS: [&str; 21] = [
     "agent",
     "people",
     "testing",
+    "eval",
     "glue",
     "macros",
     "formats",
 ];
 
 /// The same within `agent`.
-const AGENT_LAYERS: [&str; 26] = [
+const AGENT_LAYERS: [&str; 27] = [
     "error",
     "event",
     "deltas",
@@ -42,6 +44,7 @@ const AGENT_LAYERS: [&str; 26] = [
     "model_hooks",
     "toolbox",
     "definition",
+    "pricing",
     "builder",
     "env",
     "offer",

@@ -3,6 +3,8 @@
 //! This is a part of `agent-core`, and promises nothing to other crates. It stands alone so that a
 //! debug build can optimise it and nothing else.
 
+#![expect(clippy::missing_errors_doc, reason = "only agent-core uses this crate")]
+
 mod call;
 mod checkpoint;
 mod conversations;

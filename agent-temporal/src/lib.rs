@@ -21,6 +21,10 @@ pub use self::worker::Worker;
 
 /// Connects to the `default` namespace at an address such as `http://127.0.0.1:7233`. For TLS, a key or
 /// another namespace, make the [`Client`] yourself.
+///
+/// # Errors
+///
+/// [`Error::Temporal`] if `address` is not a URL, or the server cannot be reached.
 pub async fn connect(address: &str) -> Result<Client, Error> {
     let unreachable =
         |cause: &dyn fmt::Display| Error::Temporal(format!("cannot connect to Temporal: {cause}"));

@@ -10,6 +10,7 @@ use agent_core::agent::{Conversation, Limits, RunResult, Stop};
 use agent_core::message::{Content, Media};
 use agent_core::store::Store;
 use agent_core::tool::{Decision, ToolError, ToolOutput};
+use futures::TryStreamExt;
 use serde_json::json;
 use temporalio_client::errors::{
     WorkflowGetResultError, WorkflowInteractionError, WorkflowQueryError, WorkflowUpdateError,
@@ -22,8 +23,26 @@ use crate::workflow::{AgentRun, RunPayload};
 
 const DEFAULT_HEARTBEAT_TIMEOUT: Duration = Duration::from_secs(20);
 const LONGEST_POLL_PAUSE: Duration = Duration::from_secs(2);
+/// Of every task queue, since they may share the store.
+const OPEN_RUNS: &str = "WorkflowType = 'AgentRun' AND ExecutionStatus = 'Running'";
+/// A run's first payload is stored a little before the run starts, and by another clock.
+const CLOCK_MARGIN: Duration = Duration::from_mins(10);
 
 /// The runs of one task queue, for one owner or for none. A cheap clone.
+///
+/// ```no_run
+/// use agent_core::tool::Decision;
+/// use agent_temporal::{Runs, connect};
+/// # async fn example() -> Result<(), agent_temporal::Error> {
+///
+/// let runs = Runs::new(connect("http://127.0.0.1:7233").await?, "support").owned_by("ada");
+/// let run_id = runs.start("Refund 40 euros on order 1001").await?;
+/// for call in runs.wait(&run_id).await?.pending {
+///     runs.decide(&run_id, &call.id, Decision::approve().by("support")).await?;
+/// }
+/// println!("{}", runs.wait(&run_id).await?.output);
+/// # Ok(()) }
+/// ```
 #[derive(Clone)]
 pub struct Runs {
     client: Client,
@@ -33,6 +52,14 @@ pub struct Runs {
 }
 
 /// A run from [`Runs::start`]. Add what it needs, then await it for the run's id.
+///
+/// # Errors
+///
+/// Awaiting it gives:
+///
+/// - [`Error::Refused`] if there is nothing to answer, or the prompt with its history is larger than 1.5 MB.
+///   With a [store](Runs::store) the limit is 64 MB.
+/// - [`Error::Temporal`] if the workflow cannot be started.
 #[must_use = "a run does not start until this is awaited"]
 #[derive(Debug)]
 pub struct Start<'a> {
@@ -60,9 +87,26 @@ impl Runs {
     }
 
     /// Erases from the store, for all owners, what no run has sent for `age`. Gives the number of pieces.
-    /// A run that is still open, or still to be read, cannot do without them.
+    /// A run that has ended cannot be read without its pieces.
+    ///
+    /// # Errors
+    ///
+    /// [`Error::Refused`] if these runs have no [store](Self::store), or if a run of the namespace has been open
+    /// for about `age` or longer, and so may still need such pieces. [`Error::Temporal`] if Temporal or the store fails.
     pub async fn prune_store(&self, age: Duration) -> Result<usize, Error> {
         let pieces = self.pieces.as_ref().ok_or_else(|| Error::Refused("these runs have no store".into()))?;
+        let mut open = self.client.list_workflows(OPEN_RUNS, Default::default());
+        while let Some(run) = open.try_next().await.map_err(Error::temporal)? {
+            let open_for = run.start_time().and_then(|start| start.elapsed().ok()).unwrap_or_default();
+            if open_for + CLOCK_MARGIN > age {
+                return Err(Error::Refused(format!(
+                    "the workflow {} is still open, and may need what this would erase: give an age above {} s, \
+                     or end that run",
+                    run.id(),
+                    (open_for + CLOCK_MARGIN).as_secs() + 1
+                )));
+            }
+        }
         pieces.prune(age).await.map_err(|error| Error::Temporal(format!("the store failed: {error}")))
     }
 
@@ -88,6 +132,11 @@ impl Runs {
     }
 
     /// What a run has done so far, and what it waits for. A worker has to be up to say.
+    ///
+    /// # Errors
+    ///
+    /// - [`Error::NotFound`] if this owner has no such run.
+    /// - [`Error::Temporal`] if Temporal fails, or no worker answers.
     pub async fn get(&self, run_id: &str) -> Result<RunResult, Error> {
         let view = self.handle(run_id).query(AgentRun::view, (), Default::default()).await;
         self.result(run_id, queried(run_id, view)?).await
@@ -117,6 +166,14 @@ impl Runs {
     }
 
     /// Waits until the run has ended, or waits for a person itself.
+    ///
+    /// # Errors
+    ///
+    /// - [`Error::NotFound`] if this owner has no such run.
+    /// - [`Error::Temporal`] if Temporal fails, or the workflow ended with no result, as when it was
+    ///   terminated.
+    ///
+    /// A run that failed is not an error here. Its result has [`Stop::Failed`], and the cause in `reason`.
     pub async fn wait(&self, run_id: &str) -> Result<RunResult, Error> {
         let handle = self.handle(run_id);
         let mut pause = Duration::from_millis(100);
@@ -142,6 +199,13 @@ impl Runs {
     }
 
     /// Records a decision about a pending call, upon which the run goes on.
+    ///
+    /// # Errors
+    ///
+    /// - [`Error::NotFound`] if this owner has no such run, or its workflow has ended.
+    /// - [`Error::Refused`] if the call is not waiting, its request has expired, or the decision does not fit
+    ///   it.
+    /// - [`Error::Temporal`] if Temporal fails.
     pub async fn decide(
         &self,
         run_id: &str,
@@ -156,6 +220,13 @@ impl Runs {
     }
 
     /// Gives the result of a pending call of an external tool, upon which the run goes on.
+    ///
+    /// # Errors
+    ///
+    /// - [`Error::NotFound`] if this owner has no such run, or its workflow has ended.
+    /// - [`Error::Refused`] if the call does not wait for a result, its request has expired, or the result is
+    ///   too large.
+    /// - [`Error::Temporal`] if Temporal fails.
     pub async fn complete(
         &self,
         run_id: &str,
@@ -170,6 +241,10 @@ impl Runs {
     }
 
     /// Stops a run. It still gives its result.
+    ///
+    /// # Errors
+    ///
+    /// [`Error::NotFound`] if this owner has no such run, and [`Error::Temporal`] if Temporal fails.
     pub async fn cancel(&self, run_id: &str) -> Result<(), Error> {
         self.handle(run_id).cancel(Default::default()).await.map_err(|error| match error {
             WorkflowInteractionError::NotFound(_) => Error::NotFound(run_id.to_owned()),

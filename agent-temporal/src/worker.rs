@@ -20,6 +20,19 @@ use crate::large_payloads::Pieces;
 use crate::workflow::AgentRun;
 
 /// Serves the runs of one agent from one task queue. Start as many as you like, on any machines.
+///
+/// ```no_run
+/// use agent_core::tool::Values;
+/// use agent_temporal::{Worker, connect};
+/// # async fn example(agent: agent_core::Agent) -> Result<(), agent_temporal::Error> {
+/// # let shutdown = std::future::pending::<()>();
+///
+/// struct Customer(Option<String>);
+///
+/// let worker = Worker::new(agent).values(|owner| async { Ok(Values::new().with(Customer(owner))) });
+/// worker.serve(connect("http://127.0.0.1:7233").await?, "support", shutdown).await?;
+/// # Ok(()) }
+/// ```
 #[must_use = "a worker does nothing until it is served"]
 pub struct Worker {
     activities: AgentActivities,
@@ -76,6 +89,11 @@ impl Worker {
     }
 
     /// Works until `shutdown` completes and the steps under way have ended.
+    ///
+    /// # Errors
+    ///
+    /// [`Error::Temporal`] if Temporal's worker cannot be set up, or stops with a fault. A run that fails
+    /// does not end the worker.
     pub async fn serve(
         self,
         mut client: Client,

@@ -2,6 +2,7 @@
 
 mod agentdojo;
 mod conversations;
+mod cost;
 mod cycle;
 mod hooks;
 mod inner_calls;

@@ -5,6 +5,7 @@
 mod files;
 mod newer;
 mod office;
+mod priced;
 mod report;
 mod runs;
 mod second;

@@ -4,7 +4,7 @@ use std::time::Duration;
 
 use agent_core::agent::{Limits, RunResult, Stop};
 use agent_core::message::Message;
-use agent_core::store::SqliteStore;
+use agent_core::store::{MemoryStore, SqliteStore};
 use agent_core::tool::Decision;
 use agent_temporal::{Error, Runs, connect};
 use tokio::process::{Child, Command};
@@ -186,6 +186,27 @@ async fn without_a_store_a_run_that_outgrows_a_payload_fails_with_all_its_histor
     let id = format!("agent/\"ann\"/{run}");
     let described = site.temporal(&["workflow", "show", "--output", "json", "--workflow-id", &id]).await;
     assert!(described.contains("continuedExecutionRunId"));
+}
+
+#[tokio::test]
+#[ignore = "needs a Temporal server"]
+async fn the_store_is_not_pruned_of_what_an_open_run_may_need() {
+    let site = Site::with_two_workers("pruned").await;
+    let runs = site.runs.clone().store(MemoryStore::new());
+    let run = site.runs.start("Pay.").await.unwrap();
+    assert_eq!(site.wait(&run).await.stop, Stop::Suspended);
+    // Temporal lists a workflow a moment after it has started.
+    let refused = async {
+        loop {
+            match runs.prune_store(Duration::from_secs(60)).await {
+                Ok(_) => tokio::time::sleep(Duration::from_millis(100)).await,
+                Err(error) => return error,
+            }
+        }
+    };
+    let error = tokio::time::timeout(Duration::from_secs(60), refused).await.unwrap();
+    assert!(matches!(&error, Error::Refused(why) if why.contains("still open")), "{error}");
+    assert_eq!(runs.prune_store(Duration::from_hours(24)).await, Ok(0));
 }
 
 #[tokio::test]

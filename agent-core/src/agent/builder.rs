@@ -15,6 +15,20 @@ use crate::provider::IntoModel;
 use crate::run::Limits;
 
 /// Made by [`Agent::builder`]. Mistakes are reported by [`build`](Self::build).
+///
+/// ```
+/// use agent_core::Agent;
+/// use agent_core::agent::Limits;
+/// use agent_core::testing::ScriptedModel;
+///
+/// let agent = Agent::builder(ScriptedModel::new().text("Ahoy."))
+///     .name("pilot")
+///     .system("Answer in one word.")
+///     .limits(Limits::new().cycles(10))
+///     .build()?;
+/// assert_eq!(agent.run("Greet me").wait()?.output, "Ahoy.");
+/// # Ok::<(), Box<dyn std::error::Error>>(())
+/// ```
 #[must_use = "call `build` to get the agent"]
 pub struct AgentBuilder {
     model: Result<Arc<dyn Model>, ModelError>,
@@ -145,6 +159,15 @@ impl AgentBuilder {
     }
 
     /// Checks the model, the tools and the options together. Nothing is contacted.
+    ///
+    /// # Errors
+    ///
+    /// - [`BuildError::Model`] if the model string is unknown, its key is missing, or the model cannot be
+    ///   sent one of the tools or settings.
+    /// - [`BuildError::Catalog`] if the tools break a rule of catalogs, as two tools with one name do.
+    /// - [`BuildError::Options`] if the agent's name is not valid, `always_offer` names no tool, or a limit
+    ///   on cost is set for a model whose price is unknown. Also if an agent to hand off to lacks a name or a
+    ///   description, or two agents that hand off to one another have one name.
     pub fn build(self) -> Result<Agent, BuildError> {
         let Self { model, catalog, offering, options } = self;
         let model = model?;
@@ -163,6 +186,10 @@ impl AgentBuilder {
         }
         let is_guarded = catalog.is_guarded() || options.handoffs.iter().any(|agent| agent.0.is_guarded);
         let agent = Agent(Arc::new(Definition { model, toolbox, options, is_guarded }));
+        let limits = &agent.0.options.limits;
+        if let Some(fault) = agent.team().iter().find_map(|member| member.missing_price(limits)) {
+            return Err(BuildError::Options(fault));
+        }
         let mut names: Vec<&str> = agent.team().into_iter().filter_map(Agent::name).collect();
         names.sort_unstable();
         match names.windows(2).find(|pair| pair[0] == pair[1]) {

@@ -17,9 +17,10 @@ use crate::id::Id;
 use crate::message::Content;
 use crate::run::{Conversation, Fact, Limits, Prompt, RunResult, State, Step, Stop};
 use crate::store::{Journal, Opened, Patience, Runs};
-use crate::tool::{RunFolder, Scope};
+use crate::tool::{Cancel, RunFolder, Scope};
 
 pub(super) type Lent<'c> = Box<dyn DerefMut<Target = Conversation> + Send + 'c>;
+pub(super) type OnStart = Box<dyn FnOnce(&str) + Send>;
 /// The result, and the JSON of its typed answer.
 type Ending = Result<(RunResult, Option<String>), RunError>;
 
@@ -29,12 +30,14 @@ pub(super) struct RunConfig<'c> {
     /// The agent with this run's own tools, model or settings.
     pub(super) derived: Option<Box<AgentBuilder>>,
     pub(super) prompt: Vec<Content>,
+    pub(super) prompt_id: Option<String>,
     pub(super) is_prompt_untrusted: bool,
     pub(super) lent: Option<Lent<'c>>,
     pub(super) saving: Saving,
     pub(super) limits: Option<Limits>,
     pub(super) scope: Scope,
     pub(super) events: Events,
+    pub(super) on_start: Option<OnStart>,
     pub(super) options: RunOptions,
     /// A mistake in setting the run up, which awaiting it reports.
     pub(super) fault: Option<String>,
@@ -48,7 +51,8 @@ pub(super) struct Saving {
 }
 
 struct Start {
-    state: State,
+    /// Boxed, or each place that it passes through would take its room in the run's future.
+    state: Box<State>,
     folder: RunFolder,
     journal: Option<Arc<Journal>>,
     /// What the driver says first.
@@ -60,6 +64,7 @@ impl<'c> RunConfig<'c> {
         Self {
             agent,
             prompt: Vec::from_iter((!prompt.trim().is_empty()).then_some(Content::Text(prompt))),
+            prompt_id: None,
             is_prompt_untrusted: false,
             derived: None,
             lent: None,
@@ -67,6 +72,7 @@ impl<'c> RunConfig<'c> {
             limits: None,
             scope: Scope::default(),
             events: Events::default(),
+            on_start: None,
             options: RunOptions::default(),
             fault: None,
         }
@@ -86,13 +92,19 @@ impl<'c> RunConfig<'c> {
                     return Err(RunError::unstarted(kind, message, self.history()));
                 }
             };
-            let Self { agent, lent, mut scope, events, options, .. } = self;
+            let Self { agent, lent, mut scope, events, options, on_start, .. } = self;
             let folder = Arc::new(folder);
             scope.run_id = Some(state.id.to_string());
+            on_start.into_iter().for_each(|tell| tell(&state.id.to_string()));
             scope.folder = Some(folder.clone());
             let env = Arc::new(RunEnv { journal, ..RunEnv::new(agent, scope, events, options) });
             let mut running = Running { state, lent };
+            let watch = match env.journal.as_ref().zip(env.outer_cancel.clone()) {
+                Some((journal, cancel)) => Some(Box::pin(journal.watch(cancel)).await),
+                None => None,
+            };
             let mut stop = drive(&env, &mut running.state, facts).await;
+            drop(watch);
 
             let mut failure = None;
             if let Some(journal) = &env.journal {
@@ -148,7 +160,7 @@ impl<'c> RunConfig<'c> {
                 let state = State::new(Id::unguessable(), limits, history, prompt);
                 return Ok(Start {
                     folder: RunFolder::new(state.id, None),
-                    state,
+                    state: Box::new(state),
                     journal: None,
                     facts: Vec::from_iter(guarded),
                 });
@@ -159,15 +171,18 @@ impl<'c> RunConfig<'c> {
             }
             Saving { runs: Some(runs), conversation, .. } => {
                 let history = (self.history(), conversation);
-                let beginning = runs.begin(limits, prompt, history, self.options.setup());
+                let beginning =
+                    runs.begin(limits, (prompt, self.prompt_id.take()), history, self.options.setup());
                 (Box::pin(patience().bound(beginning)).await.flatten().map_err(refusal)?, Vec::new())
             }
         };
         let has_ended = facts.is_empty() && matches!(state.next(), Step::Done(_));
         facts.extend(guarded.filter(|_| !state.is_guarded && !has_ended));
+        // The store can stop the run too, and that must not throw the host's switch.
+        self.scope.cancel = Some(self.scope.cancel.as_ref().map(Cancel::child).unwrap_or_default());
         journal.patience = Patience::new(self.scope.cancel.clone(), state.time_left());
         self.options.suspends = true;
-        Ok(Start { state, folder, journal: Some(Arc::new(journal)), facts })
+        Ok(Start { state: Box::new(state), folder, journal: Some(Arc::new(journal)), facts })
     }
 
     /// Gives the fault if the run was said to be someone else's.
@@ -192,6 +207,7 @@ impl<'c> RunConfig<'c> {
             (_, Some(_)) if self.lent.is_some() => {
                 "a run takes `in_conversation` or `continuing`, and not both"
             }
+            (_, None) if self.prompt_id.is_some() => "`prompt_id` needs `in_conversation`",
             (None, None) if is_blank => "the prompt is empty",
             _ => {
                 return self
@@ -206,7 +222,7 @@ impl<'c> RunConfig<'c> {
 
 /// A run that has the host's conversation, and gives it back even if it is dropped.
 struct Running<'c> {
-    state: State,
+    state: Box<State>,
     lent: Option<Lent<'c>>,
 }
 

@@ -9,6 +9,7 @@ use crate::catalog::Catalog;
 use crate::hook::Attached;
 use crate::model::{Model, Settings};
 use crate::run::Limits;
+use crate::tool::ToolSpec;
 
 /// A model with tools and instructions. It never changes, is cheap to clone, and serves any number
 /// of runs at once: history belongs to a run or a [`Conversation`](crate::Conversation).
@@ -58,6 +59,11 @@ impl Agent {
         self.0.options.name.as_deref()
     }
 
+    /// The tools of this agent, and then those of each that it can hand off to.
+    pub fn specs(&self) -> impl Iterator<Item = &ToolSpec> {
+        self.team().into_iter().flat_map(|agent| agent.0.toolbox.catalog.specs())
+    }
+
     /// The name and description by which another agent knows this one.
     pub(super) fn introduction(&self) -> Result<(&str, &str), &'static str> {
         let description = self.0.options.description.as_deref().filter(|text| !text.trim().is_empty());
@@ -96,6 +102,22 @@ impl Agent {
             next += 1;
         }
         team
+    }
+}
+
+/// What an evaluation has to know.
+#[cfg(feature = "eval")]
+impl Agent {
+    pub(crate) fn model_name(&self) -> &str {
+        self.0.model.name()
+    }
+
+    pub(crate) fn system(&self) -> &str {
+        &self.0.options.system
+    }
+
+    pub(crate) fn entries(&self) -> impl Iterator<Item = &Arc<crate::catalog::Entry>> {
+        self.team().into_iter().flat_map(|agent| agent.0.toolbox.catalog.entries())
     }
 }
 

@@ -6,7 +6,7 @@ use std::sync::{Mutex, MutexGuard, PoisonError};
 use super::event::{Event, Events};
 use crate::BoxFuture;
 use crate::message::Part;
-use crate::model::{Delta, DeltaSink, Reply, Usage};
+use crate::model::{Delta, DeltaSink, Model, Reply, Settings, Usage};
 use crate::run::Fact;
 
 /// The text and the tokens of the reply that is under way. It outlives the request, which a cancellation drops.
@@ -19,10 +19,10 @@ impl Partial {
     }
 
     /// What the run has to be told if the reply ends here.
-    pub(super) fn fact(&self) -> Option<Fact> {
+    pub(super) fn fact(&self, model: &dyn Model, settings: &Settings) -> Option<Fact> {
         let (text, usage) = &*self.so_far();
         (!text.is_empty() || *usage != Usage::default())
-            .then(|| Fact::BrokeOff { text: text.clone(), usage: *usage })
+            .then(|| Fact::BrokeOff { text: text.clone(), usage: usage.priced(model, settings) })
     }
 
     pub(super) fn clear(&self) {

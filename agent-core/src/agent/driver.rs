@@ -56,9 +56,10 @@ impl Driver<'_> {
         loop {
             let step = self.state.next();
             let is_cancelled = self.env.outer_cancel.as_ref().is_some_and(Cancel::is_cancelled);
-            let facts = match (step, State::interruption(step, is_cancelled, Instant::now() >= self.deadline))
-            {
-                (_, Some(interruption)) => vec![interruption],
+            let is_late = Instant::now() >= self.deadline;
+            let interruption = State::interruption(step, is_cancelled, is_late).map(|fact| vec![fact]);
+            let facts = match (step, interruption) {
+                (_, Some(facts)) => facts,
                 (Step::Done(stop), _) => return stop,
                 (Step::Ask, _) => self.ask().await,
                 (Step::Call(call), _) => self.start(call).await,
@@ -72,12 +73,16 @@ impl Driver<'_> {
                     },
                 },
             };
-            for fact in facts {
-                let asked = if let Fact::Asked { call, .. } = &fact { Some(*call) } else { None };
-                self.tell(fact).await;
-                if let Some(call) = asked {
-                    Box::pin(self.have_decided(call)).await;
-                }
+            self.tell_all(facts).await;
+        }
+    }
+
+    async fn tell_all(&mut self, facts: Vec<Fact>) {
+        for fact in facts {
+            let asked = if let Fact::Asked { call, .. } = &fact { Some(*call) } else { None };
+            self.tell(fact).await;
+            if let Some(call) = asked {
+                Box::pin(self.have_decided(call)).await;
             }
         }
     }
@@ -87,12 +92,19 @@ impl Driver<'_> {
         if !self.state.conversation.ends_with_reply() && self.hear().await {
             return Vec::new();
         }
-        let mut facts = self.env.scope.unless_cancelled(self.env.ask(self.state)).await.unwrap_or_default();
+        // Pinned here, since a future that is passed by value takes its room twice.
+        let mut facts =
+            self.env.scope.unless_cancelled(pin!(self.env.ask(self.state))).await.unwrap_or_default();
         if !facts.iter().any(|fact| matches!(fact, Fact::Replied(_))) {
             let before_halt = facts.iter().take_while(|fact| !matches!(fact, Fact::Halted(_))).count();
-            facts.splice(before_halt..before_halt, self.env.partial.fact());
+            facts.splice(before_halt..before_halt, self.broken_reply());
         }
         facts
+    }
+
+    fn broken_reply(&self) -> Option<Fact> {
+        let agent = &self.env.active_agent(self.state.active_agent.as_deref()).0;
+        self.env.partial.fact(&*agent.model, &agent.options.settings)
     }
 
     /// Takes in what waits in the inbox, and says whether anything did.
@@ -110,7 +122,8 @@ impl Driver<'_> {
         let Some(request) = self.state.request(call) else { return Vec::new() };
         let run = self.state.id;
         if self.state.slots().len() == 1 && !self.env.events.is_streamed() {
-            return self.env.call(run, request).await;
+            // Boxed, since a run mostly waits for its model, and would hold the room for a call meanwhile.
+            return Box::pin(self.env.call(run, request)).await;
         }
         let env = self.env.clone();
         let job = async move { env.call(run, request).await };
@@ -229,7 +242,7 @@ impl Drop for Driver<'_> {
         if self.has_ended {
             return;
         }
-        let broke_off = self.env.partial.fact();
+        let broke_off = self.broken_reply();
         if let Some(journal) = self.env.journal.as_ref().filter(|_| self.env.asked_by.is_none()) {
             journal.leave(self.state.id, broke_off.clone());
         }

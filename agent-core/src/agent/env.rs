@@ -25,6 +25,8 @@ pub(super) struct RunEnv {
     pub(super) events: Events,
     pub(super) options: RunOptions,
     pub(super) partial: Partial,
+    #[cfg(feature = "_http")]
+    pub(super) last_sent: crate::model::LastSent,
     pub(super) journal: Option<Arc<Journal>>,
     /// The call that asked the agent, if it is being used as a tool.
     pub(super) asked_by: Option<ToolContext>,
@@ -57,6 +59,8 @@ impl RunEnv {
             events,
             options,
             partial: Partial::default(),
+            #[cfg(feature = "_http")]
+            last_sent: Default::default(),
             journal: None,
             asked_by: None,
             outer_cancel,

@@ -13,6 +13,32 @@ use crate::tool::{PendingCall, Progress, ProgressSink};
 
 /// Something that happened in a run. It serialises as `{"type": .., "data": ..}`, without the sources
 /// of errors.
+///
+/// ```
+/// use agent_core::agent::Event;
+/// use agent_core::testing::ScriptedModel;
+/// use agent_core::{Agent, tool, tools};
+///
+/// /// Read the height of the tide.
+/// #[tool(read_only)]
+/// fn tide() -> f64 { 1.5 }
+///
+/// # #[tokio::main] async fn main() -> Result<(), Box<dyn std::error::Error>> {
+/// let model = ScriptedModel::new().call("tide", "{}").text("It is 1.5 m.");
+/// let agent = Agent::builder(model).tools(tools![tide]).build()?;
+///
+/// let mut called = Vec::new();
+/// let mut stream = agent.run("How high is the tide?").stream();
+/// while let Some(event) = stream.next().await {
+///     match event {
+///         Event::CallStarted(call) => called.push(call.name),
+///         Event::Text(text) => print!("{text}"),
+///         _ => {}
+///     }
+/// }
+/// assert_eq!(called, ["tide"]);
+/// # Ok(()) }
+/// ```
 #[derive(Clone, Debug, Serialize)]
 #[serde(tag = "type", content = "data", rename_all = "snake_case")]
 #[non_exhaustive]

@@ -17,6 +17,7 @@ mod inbox;
 mod jobs;
 mod model_hooks;
 mod offer;
+mod pricing;
 mod recovery;
 #[cfg(feature = "_remote")]
 pub(crate) mod remote;

@@ -19,6 +19,9 @@ impl RunEnv {
     pub(super) async fn ask(&self, state: &State) -> Vec<Fact> {
         let agent = self.active_agent(state.active_agent.as_deref());
         let options = &agent.0.options;
+        if let Some(fault) = agent.missing_price(&state.limits) {
+            return vec![Fact::Halted(Halt::failure(fault))];
+        }
         if let Some(read) = guarding::before_request(state, &options.settings) {
             return vec![read];
         }

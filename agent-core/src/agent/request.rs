@@ -10,11 +10,12 @@ use super::definition::Agent;
 use super::env::RunEnv;
 use super::guarding;
 use super::offer::Offer;
+use super::pricing;
 use super::telemetry;
 use crate::hook::{Flow, Place, RequestDraft, RunInfo};
 use crate::message::Message;
 use crate::model::{DeltaSink, Finish, ModelError, Reply, Request};
-use crate::run::{Fact, Halt, Replied, ReplyCheck, State, Stop};
+use crate::run::{Fact, Halt, Replied, ReplyCheck, State};
 use crate::tool::ToolError;
 
 impl RunEnv {
@@ -44,6 +45,12 @@ impl RunEnv {
         let deltas = self.events.deltas(hooks.may_hide_replies(), &self.partial);
         let mut request = draft.request();
         request.deltas = deltas.as_ref().map(|deltas| deltas as _);
+        #[cfg(feature = "_http")]
+        let request = Request {
+            last_sent: Some(&self.last_sent),
+            conversation: state.conversation.messages(),
+            ..request
+        };
         let (mut reply, time) = respond(agent, request).await?;
         if let Some(deltas) = &deltas {
             deltas.report_usage(reply.usage);
@@ -51,7 +58,7 @@ impl RunEnv {
         let flow =
             if hooks.is_empty() { Flow::Continue } else { Box::pin(hooks.after(&mut reply, &info)).await };
         if let Some(deltas) = deltas.filter(|deltas| flow == Flow::Continue || !deltas.is_held) {
-            deltas.release(&reply).await;
+            Box::pin(deltas.release(&reply)).await;
         }
 
         let admissions = reply.tool_calls().enumerate().map(|(position, call)| match &flow {
@@ -72,6 +79,7 @@ impl RunEnv {
             (_, Some(answer)) if is_last_word => (answer.judge(&reply.text()), None),
             _ => (ReplyCheck::Accepted, None),
         };
+        let halt = halt.or_else(|| pricing::unpriced_reply(reply.usage, &state.limits));
         let contracts = offer.contracts(&reply);
         let read = guarding::after_reply(state, &draft.settings, &reply);
         let mut facts = vec![Fact::Replied(Replied { reply, admissions, check, time, contracts })];
@@ -94,7 +102,7 @@ impl RunEnv {
 
 /// For a request whose tools could not be worked out.
 fn unlisted(error: ToolError) -> Halt {
-    Halt { reason: Some(error.cause().unwrap_or_else(|| error.to_string())), ..Stop::Failed.into() }
+    Halt::failure(error.cause().unwrap_or_else(|| error.to_string()))
 }
 
 pub(super) fn place_of(agent: &Agent, state: &State) -> Place {
@@ -110,5 +118,7 @@ pub(super) async fn respond(agent: &Agent, request: Request<'_>) -> Result<(Repl
     let reply = model.respond(request).instrument(span.clone()).await;
     let time = began.elapsed();
     telemetry::request_ended(&span, model, &reply, time, records_content);
-    Ok((reply?, time))
+    let mut reply = reply?;
+    reply.usage = reply.usage.priced(model, request.settings);
+    Ok((reply, time))
 }

@@ -27,6 +27,49 @@ use crate::{BoxFuture, blocking};
 
 /// A run from [`Agent::run`]. Add what it needs, then await it, [`stream`](Self::stream) it or
 /// [`wait`](Self::wait) for it. Dropping it midway cancels its tools.
+///
+/// ```
+/// use agent_core::agent::Limits;
+/// use agent_core::testing::ScriptedModel;
+/// use agent_core::{Agent, tool, tools};
+///
+/// struct Customer(&'static str);
+///
+/// /// Refund the customer's order.
+/// #[tool(confirmation)]
+/// fn refund(#[context] customer: &Customer) -> String {
+///     format!("Refunded {}.", customer.0)
+/// }
+///
+/// # #[tokio::main] async fn main() -> Result<(), Box<dyn std::error::Error>> {
+/// let model = ScriptedModel::new().call("refund", "{}").text("Done.");
+/// let agent = Agent::builder(model).tools(tools![refund]).build()?;
+///
+/// let result = agent
+///     .run("Refund my order")
+///     .with(Customer("Ada"))
+///     .limits(Limits::new().cycles(5))
+///     .approve(|call| async move { call.name == "refund" })
+///     .await?;
+/// assert_eq!(result.tool_calls[0].outcome.as_ref().unwrap().as_str(), "Refunded Ada.");
+/// # Ok(()) }
+/// ```
+///
+/// # Errors
+///
+/// Awaiting a run gives a [`RunError`], whose [`partial`](RunError::partial) has what the run did until then.
+/// Its kind is:
+///
+/// - [`RunErrorKind::Setup`] if the run cannot begin as it was set up. For example, the prompt is empty, a
+///   `#[context]` value is missing, or the tools of a resumed run have changed incompatibly.
+/// - [`RunErrorKind::Model`] if a model request failed, after any retries.
+/// - [`RunErrorKind::Store`] if a saved run could not be loaded or written, or someone else is driving it.
+/// - [`RunErrorKind::NoAnswer`] if a [typed answer](Self::output) was asked for, and the run stopped without
+///   one.
+///
+/// A failed tool call is not an error of the run: the model reads it and goes on. A limit, a hook, a
+/// cancellation or a suspension gives `Ok`, with the reason in [`RunResult::stop`], unless a typed answer is
+/// then missing.
 #[must_use = "a run does nothing until it is awaited"]
 pub struct Run<'c, T = String> {
     config: RunConfig<'c>,
@@ -132,6 +175,13 @@ impl<'c, T: Send + 'c> Run<'c, T> {
         self
     }
 
+    /// Keeps the host's id for the prompt, such as a browser's, in the [saved conversation](Self::in_conversation).
+    /// [`Conversation::prompt_id`] gives it back, and no model is sent it.
+    pub fn prompt_id(mut self, id: impl Into<String>) -> Self {
+        self.config.prompt_id = Some(id.into());
+        self
+    }
+
     /// Takes what is [sent](Inbox::send) to `inbox` into the conversation while the run works. Messages
     /// that already wait there come before the prompt, or after an [untrusted](Self::untrusted_prompt) one.
     pub fn listen_to(mut self, inbox: &Inbox) -> Self {
@@ -181,6 +231,13 @@ impl<'c, T: Send + 'c> Run<'c, T> {
         self
     }
 
+    /// Tells `listener` the run's id once the run has begun, and is saved if it is to be. That is before its
+    /// first request. A run that cannot begin tells nothing.
+    pub fn on_start(mut self, listener: impl FnOnce(&str) + Send + 'static) -> Self {
+        self.config.on_start = Some(Box::new(listener));
+        self
+    }
+
     /// Asks for an answer of type `A`. It is validated like a tool's arguments, and a fault is
     /// explained to the model, which tries again.
     pub fn output<A: DeserializeOwned + JsonSchema + 'static>(mut self) -> Run<'c, A> {
@@ -202,6 +259,10 @@ impl<'c, T: Send + 'c> Run<'c, T> {
     }
 
     /// Blocks this thread until the run ends, for programs without an async runtime.
+    ///
+    /// # Errors
+    ///
+    /// The same as awaiting the [`Run`]. Also [`RunErrorKind::Setup`] if no runtime could be started.
     pub fn wait(self) -> Result<RunResult<T>, RunError> {
         let runtime = blocking::runtime().map_err(|error| {
             let message = format!("no runtime could be started: {error}");

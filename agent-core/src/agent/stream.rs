@@ -61,6 +61,10 @@ impl<'c, T> RunStream<'c, T> {
     }
 
     /// Lets the run end, skipping the events that are left, and gives its result.
+    ///
+    /// # Errors
+    ///
+    /// The same as awaiting the [run](super::Run#errors).
     pub async fn finish(mut self) -> Result<RunResult<T>, RunError> {
         self.events.close();
         match self.progress {

@@ -101,6 +101,14 @@ impl Entry {
         }
     }
 
+    /// Some of a call's arguments, with the defaults that their fields would get, if they would get any.
+    #[cfg(feature = "eval")]
+    pub(crate) fn with_field_defaults(&self, some_arguments: &str) -> Option<String> {
+        let innermost = self.layers().last()?;
+        let defaults = innermost.field_defaults.as_ref()?;
+        defaults.added_to(&innermost.schema, some_arguments, self.spec.max_input()).ok()?
+    }
+
     async fn on_pool(
         self: &Arc<Self>,
         arguments: String,

@@ -12,6 +12,20 @@ use crate::tool::{
 use crate::{BoxFuture, blocking};
 
 /// A call from [`Catalog::call`]. Add what it needs, then await it.
+///
+/// # Errors
+///
+/// Awaiting a call gives the tool's own [`ToolError`], or one of these [kinds](crate::tool::ToolErrorKind):
+///
+/// - `NotFound` if the catalog has no such tool, or does not offer it to this caller.
+/// - `InvalidInput` if the arguments are too long, are not JSON or break the schema.
+/// - `Forbidden` if a hook or a person denied the call, or it needs approval and there is nobody to ask.
+/// - `NotAvailable` if the tool stayed busy until its timeout, its state is out of service, it is external,
+///   or the tool that it comes `after` has not succeeded in the [order](Self::in_order).
+/// - `Timeout` or `Cancelled` if the call ran out of time or was cancelled. Where it may have taken effect,
+///   the kind is `Interrupted`.
+/// - `Internal` if the tool panicked, returned an error that is hidden from the model, or lacks a
+///   `#[context]` value.
 #[must_use = "a call does nothing until it is awaited"]
 pub struct Call<'a> {
     catalog: &'a Catalog,
@@ -74,6 +88,10 @@ impl<'a> Call<'a> {
     }
 
     /// Blocks this thread until the call ends, for programs and tests without an async runtime.
+    ///
+    /// # Errors
+    ///
+    /// The same as awaiting the [`Call`]. Also `Internal` if no runtime could be started.
     pub fn wait(self) -> Result<ToolOutput, ToolError> {
         blocking::wait(blocking::runtime().map_err(ToolError::hidden)?, self.into_future())
     }

@@ -60,6 +60,14 @@ impl ToolContext {
     /// approver. In a run the events, limits and `after` apply too, and this tool's spec has to be
     /// [`calling`](ToolSpec::calling). Such a call never suspends a run: without a callback to approve
     /// it, it is `forbidden`. The nth call of every attempt has the same idempotency key.
+    ///
+    /// # Errors
+    ///
+    /// The same as a [direct call](crate::catalog::Call#errors), and also:
+    ///
+    /// - `Cancelled` if this call or its run has been stopped, or the run has used all its tool calls.
+    /// - `Interrupted` if this call is cancelled while the other is under way.
+    /// - `Internal` in a run, if this tool's spec is not `calling` a catalog.
     pub async fn call(
         &self,
         catalog: &Catalog,

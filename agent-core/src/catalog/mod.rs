@@ -36,6 +36,27 @@ use crate::tool::{Confirmation, Shared, Tool, ToolError, ToolSpec};
 ///
 /// [`tools!`](crate::tools) makes one that the compiler has checked. The methods here apply the
 /// same rules to what is only known at run time.
+///
+/// ```
+/// use agent_core::{tool, tools};
+///
+/// /// Read the height of the tide.
+/// #[tool(read_only)]
+/// fn tide() -> f64 { 1.5 }
+///
+/// /// Book a berth.
+/// #[tool]
+/// fn book(ship: &str) -> String { format!("Booked {ship}") }
+///
+/// # #[tokio::main] async fn main() -> Result<(), Box<dyn std::error::Error>> {
+/// let harbour = tools![tide].merge(tools![book])?.prefixed("harbour")?;
+/// let booked = harbour.call("harbour_book", r#"{"ship": "Fram"}"#).await?;
+/// assert_eq!(booked.as_str(), "Booked Fram");
+///
+/// let readers = harbour.read_only()?;
+/// assert!(readers.get("harbour_book").is_none());
+/// # Ok(()) }
+/// ```
 #[derive(Clone, Default)]
 pub struct Catalog(Arc<Parts>);
 
@@ -67,23 +88,45 @@ impl Catalog {
     }
 
     /// This catalog's tools, followed by those of another catalog, a tool, a list of tools or an agent.
+    ///
+    /// # Errors
+    ///
+    /// - [`CatalogError::Duplicate`] if two tools would have one name.
+    /// - [`CatalogError::MissingAfter`] or [`CatalogError::CircularAfter`] if a tool's `after` could never be
+    ///   met.
+    /// - [`CatalogError::NotReadOnly`] if this catalog is [read-only](Self::read_only), and a new tool may
+    ///   write.
+    /// - [`CatalogError::Spec`] if a new tool's spec is not valid or its schema cannot be enforced, or if an
+    ///   agent lacks a name or a description.
     pub fn merge(&self, more: impl IntoCatalog) -> Result<Self, CatalogError> {
         let Entries { entries, is_guarded } = more.into_catalog()?;
         Ok(Self(Arc::new(self.0.with(entries)?.guarded_if(is_guarded))))
     }
 
-    /// The tools for which `keep` is true. It is an error to drop a tool that another is `after`.
+    /// The tools for which `keep` is true.
+    ///
+    /// # Errors
+    ///
+    /// [`CatalogError::MissingAfter`] if a tool that is kept comes `after` one that is dropped.
     pub fn filter(&self, mut keep: impl FnMut(&ToolSpec) -> bool) -> Result<Self, CatalogError> {
         self.rebuilt(self.entries().iter().filter(|entry| keep(&entry.spec)).cloned())
     }
 
     /// The read-only tools, in a catalog that refuses to merge any other.
+    ///
+    /// # Errors
+    ///
+    /// [`CatalogError::MissingAfter`] if a read-only tool comes `after` one that may write.
     pub fn read_only(&self) -> Result<Self, CatalogError> {
         let readers = self.entries().iter().filter(|entry| entry.spec.is_read_only());
         Ok(Self::from_entries(readers.cloned().collect(), true)?.with_guard(self.0.is_guarded))
     }
 
     /// The same tools, named `prefix_name`.
+    ///
+    /// # Errors
+    ///
+    /// [`CatalogError::Prefix`] if `prefix` is not valid as the name of a tool.
     pub fn prefixed(&self, prefix: &str) -> Result<Self, CatalogError> {
         if let Some(reason) = agent_text::name_fault(prefix) {
             return Err(CatalogError::Prefix { prefix: prefix.to_owned(), reason });
@@ -95,11 +138,19 @@ impl Catalog {
     }
 
     /// The same tools, with every call of those for which `gate` is true needing approval.
+    ///
+    /// # Errors
+    ///
+    /// This does not fail at present.
     pub fn with_confirmation(&self, mut gate: impl FnMut(&ToolSpec) -> bool) -> Result<Self, CatalogError> {
         Ok(self.edited(&mut gate, |entry| entry.spec.confirmation = Confirmation::Always))
     }
 
     /// The same tools, with those for which `frees` is true made [concurrent](ToolSpec::concurrent).
+    ///
+    /// # Errors
+    ///
+    /// This does not fail at present.
     pub fn concurrent(&self, mut frees: impl FnMut(&ToolSpec) -> bool) -> Result<Self, CatalogError> {
         Ok(self.edited(&mut frees, |entry| entry.spec.concurrent = true))
     }

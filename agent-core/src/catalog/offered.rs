@@ -88,9 +88,14 @@ impl View {
 }
 
 impl Catalog {
-    /// The tools that exist for a caller with these values, as that caller is to be shown them: those that the
-    /// hooks [offer](crate::agent::Hook::offers) and `allow_if` allows, with their `one_of` lists. It is an
-    /// error if one of those lacks a value that it takes.
+    /// The tools that exist for a caller with these values, as that caller is to be shown them: those that
+    /// the hooks [offer](crate::agent::Hook::offers) and `allow_if` allows, with their `one_of` lists.
+    ///
+    /// # Errors
+    ///
+    /// `Internal` if an `allow_if` or a `one_of` panics, or takes a `#[context]` value that `values` lacks.
+    /// An error from [`Tool::describe`](crate::tool::Tool::describe) is passed on. A tool whose state cannot
+    /// be read is left out, and is not an error.
     pub async fn offered_to(&self, values: &Values) -> Result<Self, ToolError> {
         let scope = Scope { values: values.clone(), ..Scope::default() };
         Viewer::new(&CallHooks::default(), Some(Arc::new(scope))).catalog(self).await
@@ -227,6 +232,10 @@ impl Entry {
 
 impl ToolContext {
     /// The tools of `catalog` that this call may [call](Self::call), as its caller is to be shown them.
+    ///
+    /// # Errors
+    ///
+    /// The same as [`Catalog::offered_to`], with this call's values.
     pub async fn offered(&self, catalog: &Catalog) -> Result<Catalog, ToolError> {
         self.viewer(&CallHooks::default()).catalog(catalog).await
     }

@@ -9,6 +9,10 @@ type Rest<'a> = dyn FnOnce(Values) -> BoxFuture<'a, Outcome> + Send + Sync + 'a;
 
 /// One attempt of a call, for [`Hook::around_tool`](super::Hook::around_tool) to await. A panic in it
 /// comes back as an `internal` error.
+///
+/// # Errors
+///
+/// Awaiting it gives the error of the tool, or of a hook that wraps the tool further in.
 #[must_use = "the tool does not run unless this is awaited"]
 pub struct Body<'a> {
     call: &'a PendingCall,

@@ -68,6 +68,10 @@ pub trait Hook: Send + Sync + 'static {
     }
 
     /// Around each attempt of the body, after any approval and inside the timeout. Await `body` to run it.
+    ///
+    /// # Errors
+    ///
+    /// An error fails this attempt, as one from the tool itself does. By default it is the body's own.
     fn around_tool(
         &self,
         body: Body<'_>,

@@ -47,6 +47,11 @@ impl Model for Local {
         "local"
     }
 
+    #[cfg(feature = "cost")]
+    fn cost(&self, _: Usage, _: &crate::model::Settings) -> Option<crate::model::Cost> {
+        Some(Default::default())
+    }
+
     fn respond<'a>(&'a self, request: Request<'a>) -> BoxFuture<'a, Result<Reply, ModelError>> {
         Box::pin(async move {
             let mut events = agent_granite::submit(&self.source, task(&request)?).map_err(model_error)?;

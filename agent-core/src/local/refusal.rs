@@ -2,7 +2,7 @@
 //!
 //! After any result of the form `{"error": ..}` it apologises to the user, whatever the text asks of it.
 //! That suits a tool's own failure, but not a call that only needs correcting. The sentences here were
-//! chosen by trial: see docs/evaluation.md before changing one.
+//! chosen by trial: see docs/leaderboard.md before changing one.
 
 use serde_json::Value;
 

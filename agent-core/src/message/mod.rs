@@ -8,7 +8,7 @@ use serde::{Deserialize, Serialize};
 pub use self::media::Media;
 
 /// One turn of a conversation.
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[derive(Clone, Debug, PartialEq, Hash, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
 #[non_exhaustive]
 pub enum Message {
@@ -38,7 +38,7 @@ impl Message {
 }
 
 /// A piece of a user's turn.
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[derive(Clone, Debug, PartialEq, Hash, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
 #[non_exhaustive]
 pub enum Content {
@@ -49,7 +49,7 @@ pub enum Content {
 }
 
 /// A piece of the model's turn.
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[derive(Clone, Debug, PartialEq, Hash, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
 #[non_exhaustive]
 pub enum Part {
@@ -73,7 +73,7 @@ pub(crate) fn calls_in(parts: &[Part]) -> impl Iterator<Item = &ToolCall> {
 }
 
 /// A call as the model made it.
-#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Clone, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
 #[non_exhaustive]
 pub struct ToolCall {
     /// Pairs the call with its result. The run replaces an id that is empty or repeated.
@@ -92,7 +92,7 @@ impl ToolCall {
 }
 
 /// What the model is told about the outcome of a call.
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[derive(Clone, Debug, PartialEq, Hash, Serialize, Deserialize)]
 #[non_exhaustive]
 pub struct ToolResult {
     /// The id of the call that this answers.
@@ -125,7 +125,7 @@ impl ToolResult {
 }
 
 /// A source behind an answer.
-#[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Clone, Debug, Default, PartialEq, Eq, Hash, Serialize, Deserialize)]
 #[non_exhaustive]
 pub struct Citation {
     /// A URL, or the provider's id for a file.
@@ -137,7 +137,7 @@ pub struct Citation {
 }
 
 /// Data that is sent back unchanged to the API it came from, and to no other.
-#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Clone, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
 #[non_exhaustive]
 pub struct Native {
     /// The API that produced it, such as `anthropic`.

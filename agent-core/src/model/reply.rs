@@ -4,6 +4,7 @@ use std::ops::AddAssign;
 
 use serde::{Deserialize, Serialize};
 
+use super::{Cost, Model, Settings};
 use crate::message::{Part, ToolCall, calls_in};
 
 /// One whole turn of the model, the same whether or not it was streamed.
@@ -60,7 +61,7 @@ pub enum Finish {
     Paused,
 }
 
-/// Token counts, with the same meaning for every provider.
+/// Token counts, with the same meaning for every provider, and their price.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
 #[non_exhaustive]
 pub struct Usage {
@@ -74,6 +75,9 @@ pub struct Usage {
     pub cache_write_tokens: u64,
     /// The output tokens that were spent on reasoning.
     pub reasoning_tokens: u64,
+    /// What they cost. `None` if the price of any of them is unknown.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub cost: Option<Cost>,
 }
 
 impl Usage {
@@ -86,11 +90,25 @@ impl Usage {
     pub fn total_tokens(&self) -> u64 {
         self.input_tokens.saturating_add(self.output_tokens)
     }
+
+    /// For the counts of one request, since rates depend on its size. A server that counted nothing is not free.
+    pub(crate) fn priced(self, model: &dyn Model, settings: &Settings) -> Self {
+        match self.cost {
+            None if self.total_tokens() > 0 => Self { cost: model.cost(self, settings), ..self },
+            _ => self,
+        }
+    }
 }
 
 impl AddAssign for Usage {
     // The counts come from a server, so they can be anything.
     fn add_assign(&mut self, other: Self) {
+        self.cost = match (self.cost, other.cost) {
+            (Some(own), Some(more)) => Some(own.plus(more)),
+            (None, more) if self.total_tokens() == 0 => more,
+            (own, None) if other.total_tokens() == 0 => own,
+            _ => None,
+        };
         self.input_tokens = self.input_tokens.saturating_add(other.input_tokens);
         self.output_tokens = self.output_tokens.saturating_add(other.output_tokens);
         self.cached_tokens = self.cached_tokens.saturating_add(other.cached_tokens);

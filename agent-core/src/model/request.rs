@@ -24,12 +24,35 @@ pub struct Request<'a> {
     pub settings: &'a Settings,
     /// Where to send text as it is generated, when the run is streamed.
     pub deltas: Option<&'a dyn DeltaSink>,
+    #[cfg(feature = "_http")]
+    pub(crate) last_sent: Option<&'a super::LastSent>,
+    /// All the messages of the run's conversation, which only grows while the run lasts.
+    #[cfg(feature = "_http")]
+    pub(crate) conversation: &'a [Message],
 }
 
 impl<'a> Request<'a> {
     /// An unstreamed request with no system prompt and no tools. Set the other fields as needed.
     pub fn new(messages: &'a [Message], settings: &'a Settings) -> Self {
-        Self { system: "", messages, tools: &[], tool_choice: &ToolChoice::Auto, settings, deltas: None }
+        Self {
+            system: "",
+            messages,
+            tools: &[],
+            tool_choice: &ToolChoice::Auto,
+            settings,
+            deltas: None,
+            #[cfg(feature = "_http")]
+            last_sent: None,
+            #[cfg(feature = "_http")]
+            conversation: &[],
+        }
+    }
+
+    /// Where in the conversation the messages begin, if they are its own and not a copy that may have been edited.
+    #[cfg(feature = "_http")]
+    pub(crate) fn start_in_conversation(&self) -> Option<usize> {
+        let start = self.conversation.len().checked_sub(self.messages.len())?;
+        std::ptr::eq(&self.conversation[start..], self.messages).then_some(start)
     }
 }
 

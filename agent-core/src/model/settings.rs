@@ -8,6 +8,18 @@ use super::HostedTool;
 
 /// Generation settings. One that is unset is left to the provider. The fields are for a
 /// [`Model`](super::Model) to read, and each has a method to set it.
+///
+/// ```
+/// use agent_core::Agent;
+/// use agent_core::model::{Reasoning, Settings};
+/// # let model = agent_core::testing::ScriptedModel::new();
+///
+/// let settings = Settings::new().max_tokens(2000).reasoning(Reasoning::Low);
+/// assert_eq!(settings.temperature, None);
+///
+/// let agent = Agent::builder(model).settings(settings).build()?;
+/// # Ok::<(), Box<dyn std::error::Error>>(())
+/// ```
 #[derive(Clone, Debug, Default)]
 #[non_exhaustive]
 pub struct Settings {

@@ -5,7 +5,7 @@ use std::sync::atomic::{AtomicBool, Ordering};
 
 use crate::BoxFuture;
 use crate::model::{
-    Declaration, Delta, DeltaSink, Model, ModelError, ModelErrorKind, Reply, Request, Settings, Usage,
+    Cost, Declaration, Delta, DeltaSink, Model, ModelError, ModelErrorKind, Reply, Request, Settings, Usage,
 };
 
 pub(super) struct Fallbacks {
@@ -35,18 +35,24 @@ impl Model for Fallbacks {
         std::iter::once(&self.first).chain(&self.others).try_for_each(|model| model.check(tools, settings))
     }
 
+    /// The dearest, for a reply that broke off. A whole one has the price of the model that gave it.
+    fn cost(&self, usage: Usage, settings: &Settings) -> Option<Cost> {
+        let first = self.first.cost(usage, settings)?;
+        self.others.iter().try_fold(first, |dearest, model| Some(dearest.max(model.cost(usage, settings)?)))
+    }
+
     fn respond<'a>(&'a self, request: Request<'a>) -> BoxFuture<'a, Result<Reply, ModelError>> {
         Box::pin(async move {
             let sink = request.deltas.map(Watched::new);
             let request = Request { deltas: sink.as_ref().map(|sink| sink as &dyn DeltaSink), ..request };
-            let mut outcome = self.first.respond(request).await;
+            let mut outcome = priced_reply(&*self.first, request).await;
             for next in &self.others {
                 let earlier = match outcome {
                     Err(error) if another_may_succeed(&error) && !Watched::has_sent(&sink) => error,
                     settled => return settled,
                 };
                 tracing::warn!(error = %earlier, model = next.name(), "falling back to the next model");
-                outcome = next.respond(request).await.map_err(|error| {
+                outcome = priced_reply(&**next, request).await.map_err(|error| {
                     let message = format!("{earlier}; then {error}");
                     error.with_message(message)
                 });
@@ -54,6 +60,11 @@ impl Model for Fallbacks {
             outcome
         })
     }
+}
+
+async fn priced_reply(model: &dyn Model, request: Request<'_>) -> Result<Reply, ModelError> {
+    let reply = model.respond(request).await?;
+    Ok(Reply { usage: reply.usage.priced(model, request.settings), ..reply })
 }
 
 fn another_may_succeed(error: &ModelError) -> bool {

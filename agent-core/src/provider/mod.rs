@@ -29,6 +29,7 @@ mod http;
 mod ollama;
 #[cfg(feature = "openai")]
 mod openai;
+mod priced;
 mod registry;
 #[cfg(feature = "openai")]
 mod responses;
@@ -41,6 +42,7 @@ use std::sync::Arc;
 
 #[cfg(feature = "_http")]
 pub use self::http::{HttpModel, HttpModelBuilder};
+pub use self::priced::Priced;
 use crate::model::{Model, ModelError};
 
 /// A model string such as `openai-chat/gpt-6-luna`, any [`Model`], or an array or `Vec` of either.
@@ -49,6 +51,12 @@ use crate::model::{Model, ModelError};
 /// overloaded, rate-limited, retired or refuse their key, and none of their reply has been streamed.
 pub trait IntoModel {
     /// Makes the model, reading its key and address from the environment. Nothing is contacted.
+    ///
+    /// # Errors
+    ///
+    /// `Configuration` for a model string that is unknown or needs a cargo feature that is off, for an
+    /// address that is not valid, and for an empty list. `Authentication` if the key is missing or malformed.
+    /// A value that is already a [`Model`] never fails.
     fn into_model(self) -> Result<Arc<dyn Model>, ModelError>;
 }
 

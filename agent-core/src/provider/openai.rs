@@ -22,6 +22,7 @@ pub(super) fn usage(counts: Raw<'_>) -> Usage {
         cached_tokens: cached.count().unwrap_or(0),
         cache_write_tokens: input.get("cache_write_tokens").count().unwrap_or(0),
         reasoning_tokens: output.get("reasoning_tokens").count().unwrap_or(0),
+        cost: None,
     }
 }
 

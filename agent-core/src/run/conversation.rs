@@ -8,7 +8,7 @@ use serde::{Deserialize, Deserializer, Serialize, Serializer, de};
 
 use super::shortening::{BYTES_PER_TOKEN, weight};
 use super::window::{Window, is_results, is_user};
-use super::{Compaction, FullResults, Trust};
+use super::{Compaction, FullResults, Marks, Trust};
 use crate::catalog::Approvals;
 use crate::id::Id;
 use crate::message::{Content, Message, Part, ToolResult, calls_in};
@@ -24,10 +24,27 @@ const SHORT_HISTORY: usize = 4096;
 /// The messages that runs continue, one after another, and the window on them that a model is sent.
 ///
 /// It is a cheap clone, and serialises to a versioned form that every later release reads.
+///
+/// ```
+/// use agent_core::testing::ScriptedModel;
+/// use agent_core::{Agent, Conversation};
+///
+/// # #[tokio::main] async fn main() -> Result<(), Box<dyn std::error::Error>> {
+/// let agent = Agent::builder(ScriptedModel::new().text("Hello, Ada.").text("Ada.")).build()?;
+/// let mut conversation = Conversation::new();
+/// agent.run("I am Ada").continuing(&mut conversation).await?;
+/// agent.run("Who am I?").continuing(&mut conversation).await?;
+/// assert_eq!(conversation.messages().len(), 4);
+///
+/// let saved = serde_json::to_string(&conversation)?;
+/// assert_eq!(serde_json::from_str::<Conversation>(&saved)?, conversation);
+/// # Ok(()) }
+/// ```
 #[derive(Clone, Debug, Default)]
 pub struct Conversation {
     messages: Arc<Vec<Message>>,
     window: Window,
+    pub(crate) marks: Arc<Marks>,
     /// The tools that have succeeded, which `after` asks about.
     pub(crate) succeeded: BTreeSet<String>,
     /// The tools that searches have found, oldest first.
@@ -65,6 +82,8 @@ struct Saved<'a> {
     trust: Cow<'a, Trust>,
     #[serde(default, skip_serializing_if = "is_default")]
     accounted: usize,
+    #[serde(default, skip_serializing_if = "is_default")]
+    marks: Cow<'a, Marks>,
 }
 
 /// Messages that no model could be sent.
@@ -90,6 +109,11 @@ impl Conversation {
 
     /// A conversation with this history. A call that has no result gets one that says it was
     /// interrupted, and is not run again.
+    ///
+    /// # Errors
+    ///
+    /// If the first message is not a user's, if results do not follow an assistant's message, or if a result
+    /// answers no call of that message. The error has the position of the message.
     pub fn from_messages(messages: Vec<Message>) -> Result<Self, ConversationError> {
         let messages = paired(messages)?;
         Ok(Self { succeeded: succeeded_in(&messages), messages: Arc::new(messages), ..Self::default() })
@@ -112,7 +136,8 @@ impl Conversation {
         }
     }
 
-    /// Makes the [window](Self::window) all that there is, to free the memory of the rest.
+    /// Makes the [window](Self::window) all that there is, to free the memory of the rest. What is known
+    /// by a message's position, such as its id, is forgotten too.
     pub fn forget_before_window(&mut self) {
         let sent = self.window.on(&self.messages).into_owned();
         self.replace_keeping_trust(sent);
@@ -121,6 +146,11 @@ impl Conversation {
 
     /// Keeps the first `length` messages, and gives the others. To regenerate an answer, keep its prompt and
     /// run with an empty one. To edit a prompt, keep what came before it. A call cannot be parted from its result.
+    ///
+    /// # Errors
+    ///
+    /// If the conversation has fewer than `length` messages, or if the first message to go has the results of
+    /// calls that would stay. The conversation is then unchanged.
     pub fn rewind(&mut self, length: usize) -> Result<Vec<Message>, ConversationError> {
         let refuse = |fault: &str| {
             Err(ConversationError { position: length.saturating_add(1), fault: fault.to_owned() })
@@ -167,6 +197,7 @@ impl Conversation {
 
     pub(crate) fn replace_from(&mut self, position: usize, messages: Vec<Message>) {
         self.measured = None;
+        self.drop_marks_from(position);
         // Without this, the messages that go would first be copied.
         if position == 0 {
             self.messages = Arc::default();
@@ -230,6 +261,7 @@ impl Conversation {
 
     pub(super) fn compact(&mut self, compaction: &Compaction) {
         self.window = Window::default();
+        self.drop_marks_from(0);
         compaction.apply(self.edit_from(0));
     }
 
@@ -281,6 +313,7 @@ impl PartialEq for Conversation {
     fn eq(&self, other: &Self) -> bool {
         self.messages == other.messages
             && self.window == other.window
+            && self.marks == other.marks
             && self.succeeded == other.succeeded
             && self.loaded == other.loaded
             && self.approved == other.approved
@@ -300,6 +333,7 @@ impl Serialize for Conversation {
             window: Cow::Borrowed(&self.window),
             trust: Cow::Borrowed(&self.trust),
             accounted: self.accounted,
+            marks: Cow::Borrowed(&self.marks),
         };
         saved.serialize(serializer)
     }
@@ -307,13 +341,14 @@ impl Serialize for Conversation {
 
 impl<'de> Deserialize<'de> for Conversation {
     fn deserialize<D: Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
-        let Saved { messages, succeeded, loaded, approved, window, trust, accounted, .. } =
+        let Saved { messages, succeeded, loaded, approved, window, trust, accounted, marks, .. } =
             Saved::deserialize(deserializer)?;
         let mut conversation = Self::from_messages(messages.into_owned()).map_err(de::Error::custom)?;
         if !window.fits(&conversation.messages) {
             return Err(de::Error::custom("the conversation's window does not fit its messages"));
         }
         conversation.succeeded.extend(succeeded.into_owned());
+        conversation.add_marks(marks.into_owned());
         Ok(Self {
             window: window.into_owned(),
             loaded: loaded.into_owned(),

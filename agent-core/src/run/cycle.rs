@@ -3,7 +3,7 @@
 use std::mem::take;
 
 use super::turn::{Bounds, Turn};
-use super::{CallPolicy, CallRecord, Finished, Phase, Replied, ReplyCheck, Slot, State, Stop, repeats};
+use super::{CallPolicy, CallRecord, Finished, Mark, Phase, Replied, ReplyCheck, Slot, State, Stop, repeats};
 use crate::catalog::Effect;
 use crate::message::{Message, Part, ToolCall, ToolResult};
 use crate::model::Finish;
@@ -123,7 +123,11 @@ impl State {
         );
         self.active_agent = handoff.or(take(&mut self.active_agent));
 
+        let is_withheld = matches!(turn.check, ReplyCheck::Refused(_)) && !turn.parts.is_empty();
         self.conversation.add_reply(turn.parts);
+        if is_withheld {
+            self.conversation.mark_last(Mark::Withheld);
+        }
         if has_calls {
             self.conversation.push(Message::ToolResults(results));
         }
@@ -138,6 +142,7 @@ impl State {
             (_, ReplyCheck::Refused(correction)) if correction.is_empty() => return,
             (_, ReplyCheck::Refused(correction)) => {
                 self.push_untyped(Message::user(correction));
+                self.conversation.mark_last(Mark::Withheld);
                 self.text.clear();
                 self.was_corrected = true;
                 self.failures_in_a_row += 1;
@@ -194,6 +199,10 @@ impl State {
             None => {}
         }
         self.bound_whole(&mut finished);
+        if self.records.len() == self.records.capacity() {
+            // They are large, so doubling would leave much of a short run's memory unused.
+            self.records.reserve_exact(self.records.len() / 2 + 2);
+        }
         self.records.push(CallRecord {
             inner_decisions,
             ..CallRecord::new(call, finished, decided, self.metrics.total_cycles)

@@ -203,6 +203,11 @@ impl Halt {
     pub(crate) fn by_hook(reason: String) -> Self {
         Self { reason: Some(reason), ..Stop::Hook.into() }
     }
+
+    /// For a fault in what the host has set up.
+    pub(crate) fn failure(reason: String) -> Self {
+        Self { reason: Some(reason), ..Stop::Failed.into() }
+    }
 }
 
 impl From<Stop> for Halt {

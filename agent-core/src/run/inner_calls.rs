@@ -49,6 +49,7 @@ impl InnerCalls {
         Ok(Limits {
             tool_calls: allowance.tool_calls.saturating_sub(self.calls),
             tokens: allowance.tokens.saturating_sub(self.usage.total_tokens()),
+            cost: allowance.cost.map(|most| most.share_after(self.usage.cost, 1)),
             ..allowance
         })
     }

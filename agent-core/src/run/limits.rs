@@ -4,15 +4,18 @@ use std::time::Duration;
 
 use serde::{Deserialize, Serialize};
 
+use crate::model::Cost;
 use crate::tool::LONGEST_TIME;
 
-/// How much one run may do. Every limit on its own work has a finite default.
+/// How much one run may do. Every limit on its own work has a finite default, but for the one on cost.
 ///
 /// ```
 /// use std::time::Duration;
 /// use agent_core::agent::Limits;
 ///
 /// let limits = Limits::new().cycles(8).time(Duration::from_secs(90));
+/// assert_eq!(limits.max_cycles(), 8);
+/// assert_eq!(limits.max_tool_calls(), 500);
 /// ```
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(default)]
@@ -25,6 +28,8 @@ pub struct Limits {
     pub(crate) concurrent_calls: usize,
     pub(crate) depth: usize,
     pub(crate) decision_time: Option<Duration>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub(crate) cost: Option<Cost>,
 }
 
 impl Default for Limits {
@@ -38,6 +43,7 @@ impl Default for Limits {
             concurrent_calls: 16,
             depth: 4,
             decision_time: None,
+            cost: None,
         }
     }
 }
@@ -70,6 +76,14 @@ impl Limits {
     #[must_use]
     pub fn tokens(self, tokens: u64) -> Self {
         Self { tokens, ..self }
+    }
+
+    /// US dollars, after which no further request is made. By default there is no such limit. With one, a
+    /// model whose [price](crate::model::Model::cost) is unknown is an error. A limit that is not above zero
+    /// allows no request.
+    #[must_use]
+    pub fn cost(self, dollars: f64) -> Self {
+        Self { cost: Some(Cost::from_dollars(dollars)), ..self }
     }
 
     /// Wall time, without the time spent suspended. The default is one hour.
@@ -117,6 +131,11 @@ impl Limits {
         self.tokens
     }
 
+    /// The cost after which no further request is made, if there is one.
+    pub fn max_cost(&self) -> Option<Cost> {
+        self.cost
+    }
+
     /// The most wall time.
     pub fn max_time(&self) -> Duration {
         self.time
@@ -148,6 +167,7 @@ impl Limits {
             concurrent_calls: self.concurrent_calls.min(outer.concurrent_calls),
             depth: self.depth.min(outer.depth),
             decision_time: self.decision_time.into_iter().chain(outer.decision_time).min(),
+            cost: self.cost.into_iter().chain(outer.cost).min(),
         }
     }
 }

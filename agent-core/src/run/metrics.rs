@@ -15,7 +15,7 @@ use crate::model::Usage;
 pub struct Metrics {
     /// The replies that the model gave.
     pub total_cycles: usize,
-    /// The tokens, with those of summaries and of agents used as tools.
+    /// The tokens and their cost, with those of summaries and of agents used as tools.
     pub usage: Usage,
     /// Wall time, without the time spent suspended.
     #[serde(with = "seconds")]
@@ -65,6 +65,11 @@ impl fmt::Display for Metrics {
         writeln!(f, "time    {:.2?} ({:.2?} in the model)", self.total_time, self.model_time)?;
         write!(f, "tokens  {input_tokens} in ({cached_tokens} cached), ")?;
         write!(f, "{output_tokens} out ({reasoning_tokens} reasoning)")?;
+        match self.usage.cost {
+            Some(cost) => write!(f, "\ncost    {cost}")?,
+            None if cfg!(feature = "cost") => write!(f, "\ncost    unknown")?,
+            None => {}
+        }
         // A model can call a name with anything in it.
         let names = self.tool_usage.keys().map(|name| one_line(name, 64).to_string());
         let names: Vec<String> = names.collect();

@@ -11,6 +11,7 @@ mod fact;
 mod full_results;
 mod inner_calls;
 mod limits;
+mod marks;
 mod metrics;
 mod record;
 mod repeats;
@@ -38,6 +39,7 @@ pub(crate) use self::fact::{CallPolicy, Contracts, Fact, Finished, Halt, Replied
 pub(crate) use self::full_results::{FullResult, FullResults};
 pub(crate) use self::inner_calls::InnerCalls;
 pub use self::limits::Limits;
+pub(crate) use self::marks::{Mark, Marks};
 pub use self::metrics::{Metrics, ToolUsage};
 pub use self::record::{CallRecord, CallStatus, InnerDecision};
 pub(crate) use self::request::CallRequest;

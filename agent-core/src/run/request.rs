@@ -87,6 +87,8 @@ impl State {
         let turn = self.turn.as_ref()?;
         let slot = turn.slots.get(position).filter(|slot| slot.is_at_work())?;
         let (tool_calls, tokens) = turn.share;
+        let agents = || turn.slots.iter().filter(|slot| slot.policy.delegates).count();
+        let cost = self.limits.cost.map(|most| most.share_after(self.metrics.usage.cost, agents()));
         let is_at_depth_limit = self.limits.depth == 0 && slot.policy.delegates;
         let depth = self.limits.depth.checked_sub(1).or(is_at_depth_limit.then_some(0));
         let answers: Vec<_> =
@@ -101,7 +103,7 @@ impl State {
             usage: self.metrics.usage,
             active_agent: self.active_agent.clone(),
             decision: slot.decided.as_ref().map(|decided| decided.decision.clone()),
-            allowance: depth.map(|depth| Limits { tool_calls, tokens, depth, ..self.limits }),
+            allowance: depth.map(|depth| Limits { tool_calls, tokens, depth, cost, ..self.limits }),
             delegated: slot.delegated.clone(),
             succeeded: if slot.policy.delegates {
                 self.conversation.succeeded.clone()

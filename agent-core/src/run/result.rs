@@ -7,6 +7,21 @@ use crate::message::{Citation, ToolCall};
 use crate::tool::PendingCall;
 
 /// What a run did. A limit, a hook or a cancellation also gives one, so look at [`stop`](Self::stop).
+///
+/// ```
+/// use agent_core::Agent;
+/// use agent_core::agent::Stop;
+/// use agent_core::testing::ScriptedModel;
+///
+/// # #[tokio::main] async fn main() -> Result<(), Box<dyn std::error::Error>> {
+/// let agent = Agent::builder(ScriptedModel::new().text("Oslo.")).build()?;
+/// let result = agent.run("Name a harbour").await?;
+///
+/// assert_eq!(result.stop, Stop::Finished);
+/// assert_eq!(result.output, "Oslo.");
+/// assert_eq!(result.metrics.total_cycles, 1);
+/// # Ok(()) }
+/// ```
 #[derive(Clone, Debug)]
 #[non_exhaustive]
 pub struct RunResult<T = String> {

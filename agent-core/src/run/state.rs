@@ -145,10 +145,12 @@ impl State {
     }
 
     fn limit_reached(&self) -> Option<Stop> {
+        let spent = self.metrics.usage.cost.unwrap_or_default();
         let reached = [
             (self.failures_in_a_row >= self.limits.failures_in_a_row, Stop::MaxFailures),
             (self.metrics.total_cycles >= self.limits.cycles, Stop::MaxCycles),
             (self.metrics.usage.total_tokens() >= self.limits.tokens, Stop::MaxTokens),
+            (self.limits.cost.is_some_and(|most| spent >= most), Stop::MaxCost),
         ];
         reached.into_iter().find_map(|(is_reached, stop)| is_reached.then_some(stop))
     }

@@ -23,6 +23,8 @@ pub enum Stop {
     MaxFailures,
     /// It used all its tokens.
     MaxTokens,
+    /// It used all its money.
+    MaxCost,
     /// It used all its time.
     MaxTime,
     /// A reply was cut off by the limit on output tokens.
@@ -46,6 +48,7 @@ impl fmt::Display for Stop {
             Self::MaxToolCalls => "it reached its limit on tool calls",
             Self::MaxFailures => "too many calls failed in a row",
             Self::MaxTokens => "it reached its limit on tokens",
+            Self::MaxCost => "it reached its limit on cost",
             Self::MaxTime => "it reached its limit on time",
             Self::OutputLength => "a reply reached the limit on output tokens",
             Self::Cancelled => "it was cancelled",

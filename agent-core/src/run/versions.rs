@@ -1,8 +1,21 @@
 //! Which values of a run need version 2 of their format. The others stay readable by older releases.
 
-use super::{CallPolicy, CallRecord, CallRequest, Conversation, Fact, Phase, Slot, State};
+use super::{CallPolicy, CallRecord, CallRequest, Conversation, Fact, Limits, Phase, Slot, State, Stop};
+use crate::model::Usage;
 use crate::tool::{Decided, Decision, PendingCall};
 use crate::version::{Grown, is_default};
+
+impl Grown for Usage {
+    fn needs_second(&self) -> bool {
+        self.cost.is_some()
+    }
+}
+
+impl Grown for Limits {
+    fn needs_second(&self) -> bool {
+        self.cost.is_some()
+    }
+}
 
 impl Grown for Decision {
     fn needs_second(&self) -> bool {
@@ -28,6 +41,7 @@ impl Grown for Conversation {
             || !is_default(self.frame())
             || !is_default(&self.trust)
             || self.accounted > 0
+            || !self.marks.is_empty()
     }
 }
 
@@ -58,22 +72,23 @@ impl Grown for Fact {
             | Self::Granted(_)
             | Self::Completed { .. } => true,
             Self::Replied(replied) => {
-                !replied.contracts.is_empty() || replied.admissions.iter().flatten().any(Grown::needs_second)
+                !replied.contracts.is_empty()
+                    || replied.reply.usage.needs_second()
+                    || replied.admissions.iter().flatten().any(Grown::needs_second)
             }
             Self::Asked { request, askers, .. } => request.needs_second() || !askers.is_empty(),
             Self::Decided { decided, .. } => decided.needs_second(),
             Self::Delegated { run, .. } => run.needs_second(),
             Self::Finished { finished, .. } => finished.hides_edit,
+            Self::Spent(usage) | Self::Relayed { usage, .. } => usage.needs_second(),
+            Self::Limited(limits) => limits.needs_second(),
+            Self::Halted(halt) => halt.stop == Stop::MaxCost,
+            Self::Released { stop, .. } => *stop == Stop::MaxCost,
             Self::Compacted(_)
-            | Self::Spent(_)
-            | Self::Relayed { .. }
             | Self::Started { .. }
             | Self::Parked { .. }
             | Self::CycleEnded
-            | Self::Halted(_)
-            | Self::Resumed
-            | Self::Limited(_)
-            | Self::Released { .. } => false,
+            | Self::Resumed => false,
         }
     }
 }
@@ -101,6 +116,8 @@ impl Grown for State {
     fn needs_second(&self) -> bool {
         self.conversation.needs_second()
             || self.is_guarded
+            || self.limits.needs_second()
+            || self.metrics.usage.needs_second()
             || !self.full_results.is_empty()
             || self.turn.as_ref().is_some_and(|turn| !turn.contracts.is_empty())
             || self.records.iter().any(Grown::needs_second)
@@ -112,6 +129,8 @@ impl Grown for CallRequest {
     fn needs_second(&self) -> bool {
         self.decision.iter().any(Grown::needs_second)
             || self.delegated.iter().any(|run| run.needs_second())
+            || self.usage.needs_second()
+            || self.allowance.iter().any(Grown::needs_second)
             || self.is_at_depth_limit
             || self.is_early
             || self.contract.is_some()

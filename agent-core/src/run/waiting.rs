@@ -1,8 +1,10 @@
 //! Finds the calls that need a person, also inside the agents that a run has asked.
 
+use std::time::SystemTime;
+
 use serde_json::Value;
 
-use super::{Conversation, Fact, Limits, Slot, State};
+use super::{Conversation, Fact, Limits, Phase, Slot, State, Step};
 use crate::id::Id;
 use crate::message::{Content, ToolCall};
 use crate::tool::PendingCall;
@@ -18,6 +20,18 @@ impl State {
     /// The calls that wait for a decision, or for a result from outside.
     pub(crate) fn pending(&self) -> Vec<Located<PendingCall>> {
         self.find("", &|_, slot, id| Some(PendingCall { id, ..slot.open_request()?.clone() }))
+    }
+
+    /// When the first of the pending calls expires.
+    pub(crate) fn first_expiry(&self) -> Option<SystemTime> {
+        self.find("", &|_, slot, _| slot.open_request()?.expires_at).into_iter().map(|found| found.call).min()
+    }
+
+    /// Whether a suspended run has been given an answer that lets something happen, here or in an agent that it asked.
+    pub(crate) fn is_answered(&self) -> bool {
+        let parked = self.slots().iter().filter(|slot| matches!(slot.phase, Phase::Parked));
+        self.next() != Step::Suspend
+            || parked.filter_map(|slot| slot.delegated.as_deref()).any(Self::is_answered)
     }
 
     /// The calls that have begun and are not safe to repeat.

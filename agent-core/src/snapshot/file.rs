@@ -1,15 +1,12 @@
 //! Compares a catalog with the snapshot in a file, and saves it there.
 
-use std::fs::{self, File};
-use std::io::{self, Read};
+use std::io::ErrorKind;
 use std::path::Path;
 
 use super::Snapshot;
 use super::report::Report;
-use crate::Catalog;
-use crate::id::Id;
+use crate::{Catalog, files};
 
-const MOST_BYTES: u64 = 64 << 20;
 const UPDATE_VARIABLE: &str = "AGENT_UPDATE_SNAPSHOT";
 
 /// Why a snapshot cannot be read or saved.
@@ -30,6 +27,11 @@ impl SnapshotError {
 }
 
 /// How `catalog` differs from the snapshot at `path`, which has to exist.
+///
+/// # Errors
+///
+/// If the file is missing, blank, unreadable or larger than 64 MiB, or is not a snapshot that this release
+/// can read. A breaking change is not an error: see [`Report::is_breaking`].
 pub fn check(catalog: &Catalog, path: impl AsRef<Path>) -> Result<Report, SnapshotError> {
     let path = path.as_ref();
     let advice = format!(
@@ -40,7 +42,11 @@ pub fn check(catalog: &Catalog, path: impl AsRef<Path>) -> Result<Report, Snapsh
 }
 
 /// Saves the snapshot of `catalog` at `path`, and returns how it differs from the one it replaces.
-/// A file that holds anything but a snapshot is an error, and is left as it is.
+///
+/// # Errors
+///
+/// If the file cannot be read or written, or holds anything but a snapshot that this release can read. It is
+/// then left as it is. A missing or blank file is not an error.
 pub fn update(catalog: &Catalog, path: impl AsRef<Path>) -> Result<Report, SnapshotError> {
     let path = path.as_ref();
     let saved = read(path)?;
@@ -48,7 +54,7 @@ pub fn update(catalog: &Catalog, path: impl AsRef<Path>) -> Result<Report, Snaps
     let is_new = saved.is_none();
     let report = current.changes_since(&saved.unwrap_or_default());
     if is_new || !report.changes().is_empty() {
-        replace(path, &current.to_string())
+        files::replace(path, &current.to_string())
             .map_err(|error| SnapshotError::about(path, format!("cannot save the snapshot: {error}")))?;
     }
     Ok(report)
@@ -76,33 +82,14 @@ pub fn assert_compatible(catalog: &Catalog, path: impl AsRef<Path>) {
 
 /// `None` if the file is missing or blank.
 fn read(path: &Path) -> Result<Option<Snapshot>, SnapshotError> {
-    let mut bytes = Vec::new();
-    match File::open(path).and_then(|file| file.take(MOST_BYTES + 1).read_to_end(&mut bytes)) {
-        Err(error) if error.kind() == io::ErrorKind::NotFound => return Ok(None),
-        Err(error) => return Err(SnapshotError::about(path, format!("cannot read the snapshot: {error}"))),
-        Ok(size) if size as u64 > MOST_BYTES => {
-            return Err(SnapshotError::about(
-                path,
-                format!("a snapshot has at most {} MiB", MOST_BYTES >> 20),
-            ));
+    let text = match files::read_text(path) {
+        Err(error) if error.kind() == ErrorKind::NotFound => return Ok(None),
+        read => {
+            read.map_err(|error| SnapshotError::about(path, format!("cannot read the snapshot: {error}")))?
         }
-        Ok(_) => {}
-    }
-    let text = String::from_utf8(bytes)
-        .map_err(|error| SnapshotError::about(path, format!("save the file as UTF-8 ({error})")))?;
+    };
     if text.trim_start_matches('\u{feff}').trim().is_empty() {
         return Ok(None);
     }
     text.parse().map(Some).map_err(|error| SnapshotError::about(path, error))
-}
-
-/// By way of a second file, so that a full disk cannot leave half a snapshot.
-fn replace(path: &Path, text: &str) -> io::Result<()> {
-    // A link is followed rather than replaced.
-    let path = fs::canonicalize(path).unwrap_or_else(|_| path.to_owned());
-    path.parent().map_or(Ok(()), fs::create_dir_all)?;
-    let draft = path.with_added_extension(Id::random().short(12));
-    fs::write(&draft, text).and_then(|()| fs::rename(&draft, &path)).inspect_err(|_| {
-        let _ = fs::remove_file(&draft);
-    })
 }

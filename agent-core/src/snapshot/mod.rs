@@ -24,6 +24,26 @@ use crate::tool::{Confirmation, Safeguards, ToolSpec};
 use crate::version::{Version, is_default};
 
 /// What a catalog promises its callers. It displays as the text of its file, and parses from it.
+///
+/// ```
+/// use agent_core::snapshot::Snapshot;
+/// use agent_core::{tool, tools};
+///
+/// /// Read the height of the tide.
+/// #[tool(read_only)]
+/// fn tide() -> f64 { 1.5 }
+///
+/// /// Book a berth.
+/// #[tool]
+/// fn book(ship: &str) -> String { format!("Booked {ship}") }
+///
+/// let text = tools![tide, book].snapshot().to_string();
+/// let released: Snapshot = text.parse()?;
+///
+/// // A caller that was written against the release may need `book`.
+/// assert!(tools![tide].snapshot().changes_since(&released).is_breaking());
+/// # Ok::<(), Box<dyn std::error::Error>>(())
+/// ```
 #[derive(Clone, Debug, Default, PartialEq)]
 pub struct Snapshot {
     /// By name, so that reordering a catalog leaves its file alone.

@@ -8,7 +8,7 @@ use serde::{Deserialize, Serialize};
 use super::StoreError;
 use crate::catalog::Approvals;
 use crate::message::Message;
-use crate::run::{Conversation, FullResult, Trust, Window};
+use crate::run::{Conversation, FullResult, Marks, Trust, Window};
 use crate::version::{Grown, is_default};
 
 #[derive(Serialize, Deserialize)]
@@ -31,6 +31,9 @@ pub(crate) struct Changes<'a> {
     trust: Option<Cow<'a, Trust>>,
     #[serde(default, skip_serializing_if = "is_default")]
     accounted: usize,
+    /// Only those of `messages`.
+    #[serde(default, skip_serializing_if = "is_default")]
+    marks: Marks,
 }
 
 impl<'a> Changes<'a> {
@@ -48,12 +51,17 @@ impl<'a> Changes<'a> {
             full_results,
             trust: (now.trust != before.trust).then_some(Cow::Borrowed(&now.trust)),
             accounted: now.accounted,
+            marks: now.marks_from(now.stored).to_vec(),
         }
     }
 
     /// All of `now` but its messages and its cut results, which are stored elsewhere.
     pub(super) fn beside_messages(now: &'a Conversation) -> Self {
-        Self { full_results: Vec::new(), ..Self::between(&Conversation::new(), now) }
+        Self {
+            full_results: Vec::new(),
+            marks: now.marks_from(0).to_vec(),
+            ..Self::between(&Conversation::new(), now)
+        }
     }
 
     pub(super) fn apply(self, history: &mut Conversation) -> Result<(), StoreError> {
@@ -61,6 +69,7 @@ impl<'a> Changes<'a> {
             return Err(StoreError::unreadable("some of its messages are missing"));
         }
         history.replace_from(self.kept, self.messages.into_owned());
+        history.add_marks(self.marks);
         history.stored = history.messages().len();
         history.succeeded = self.succeeded.into_owned();
         history.loaded = self.loaded.into_owned();
@@ -87,5 +96,6 @@ impl Grown for Changes<'_> {
             || !self.full_results.is_empty()
             || self.trust.is_some()
             || self.accounted > 0
+            || !self.marks.is_empty()
     }
 }

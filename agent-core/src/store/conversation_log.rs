@@ -115,9 +115,11 @@ impl ConversationLog {
         let is_whole = now.stored == lent;
         if is_whole {
             let accounted = self.history.accounted;
+            let marks = std::mem::take(&mut self.history.marks);
             self.history.replace_from(0, now.messages()[..lent].to_vec());
             self.history.stored = lent;
             self.history.accounted = accounted;
+            self.history.marks = marks;
         }
         is_whole
     }

@@ -5,8 +5,8 @@ use std::time::{Duration, SystemTime};
 use super::conversation_log::ConversationLog;
 use super::format::{self, ConversationEntry, Record, RunEntry, Source};
 use super::locks::{holding, wait_if_leaving};
-use super::runs::Loaded;
-use super::{Log, LogSummary, Runs, StoreError, StoreErrorKind};
+use super::runs::{Loaded, stop_of};
+use super::{Log, LogSummary, RunSummary, Runs, StoreError, StoreErrorKind};
 use crate::id::Id;
 use crate::message::Message;
 use crate::run::{Conversation, Fact, RunResult, State, Stop};
@@ -33,6 +33,10 @@ pub struct ConversationSummary {
 
 impl Runs {
     /// All that was said in the conversation called `id`, which is nothing if it has not begun.
+    ///
+    /// # Errors
+    ///
+    /// `Unreadable` if a record is damaged or is from a newer release, and `Io` if the store fails.
     pub async fn conversation(&self, id: &str) -> Result<Conversation, StoreError> {
         wait_if_leaving(&self.conversation_key(id)).await;
         let saved = ConversationLog::read(self, id).await?;
@@ -45,8 +49,29 @@ impl Runs {
         })
     }
 
+    /// The latest run of the conversation called `id`, unless that has been deleted, or the conversation has
+    /// been rewound since.
+    ///
+    /// # Errors
+    ///
+    /// `Unreadable` if a record is damaged or is from a newer release, and `Io` if the store fails.
+    pub async fn last_run(&self, id: &str) -> Result<Option<RunSummary>, StoreError> {
+        wait_if_leaving(&self.conversation_key(id)).await;
+        let saved = ConversationLog::read(self, id).await?;
+        let run_id = saved.last_run().map(|run| run.to_string());
+        saved.keep(self, id);
+        let Some(run_id) = run_id else { return Ok(None) };
+        let log = self.store.list(&self.run_key(&run_id)).await?.pop();
+        Ok(log.map(|log| RunSummary { run_id, stop: stop_of(&log), updated_at: log.updated_at }))
+    }
+
     /// At most `limit` conversations. `cursor` is `None` for the first page, and then the last page's `next`.
     /// A conversation that changes meanwhile moves to the first page.
+    ///
+    /// # Errors
+    ///
+    /// - `Refused` if `limit` is 0, or `cursor` does not have the form that a page gives.
+    /// - `Unreadable` if the key of a conversation is damaged, and `Io` if the store fails.
     pub async fn conversations(
         &self,
         cursor: Option<&str>,
@@ -82,6 +107,12 @@ impl Runs {
 
     /// [Rewinds](Conversation::rewind) the conversation called `id` to its first `length` messages, and gives the
     /// others. Their text stays in the store, for the runs that had them, until the conversation is deleted.
+    ///
+    /// # Errors
+    ///
+    /// - `Busy` if a run is under way in the conversation.
+    /// - `Refused` if its last run is suspended, or [`Conversation::rewind`] refuses `length`.
+    /// - `Unreadable` if a record is damaged or is from a newer release, and `Io` if the store fails.
     pub async fn rewind(&self, id: &str, length: usize) -> Result<Vec<Message>, StoreError> {
         let log = self.lock_conversation(id).await?;
         holding(&*log, async {

@@ -11,6 +11,12 @@ use crate::tool::RunFolder;
 
 impl Runs {
     /// Erases a run and its files. What it added to a conversation stays with that.
+    ///
+    /// # Errors
+    ///
+    /// - `NotFound` if this owner has no such run.
+    /// - `Busy` if the run is being driven, or another run is taking its conversation over.
+    /// - `Io` if the run's files cannot be removed, or the store fails.
     pub async fn delete(&self, run_id: &str) -> Result<(), StoreError> {
         let mut locks = Locks::default();
         let deleted = async {
@@ -26,6 +32,14 @@ impl Runs {
     }
 
     /// Erases a conversation and all its runs.
+    ///
+    /// # Errors
+    ///
+    /// - `Busy` if the conversation or one of its runs is in use.
+    /// - `Unreadable` if a record of the conversation is damaged or is from a newer release.
+    /// - `Io` if a run's files cannot be removed, or the store fails.
+    ///
+    /// A conversation that does not exist is not an error.
     pub async fn delete_conversation(&self, id: &str) -> Result<(), StoreError> {
         let key = self.conversation_key(id);
         let mut locks = Locks::default();
@@ -53,11 +67,20 @@ impl Runs {
 
     /// Erases the runs that have not changed for `age`, unless they are suspended or being driven.
     /// Gives their number. A run that a later release wrote to last may be suspended, so it stays too.
+    ///
+    /// # Errors
+    ///
+    /// `Io` if a run's files cannot be removed, or the store fails. A run that is in use is passed over, and
+    /// is not an error.
     pub async fn prune(&self, age: Duration) -> Result<usize, StoreError> {
         self.prune_under(&self.owner_prefix(), age).await
     }
 
     /// The same for every owner in the store, for its operator.
+    ///
+    /// # Errors
+    ///
+    /// The same as [`prune`](Self::prune).
     pub async fn prune_for_all_owners(&self, age: Duration) -> Result<usize, StoreError> {
         self.prune_under("", age).await
     }
@@ -89,11 +112,6 @@ impl Runs {
         let outcome = pruned.await;
         locks.release().await;
         outcome
-    }
-
-    fn of_owner_in(&self, run_key: &str) -> Self {
-        let owner = run_key.strip_prefix("run/").and_then(|rest| rest.rsplit_once('/'));
-        Self { owner: owner.and_then(|(owner, _)| serde_json::from_str(owner).ok()), ..self.clone() }
     }
 
     /// Files go first, so that a failure leaves a run that can be deleted again.

@@ -15,7 +15,7 @@ use crate::model::ToolChoice;
 use crate::run::{Conversation, Fact, Limits};
 use crate::version::{Grown, Version};
 
-const NEWEST: u64 = 2;
+const NEWEST: u64 = 3;
 
 /// Each record has the version, because a newer release may add to a log that an older one began.
 #[derive(Serialize, Deserialize)]
@@ -43,6 +43,10 @@ pub(crate) enum RunEntry<'a> {
         prompt: Cow<'a, [Content]>,
     },
     Fact(Cow<'a, Fact>),
+    /// A tool has made the run's folder. Only the folder with this mark has the run's files.
+    Folder {
+        mark: Id,
+    },
 }
 
 /// The history that a run began with.
@@ -99,11 +103,16 @@ impl Setup {
 impl Grown for RunEntry<'_> {
     fn needs_second(&self) -> bool {
         match self {
+            Self::Began { limits, .. } | Self::Nested { limits, .. } if limits.needs_second() => true,
             Self::Began { history: Source::Given(history), .. } => history.needs_second(),
             Self::Began { history: Source::Shared(_), .. } => true,
-            Self::Began { .. } | Self::Nested { .. } => false,
+            Self::Began { .. } | Self::Nested { .. } | Self::Folder { .. } => false,
             Self::Fact(fact) => fact.needs_second(),
         }
+    }
+
+    fn needs_third(&self) -> bool {
+        matches!(self, Self::Folder { .. })
     }
 }
 
@@ -125,11 +134,14 @@ pub(super) async fn append(
     run: Id,
     entry: impl Serialize + Grown,
 ) -> Result<usize, StoreError> {
-    let record =
-        serde_json::to_string(&Record { version: Version::second_if(entry.needs_second()), run, entry });
-    let record = record.map_err(|error| StoreError::new(StoreErrorKind::Io, error.to_string()))?;
+    let record = text_of(run, entry)?;
     let bytes = record.len();
     log.append(record).await.map(|()| bytes)
+}
+
+pub(super) fn text_of(run: Id, entry: impl Serialize + Grown) -> Result<String, StoreError> {
+    let record = serde_json::to_string(&Record { version: Version::lowest_for(&entry), run, entry });
+    record.map_err(|error| StoreError::new(StoreErrorKind::Io, error.to_string()))
 }
 
 pub(super) fn parse<E: DeserializeOwned>(record: &str) -> Result<Record<E>, StoreError> {

@@ -76,6 +76,22 @@ impl Locks {
     }
 }
 
+/// A lock that a worker has taken, for the first operation that wants it. So no other worker comes between.
+pub(super) struct Claim {
+    key: String,
+    log: Mutex<Option<Box<dyn Log>>>,
+}
+
+impl Claim {
+    pub(super) fn new(key: String, log: Box<dyn Log>) -> Self {
+        Self { key, log: Mutex::new(Some(log)) }
+    }
+
+    pub(super) fn take(&self, key: &str) -> Option<Box<dyn Log>> {
+        self.log.lock().unwrap_or_else(PoisonError::into_inner).take_if(|_| key == self.key)
+    }
+}
+
 /// Releases `log` when `work` is done, however that went.
 pub(super) async fn holding<T>(log: &dyn Log, work: impl Future<Output = T>) -> T {
     let outcome = work.await;
@@ -85,6 +101,9 @@ pub(super) async fn holding<T>(log: &dyn Log, work: impl Future<Output = T>) -> 
 
 impl Runs {
     pub(super) async fn lock(&self, key: &str) -> Result<Box<dyn Log>, StoreError> {
+        if let Some(log) = self.claim.as_ref().and_then(|claim| claim.take(key)) {
+            return Ok(log);
+        }
         wait_if_leaving(key).await;
         self.store.lock(key).await
     }

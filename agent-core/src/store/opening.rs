@@ -4,6 +4,7 @@ use std::borrow::Cow;
 
 use super::changes::Changes;
 use super::conversation_log::ConversationLog;
+use super::due::AT_ONCE;
 use super::format::{self, RunEntry, Setup, Source};
 use super::journal::{Journal, Logs};
 use super::locks::Locks;
@@ -11,7 +12,7 @@ use super::runs::Loaded;
 use super::{Runs, StoreError};
 use crate::id::Id;
 use crate::message::{Content, Message};
-use crate::run::{Conversation, Limits, State};
+use crate::run::{Conversation, Limits, Mark, State};
 use crate::tool::RunFolder;
 
 /// A saved run that is ready to be driven.
@@ -30,12 +31,13 @@ impl Runs {
     pub(crate) async fn begin(
         &self,
         limits: Limits,
-        mut prompt: Vec<Content>,
+        (mut prompt, prompt_id): (Vec<Content>, Option<String>),
         (mut history, conversation): (Conversation, Option<String>),
         setup: Setup,
     ) -> Result<Opened, StoreError> {
         let id = Id::unguessable();
         let mut logs = Logs::new(self, id, self.lock_run(&id.to_string()).await?);
+        logs.run.set_due(AT_ONCE);
         let mut segment_locks = Locks::default();
         let written = async {
             // Where the history is stored apart from the run, the prompt goes with it, and so is stored once.
@@ -43,7 +45,7 @@ impl Runs {
                 Some(conversation) => {
                     let records;
                     (history, records) =
-                        self.join(&conversation, std::mem::take(&mut prompt), &mut logs).await?;
+                        self.join(&conversation, std::mem::take(&mut prompt), prompt_id, &mut logs).await?;
                     Source::Saved { conversation, records }
                 }
                 None if history.is_short() => Source::Given(history.clone()),
@@ -67,7 +69,7 @@ impl Runs {
             logs.release().await;
             return Err(error);
         }
-        Ok(self.opened(State::new(id, limits, history, prompt), setup, logs))
+        Ok(self.opened(State::new(id, limits, history, prompt), setup, None, logs))
     }
 
     /// Adds `prompt` to a saved conversation, and takes that for the run. Gives it with the number of its records.
@@ -75,6 +77,7 @@ impl Runs {
         &self,
         id: &str,
         prompt: Vec<Content>,
+        prompt_id: Option<String>,
         logs: &mut Logs,
     ) -> Result<(Conversation, usize), StoreError> {
         let run = logs.run_id;
@@ -86,6 +89,9 @@ impl Runs {
         }
         if !prompt.is_empty() {
             add_prompt(&mut history, prompt);
+            if let Some(id) = prompt_id {
+                history.mark_last(Mark::Id(id));
+            }
             saved.write(log, run, history).await?;
             history = saved.lend();
         }
@@ -97,7 +103,7 @@ impl Runs {
     /// Takes a saved run over. Nothing is written yet.
     pub(crate) async fn reopen(&self, run_id: &str) -> Result<Opened, StoreError> {
         let run = self.lock_run(run_id).await?;
-        let Loaded { mut state, setup, conversation, .. } = match self.load(run_id).await {
+        let Loaded { mut state, setup, conversation, folder, .. } = match self.load(run_id).await {
             Ok(loaded) => loaded,
             Err(error) => {
                 run.release().await;
@@ -110,7 +116,9 @@ impl Runs {
             None => Ok(true),
         };
         match rejoined {
-            Ok(is_latest) => Ok(Opened { is_overtaken: !is_latest, ..self.opened(state, setup, logs) }),
+            Ok(is_latest) => {
+                Ok(Opened { is_overtaken: !is_latest, ..self.opened(state, setup, folder, logs) })
+            }
             Err(error) => {
                 logs.release().await;
                 Err(error)
@@ -130,9 +138,9 @@ impl Runs {
         Ok(true)
     }
 
-    fn opened(&self, state: State, setup: Setup, logs: Logs) -> Opened {
-        let folder = RunFolder::new(state.id, self.store.folder());
-        folder.keep(true);
+    fn opened(&self, state: State, setup: Setup, recorded: Option<Id>, mut logs: Logs) -> Opened {
+        let (folder, mark) = RunFolder::saved(state.id, self.store.folder(), recorded);
+        logs.unrecorded_folder = recorded.is_none().then_some(mark);
         Opened { state, setup, journal: Journal::new(logs), folder, is_overtaken: false }
     }
 }

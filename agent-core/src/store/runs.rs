@@ -9,7 +9,7 @@ use serde_json::json;
 use super::cache::Cache;
 use super::conversation_log::ConversationLog;
 use super::format::{self, RunEntry, Setup, Source};
-use super::locks::wait_if_leaving;
+use super::locks::{Claim, wait_if_leaving};
 use super::{LogSummary, Store, StoreError, StoreErrorKind};
 use crate::id::Id;
 use crate::run::{Fact, RunResult, State, Stop};
@@ -38,6 +38,7 @@ pub struct Runs {
     pub(super) store: Arc<dyn Store>,
     pub(super) cache: Arc<Cache>,
     pub(crate) owner: Option<String>,
+    pub(super) claim: Option<Arc<Claim>>,
 }
 
 /// One run, as [`Runs::list`] gives it.
@@ -58,12 +59,16 @@ pub(super) struct Loaded {
     pub(super) setup: Setup,
     pub(super) conversation: Option<String>,
     pub(super) stop: Stop,
+    /// The mark of its folder, if a tool has asked for one.
+    pub(super) folder: Option<Id>,
+    /// How often it has been resumed since it last got a reply or a result, or was let go.
+    pub(super) fruitless_resumes: usize,
 }
 
 impl Runs {
     /// The runs in `store` that have no owner.
     pub fn new(store: impl Store) -> Self {
-        Self { store: Arc::new(store), cache: Arc::default(), owner: None }
+        Self { store: Arc::new(store), cache: Arc::default(), owner: None, claim: None }
     }
 
     /// The runs of `owner` in the same store. Nobody else's exist for it, and its own exist for nobody else.
@@ -73,6 +78,11 @@ impl Runs {
     }
 
     /// Every run, the most recently changed first.
+    ///
+    /// # Errors
+    ///
+    /// `Io` if the store fails. A run that cannot be read is listed as unfinished, and [`get`](Self::get)
+    /// says why.
     pub async fn list(&self) -> Result<Vec<RunSummary>, StoreError> {
         let mut listed = self.store.list(&self.run_key("")).await?;
         listed.sort_by_key(|log| std::cmp::Reverse(log.updated_at));
@@ -85,6 +95,11 @@ impl Runs {
     }
 
     /// What a run has done so far, and what it waits for.
+    ///
+    /// # Errors
+    ///
+    /// - `NotFound` if this owner has no such run.
+    /// - `Unreadable` if a record is damaged or is from a newer release, and `Io` if the store fails.
     pub async fn get(&self, run_id: &str) -> Result<RunResult, StoreError> {
         wait_if_leaving(&self.run_key(run_id)).await;
         let Loaded { state, stop, .. } = self.load(run_id).await?;
@@ -94,6 +109,12 @@ impl Runs {
     /// An owner is written as JSON, so that no owner's keys begin like another's.
     pub(super) fn owner_prefix(&self) -> String {
         format!("{}/", json!(self.owner))
+    }
+
+    /// The runs of whoever owns the run that has this key.
+    pub(super) fn of_owner_in(&self, run_key: &str) -> Self {
+        let owner = run_key.strip_prefix("run/").and_then(|rest| rest.rsplit_once('/'));
+        Self { owner: owner.and_then(|(owner, _)| serde_json::from_str(owner).ok()), ..self.clone() }
     }
 
     pub(super) fn run_key(&self, run_id: &str) -> String {
@@ -138,16 +159,28 @@ impl Runs {
         };
         let mut state = State::new(first.run, limits, history, prompt.into_owned());
         let mut stop = Stop::Unfinished;
+        let mut folder = None;
+        let mut fruitless_resumes = 0;
         for record in &records[1..] {
             let record = format::parse(record)?;
             stop = stop_after(&record.entry, record.run == first.run);
             match record.entry {
                 RunEntry::Began { .. } => return Err(StoreError::unreadable("it begins twice")),
                 RunEntry::Nested { limits, prompt } => state.nest(record.run, limits, prompt.into_owned()),
-                RunEntry::Fact(fact) => state.apply_within(record.run, fact.into_owned()),
+                RunEntry::Folder { mark } => folder = Some(mark),
+                RunEntry::Fact(fact) => {
+                    match *fact {
+                        Fact::Resumed if record.run == first.run => fruitless_resumes += 1,
+                        Fact::Replied(_) | Fact::Finished { .. } | Fact::Released { .. } => {
+                            fruitless_resumes = 0
+                        }
+                        _ => {}
+                    }
+                    state.apply_within(record.run, fact.into_owned());
+                }
             }
         }
-        Ok(Loaded { state, setup: setup.into_owned(), conversation, stop })
+        Ok(Loaded { state, setup: setup.into_owned(), conversation, stop, folder, fruitless_resumes })
     }
 }
 

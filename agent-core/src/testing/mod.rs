@@ -4,6 +4,7 @@ mod probe;
 mod recording;
 mod samples;
 mod scripted;
+mod stores;
 
 use std::fmt::Display;
 
@@ -15,6 +16,7 @@ pub(crate) use self::recording::Recording;
 pub use self::recording::{Recorder, Replay};
 pub use self::samples::{Sample, Samples};
 pub use self::scripted::{ScriptedModel, SentRequest};
+pub use self::stores::{StoreReport, check_store};
 use crate::{Catalog, ToolError};
 
 /// Calls a tool from a plain `#[test]`, and gives its whole result as JSON.
@@ -29,6 +31,11 @@ use crate::{Catalog, ToolError};
 /// assert_eq!(call(&tools![add], "add", r#"{"a": 2, "b": 3}"#)?, 5);
 /// # Ok::<(), agent_core::ToolError>(())
 /// ```
+///
+/// # Errors
+///
+/// The same as a [direct call](crate::catalog::Call#errors). No approver and no `#[context]` value is
+/// supplied, so a tool that needs one fails.
 pub fn call(catalog: &Catalog, name: &str, arguments: impl Display) -> Result<Value, ToolError> {
     catalog.call(name, &arguments.to_string()).wait()?.decode().map_err(ToolError::internal)
 }

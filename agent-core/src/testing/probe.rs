@@ -66,8 +66,16 @@ impl Probe {
         Self { values: self.values.with(value), ..self }
     }
 
-    /// Fails if valid arguments make the tool panic, hang or give an internal error, if invalid ones
-    /// are not refused, or if no call succeeded.
+    /// Makes the calls, and counts how they went.
+    ///
+    /// # Errors
+    ///
+    /// A [`ProbeError`] that says which of these happened:
+    ///
+    /// - The catalog has no such tool, or no valid arguments could be made for it.
+    /// - Valid arguments made the tool panic, hang or give an internal error.
+    /// - Invalid arguments were not refused.
+    /// - No call succeeded.
     pub fn run(self) -> Result<ProbeReport, ProbeError> {
         let name = &self.name;
         let samples = Samples::new(&self.catalog, name, self.seed);

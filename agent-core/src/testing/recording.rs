@@ -10,7 +10,7 @@ use serde_json::Value;
 use crate::BoxFuture;
 use crate::arguments::shortened;
 use crate::message::{Content, Message, ToolResult};
-use crate::model::{Declaration, Model, ModelError, Reply, Request, Settings, ToolChoice};
+use crate::model::{Cost, Declaration, Model, ModelError, Reply, Request, Settings, ToolChoice, Usage};
 use crate::provider::IntoModel;
 use crate::version::Version;
 
@@ -26,6 +26,8 @@ pub(crate) struct Recording {
 
 impl Recording {
     fn add(&mut self, request: &Request<'_>, reply: Result<Reply, ModelError>) {
+        // Nobody pays for a replay.
+        let reply = reply.map(|reply| Reply { usage: Usage { cost: None, ..reply.usage }, ..reply });
         let declarations = request.tools.iter().map(|tool| self.position_of(tool)).collect();
         self.version = Version::second_if(!self.declarations.is_empty());
         self.exchanges.push(Exchange { request: Question::of(request), declarations, reply });
@@ -160,6 +162,24 @@ fn without_reference(result: &ToolResult) -> String {
 /// A model that passes requests on to a real one, and keeps the replies. Clones share them.
 ///
 /// The file has prompts and results as they were, so read it before you commit it.
+///
+/// ```
+/// use agent_core::Agent;
+/// use agent_core::testing::{Recorder, Replay};
+///
+/// # let model = agent_core::testing::ScriptedModel::new().text("Oslo.");
+/// # let folder = tempfile::tempdir()?;
+/// # let file = folder.path().join("harbour.json");
+/// // Once, with the real model:
+/// let recorder = Recorder::new(model)?;
+/// let recorded = Agent::builder(recorder.clone()).build()?.run("Name a harbour").wait()?;
+/// recorder.save(&file)?;
+///
+/// // From then on, offline:
+/// let replayed = Agent::builder(Replay::load(&file)?).build()?.run("Name a harbour").wait()?;
+/// assert_eq!(replayed.output, recorded.output);
+/// # Ok::<(), Box<dyn std::error::Error>>(())
+/// ```
 #[derive(Clone)]
 pub struct Recorder {
     model: Arc<dyn Model>,
@@ -168,6 +188,10 @@ pub struct Recorder {
 
 impl Recorder {
     /// Records a model string or any [`Model`].
+    ///
+    /// # Errors
+    ///
+    /// The same as [`IntoModel::into_model`], as for a model string that is unknown or has no key.
     pub fn new(model: impl IntoModel) -> Result<Self, ModelError> {
         let model = model.into_model()?;
         let recording = Recording {
@@ -180,13 +204,16 @@ impl Recorder {
     }
 
     /// Writes what has been recorded so far, for [`Replay::load`].
+    ///
+    /// # Errors
+    ///
+    /// The system's error, with the path, if the file or its folder cannot be written.
     pub fn save(&self, file: impl AsRef<Path>) -> io::Result<()> {
         let file = file.as_ref();
         let text =
             serde_json::to_string_pretty(&*self.recording.lock().unwrap_or_else(PoisonError::into_inner))?
                 + "\n";
-        let written = file.parent().map_or(Ok(()), fs::create_dir_all).and_then(|()| fs::write(file, text));
-        written.map_err(|error| {
+        crate::files::replace(file, &text).map_err(|error| {
             io::Error::new(error.kind(), format!("{} cannot be written: {error}", file.display()))
         })
     }
@@ -203,6 +230,10 @@ impl Model for Recorder {
 
     fn check(&self, tools: &[Declaration], settings: &Settings) -> Result<(), ModelError> {
         self.model.check(tools, settings)
+    }
+
+    fn cost(&self, usage: Usage, settings: &Settings) -> Option<Cost> {
+        self.model.cost(usage, settings)
     }
 
     fn respond<'a>(&'a self, request: Request<'a>) -> BoxFuture<'a, Result<Reply, ModelError>> {
@@ -226,6 +257,11 @@ pub struct Replay {
 
 impl Replay {
     /// Reads a file that [`Recorder::save`] wrote.
+    ///
+    /// # Errors
+    ///
+    /// The system's error, with the path, if the file cannot be read. The kind is `InvalidData` or
+    /// `UnexpectedEof` if it is not a recording that this release can read.
     pub fn load(file: impl AsRef<Path>) -> io::Result<Self> {
         let file = file.as_ref();
         let Recording { model, declarations, exchanges, .. } = Recording::read(file).map_err(|error| {

@@ -66,6 +66,22 @@ impl PendingCall {
 }
 
 /// The host's answer about one call. `true` and `false` convert to it.
+///
+/// ```
+/// use agent_core::{Decision, tool, tools};
+///
+/// /// Refund an amount.
+/// #[tool(confirmation)]
+/// fn refund(euros: u32) -> u32 { euros }
+///
+/// # #[tokio::main] async fn main() -> Result<(), Box<dyn std::error::Error>> {
+/// let refunded = tools![refund]
+///     .call("refund", r#"{"euros": 400}"#)
+///     .approve(|_call| async { Decision::edit(r#"{"euros": 40}"#).by("support") })
+///     .await?;
+/// assert_eq!(refunded.as_str(), "40");
+/// # Ok(()) }
+/// ```
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Decision {
     pub(crate) verdict: Verdict,

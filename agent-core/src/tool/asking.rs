@@ -191,10 +191,18 @@ fn nobody() -> ToolError {
 
 impl ToolContext {
     /// Asks the user for a value, which is checked as arguments are. An answer that does not fit is asked for
-    /// again, twice at most. A denial is `forbidden`, and having nobody to ask is `not_available`.
+    /// again, twice at most.
     ///
     /// The body waits here for the callback or the MCP client, and that time does not count against its
     /// timeout. A saved run is suspended only where [that repeats nothing](Form::before_any_effect).
+    ///
+    /// # Errors
+    ///
+    /// - `Forbidden` if the user declines, or the request expires.
+    /// - `NotAvailable` if there is nobody to ask, or the callback defers.
+    /// - `Failed` after three answers that do not fit, or once the call has asked 100 times.
+    /// - `Cancelled` if the call is given up while it waits.
+    /// - `Internal` if `T`, or the form's own schema, cannot be enforced.
     pub async fn ask<T: DeserializeOwned + JsonSchema>(&self, form: impl Into<Form>) -> Result<T, ToolError> {
         let mut form = form.into();
         let asking = self.asking.as_ref().ok_or_else(nobody)?;

@@ -19,6 +19,22 @@ const SHORTEST_SLEEP: Duration = Duration::from_millis(50);
 
 /// The call that a tool is serving. Take it as a `&ToolContext` parameter, which the model never
 /// sees. `ToolContext::default()` suits calling the function yourself.
+///
+/// ```
+/// use agent_core::{ToolContext, tool, tools};
+///
+/// /// Say who is calling.
+/// #[tool(read_only)]
+/// fn whoami(ctx: &ToolContext) -> String {
+///     ctx.progress("Looking the caller up");
+///     ctx.owner().unwrap_or("nobody").to_owned()
+/// }
+///
+/// # #[tokio::main] async fn main() -> Result<(), Box<dyn std::error::Error>> {
+/// assert_eq!(tools![whoami].call("whoami", "{}").owned_by("ada").await?.as_str(), "ada");
+/// assert_eq!(whoami(&ToolContext::default()), "nobody");
+/// # Ok(()) }
+/// ```
 pub struct ToolContext {
     pub(crate) scope: Option<Arc<Scope>>,
     pub(crate) call_id: Option<Arc<str>>,
@@ -155,8 +171,14 @@ impl ToolContext {
         }
     }
 
-    /// A private folder for the files of this run, shared by all its tools. It outlives a suspension,
-    /// and is removed when the run ends or is deleted. `None` for a direct call.
+    /// A private folder for the files of this run, shared by all its tools. It outlives a suspension, and is
+    /// removed when the run ends or is deleted. `None` for a direct call.
+    ///
+    /// # Errors
+    ///
+    /// The system's error if the folder cannot be made. It is also an error if a saved run made its folder on
+    /// another machine, or has lost it. A tool that returns that error tells the model so, as
+    /// `not_available`.
     pub fn run_folder(&self) -> std::io::Result<Option<std::path::PathBuf>> {
         self.scope().folder.as_ref().map(|folder| folder.make()).transpose()
     }

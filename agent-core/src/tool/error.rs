@@ -106,9 +106,18 @@ impl ToolError {
 
     /// Hides `source` from the model, which gets only the reference. Suits `map_err`.
     pub fn internal(source: impl Into<Source>) -> Self {
+        let source = source.into();
+        if let Some(for_the_model) = Self::within_io_error(&*source) {
+            return for_the_model;
+        }
         let mut error = Self::hidden(source);
         error.0.foreign = true;
         error
+    }
+
+    /// An `io::Error` leaves what it wraps out of its chain of sources.
+    pub(crate) fn within_io_error(error: &(dyn Error + 'static)) -> Option<Self> {
+        error.downcast_ref::<std::io::Error>()?.get_ref()?.downcast_ref().cloned()
     }
 
     /// An internal error that not even `show_errors` publishes.

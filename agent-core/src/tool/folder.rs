@@ -2,8 +2,10 @@
 
 use std::path::{Path, PathBuf};
 use std::sync::atomic::{AtomicBool, Ordering};
+use std::sync::{Arc, Mutex, PoisonError};
 use std::{fs, io};
 
+use super::{Cancel, ToolError};
 use crate::id::Id;
 
 /// Made when a tool first asks for it, and removed when the run and its last call have let it go.
@@ -14,12 +16,52 @@ pub(crate) struct RunFolder {
     /// Spares the runs that never ask a visit to the file system.
     may_exist: AtomicBool,
     is_kept: AtomicBool,
+    mark: Option<Arc<FolderMark>>,
+}
+
+/// Tells the folder that has a saved run's files from one of the same name on another machine. It is in the
+/// run's log, and in a file beside the folder.
+#[derive(Debug)]
+pub(crate) struct FolderMark {
+    pub(crate) id: Id,
+    /// Thrown once the folder is known to be here.
+    pub(crate) made: Cancel,
+    /// An earlier driver made the folder, so it must not be made again.
+    is_recorded: bool,
+    making: Mutex<()>,
 }
 
 impl RunFolder {
     /// Inside `parent`, or else in the temporary directory.
     pub(crate) fn new(run: Id, parent: Option<&Path>) -> Self {
-        Self { run, parent: parent.map(Path::to_owned), may_exist: false.into(), is_kept: false.into() }
+        let parent = parent.map(Path::to_owned);
+        Self { run, parent, may_exist: false.into(), is_kept: false.into(), mark: None }
+    }
+
+    /// The folder of a saved run, which is kept. `recorded` is the mark in its log, if that has one.
+    pub(crate) fn saved(run: Id, parent: Option<&Path>, recorded: Option<Id>) -> (Self, Arc<FolderMark>) {
+        let mark = Arc::new(FolderMark {
+            id: recorded.unwrap_or_else(Id::random),
+            made: Cancel::new(),
+            is_recorded: recorded.is_some(),
+            making: Mutex::default(),
+        });
+        let mut folder = Self::new(run, parent);
+        folder.mark = Some(mark.clone());
+        folder.keep(true);
+        (folder, mark)
+    }
+
+    pub(crate) fn has_mark(&self, mark: Id) -> bool {
+        let path = self.path();
+        path.is_dir() && fs::read_to_string(mark_file(&path)).is_ok_and(|found| found == mark.to_string())
+    }
+
+    pub(crate) fn put_mark(&self, mark: Id) -> io::Result<()> {
+        let file = mark_file(&self.path());
+        // Others can write to the temporary directory, so a link that is already there is not followed.
+        let _ = fs::remove_file(&file);
+        io::Write::write_all(&mut fs::File::create_new(file)?, mark.to_string().as_bytes())
     }
 
     /// For a saved run, whose folder an earlier process may have made and a later one may need.
@@ -31,14 +73,27 @@ impl RunFolder {
     pub(super) fn make(&self) -> io::Result<PathBuf> {
         self.may_exist.store(true, Ordering::Relaxed);
         let path = self.path();
-        private_folder(&path).map(|()| path)
+        let Some(mark) = self.mark.as_ref().filter(|mark| !mark.made.is_cancelled()) else {
+            return private_folder(&path).map(|()| path);
+        };
+        let _making = mark.making.lock().unwrap_or_else(PoisonError::into_inner);
+        if !mark.is_recorded {
+            private_folder(&path)?;
+            self.put_mark(mark.id)?;
+        } else if !self.has_mark(mark.id) {
+            let message = "The files of this run are not on this machine: its workspace folder is on another \
+                replica, or has been removed.";
+            return Err(io::Error::other(ToolError::not_available(message).with_retryable(false)));
+        }
+        mark.made.cancel();
+        Ok(path)
     }
 
     pub(crate) fn remove(&self) -> io::Result<()> {
         remove(&self.path())
     }
 
-    fn path(&self) -> PathBuf {
+    pub(crate) fn path(&self) -> PathBuf {
         self.parent.clone().unwrap_or_else(std::env::temp_dir).join(format!("agent-run-{}", self.run))
     }
 }
@@ -70,7 +125,12 @@ impl Drop for Removal {
     }
 }
 
+fn mark_file(folder: &Path) -> PathBuf {
+    folder.with_extension("mark")
+}
+
 fn remove(path: &Path) -> io::Result<()> {
+    let _ = fs::remove_file(mark_file(path));
     match fs::remove_dir_all(path) {
         Err(error) if error.kind() != io::ErrorKind::NotFound => Err(error),
         _ => Ok(()),

@@ -33,9 +33,7 @@ pub(crate) use self::context::Stage;
 pub use self::context::{Progress, ToolContext};
 pub use self::dynamic::DynamicTool;
 pub use self::error::{ToolError, ToolErrorKind};
-pub(crate) use self::folder::RunFolder;
-#[cfg(feature = "sqlite")]
-pub(crate) use self::folder::private_folder;
+pub(crate) use self::folder::{FolderMark, RunFolder, private_folder};
 pub use self::form::Form;
 use self::gate::Gate;
 pub use self::order::Order;
@@ -94,6 +92,11 @@ pub trait Tool: Send + Sync + 'static {
     fn spec(&self) -> ToolSpec;
 
     /// Does the work. The future is dropped if the call times out or is cancelled.
+    ///
+    /// # Errors
+    ///
+    /// Return the [`ToolError`] that the model is to read, such as [`ToolError::not_found`]. Wrap any other
+    /// error in [`ToolError::internal`], which hides its text from the model.
     fn call<'a>(
         &'a self,
         arguments: Arguments<'a>,
@@ -101,10 +104,14 @@ pub trait Tool: Send + Sync + 'static {
     ) -> BoxFuture<'a, Result<ToolOutput, ToolError>>;
 
     /// Looks at a call before a person is asked about it, and says whether they need to be. Only
-    /// called when the spec has a [`Confirmation`] or a hook asks. An error refuses the call.
+    /// called when the spec has a [`Confirmation`] or a hook asks.
     ///
     /// By default a person is needed, unless the tool is [`calling`](ToolSpec::calling) one with its own
     /// name and schema. That tool then reviews the call.
+    ///
+    /// # Errors
+    ///
+    /// An error refuses the call before anyone is asked, and the model reads it.
     fn review<'a>(
         &'a self,
         _arguments: Arguments<'a>,
@@ -117,6 +124,11 @@ pub trait Tool: Send + Sync + 'static {
     /// The description for a caller who may not be offered all the tools that this one is
     /// [`calling`](ToolSpec::calling), or all their choices. A tool whose description names them writes it again here, from
     /// [`ToolContext::offered`]. `None` keeps the spec's.
+    ///
+    /// # Errors
+    ///
+    /// An error fails whatever asked for the list of tools, such as
+    /// [`Catalog::offered_to`](crate::Catalog::offered_to). The default never fails.
     fn describe<'a>(&'a self, _ctx: &'a ToolContext) -> BoxFuture<'a, Result<Option<String>, ToolError>> {
         Box::pin(async { Ok(None) })
     }
@@ -192,12 +204,21 @@ impl<T: Tool + ?Sized> Tool for Box<T> {
 pub struct Arguments<'a>(pub(crate) &'a Input<'a>);
 
 impl<'a> Arguments<'a> {
-    /// Decodes them. If `T` refuses what the schema allowed, the error names the path.
+    /// Decodes them.
+    ///
+    /// # Errors
+    ///
+    /// `InvalidInput` if the arguments break the schema, or if `T` refuses what the schema allowed. The
+    /// message names the path.
     pub fn decode<T: DeserializeOwned>(self) -> Result<T, ToolError> {
         Ok(self.0.decode()?)
     }
 
     /// Their JSON text, after coercion.
+    ///
+    /// # Errors
+    ///
+    /// `InvalidInput` if the arguments break the schema.
     pub fn json(self) -> Result<Cow<'a, str>, ToolError> {
         Ok(self.0.checked_text()?)
     }

@@ -21,6 +21,22 @@ const DEFAULT_MAX_RESULT: usize = 64 << 10;
 /// A tool's name, description, schemas, effect and limits. The catalog enforces all of it.
 ///
 /// A spec only declares. A copy shares no counters with the tool that it came from.
+///
+/// ```
+/// use std::time::Duration;
+///
+/// use agent_core::tool::ToolSpec;
+/// use serde_json::json;
+///
+/// let schema = json!({"properties": {"port": {"type": "string"}}, "required": ["port"]});
+/// let spec = ToolSpec::new("tide", "Read the tide at a port.", schema)
+///     .read_only()
+///     .with_timeout(Duration::from_secs(5));
+///
+/// // A read-only tool is safe to repeat, so its retryable failures are tried again.
+/// assert!(spec.is_idempotent());
+/// assert_eq!(spec.retries(), 2);
+/// ```
 #[derive(Clone, Debug)]
 pub struct ToolSpec {
     pub(crate) name: String,

@@ -108,6 +108,7 @@ impl<T: ?Sized> Clone for Handle<T> {
     }
 }
 
+#[expect(clippy::missing_errors_doc, reason = "only expansions call these")]
 impl<T: ?Sized> Handle<T> {
     /// The `Shared`, if there is one.
     pub(crate) fn shared(&self) -> Option<Opaque>

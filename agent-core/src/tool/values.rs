@@ -6,6 +6,22 @@ use std::sync::Arc;
 
 /// Trusted values, one of each type, for code that gathers them before it has a run or a call to
 /// give them to. They are never shown to a model, logged or saved.
+///
+/// ```
+/// use agent_core::tool::Values;
+/// use agent_core::{tool, tools};
+///
+/// struct Tenant(u32);
+///
+/// /// Say which tenant is calling.
+/// #[tool(read_only)]
+/// fn tenant_id(#[context] tenant: &Tenant) -> u32 { tenant.0 }
+///
+/// # #[tokio::main] async fn main() -> Result<(), Box<dyn std::error::Error>> {
+/// let values = Values::new().owned_by("ada").with(Tenant(7));
+/// assert_eq!(tools![tenant_id].call("tenant_id", "{}").with_values(&values).await?.as_str(), "7");
+/// # Ok(()) }
+/// ```
 #[derive(Clone, Default)]
 pub struct Values(Vec<(TypeId, Arc<dyn Any + Send + Sync>)>);
 

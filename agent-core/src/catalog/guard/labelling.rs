@@ -9,6 +9,10 @@ impl Catalog {
     /// The same tools, guarded against instructions in what they fetch, as `tools![guarded; ..]` makes them.
     /// Once a run has read an untrusted result, a call that acts waits for a person unless the user typed its
     /// targets. That covers all the run's tools, and every catalog that is made of this one.
+    ///
+    /// # Errors
+    ///
+    /// This does not fail at present.
     pub fn guarded(&self) -> Result<Self, CatalogError> {
         Ok(self.with_guard(true))
     }
@@ -19,21 +23,38 @@ impl Catalog {
     }
 
     /// The same tools, with [trusted output](ToolSpec::trusted_output) where `is_it` is true.
+    ///
+    /// # Errors
+    ///
+    /// This does not fail at present.
     pub fn trusted_output(&self, mut is_it: impl FnMut(&ToolSpec) -> bool) -> Result<Self, CatalogError> {
         Ok(self.edited(&mut is_it, |entry| entry.spec.safeguards.trusted_output = true))
     }
 
     /// The same tools, with [private output](ToolSpec::private_output) where `is_it` is true.
+    ///
+    /// # Errors
+    ///
+    /// This does not fail at present.
     pub fn private_output(&self, mut is_it: impl FnMut(&ToolSpec) -> bool) -> Result<Self, CatalogError> {
         Ok(self.edited(&mut is_it, |entry| entry.spec.safeguards.private_output = true))
     }
 
     /// The same tools, of which those [publish](ToolSpec::publishes) for which `is_it` is true.
+    ///
+    /// # Errors
+    ///
+    /// This does not fail at present.
     pub fn publishes(&self, mut is_it: impl FnMut(&ToolSpec) -> bool) -> Result<Self, CatalogError> {
         Ok(self.edited(&mut is_it, |entry| entry.spec.safeguards.publishes = true))
     }
 
     /// The same tools, with `parameter` a [target](ToolSpec::with_target) of the one called `tool`.
+    ///
+    /// # Errors
+    ///
+    /// [`CatalogError::Spec`] if there is no such tool or parameter, or if the parameter is not a string, a
+    /// number or a list of those.
     pub fn with_target(&self, tool: &str, parameter: &str) -> Result<Self, CatalogError> {
         let refuse = |reason| CatalogError::Spec { tool: tool.to_owned(), reason };
         let entry = self.entry(tool).ok_or_else(|| refuse("it is not in this catalog".into()))?;

@@ -58,7 +58,12 @@ impl Dialect {
         }
     }
 
-    /// Each declaration as it goes on this wire. The error names a tool that cannot be sent.
+    /// Each declaration as it goes on this wire.
+    ///
+    /// # Errors
+    ///
+    /// `Configuration` if the dialect cannot express a tool's schema, or if two tools would be sent under one
+    /// name. The message names the tool.
     pub fn declare(self, tools: &[Declaration]) -> Result<Vec<Value>, ModelError> {
         self.check_names(tools)?;
         let wires = self.wires(tools, matches!(self, Self::OpenAiStrict | Self::Anthropic))?;

@@ -9,7 +9,7 @@ use crate::message::Media;
 use crate::model::dialect::{Wire, names};
 use crate::model::{Declaration, ModelError, Request, ToolChoice};
 use crate::provider::claude::cache_mark;
-use crate::provider::wire::{Base64, Json, Piece, Turns, is_image_or_pdf, wire_arguments, write_tools};
+use crate::provider::wire::{Base64, Json, Piece, Style, is_image_or_pdf, wire_arguments, write_tools};
 
 impl Anthropic {
     pub(super) fn write_body(
@@ -19,7 +19,9 @@ impl Anthropic {
         body: &mut Json,
     ) -> Result<(), ModelError> {
         let settings = request.settings;
-        let turns = Turns::new(request.messages, API, is_image_or_pdf)?;
+        let renamed = request.tools.iter().zip(tools).filter(|(_, wire)| !wire.renamed.is_empty());
+        let renamed: Vec<_> = renamed.map(|(tool, wire)| (tool.name(), &wire.renamed)).collect();
+        let style = Style { api: API, takes: is_image_or_pdf, context: renamed };
         let mark = cache_mark(settings, "ephemeral");
         match self.on_vertex {
             Some(_) => body.field("anthropic_version", "vertex-2023-10-16"),
@@ -36,15 +38,15 @@ impl Anthropic {
             (system, _) => _ = body.optional("system", system),
         }
         body.key("messages").array(|messages| {
-            for (is_model, pieces) in turns.iter() {
+            messages.history(request, style, |messages, is_model, pieces| {
                 messages.object(|message| {
                     message.field("role", if is_model { "assistant" } else { "user" }).key("content");
                     message.array(|blocks| {
                         pieces.iter().for_each(|piece| write_block(blocks, piece, request.tools, tools))
                     });
                 });
-            }
-        });
+            })
+        })?;
         if write_tools(body, tools, settings, hosted)? {
             body.optional("tool_choice", self.tool_choice(request));
         }

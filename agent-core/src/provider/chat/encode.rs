@@ -5,13 +5,13 @@ use std::borrow::Cow;
 use serde_json::{Value, json};
 
 use super::{Chat, Server};
-use crate::message::Media;
+use crate::message::{Media, Message, Part};
 use crate::model::dialect::{Wire, names};
 use crate::model::{ModelError, Request, Settings};
 use crate::provider::cures::{Cure, Cures};
 use crate::provider::openai::{effort, joined_text, write_tool_choice};
 use crate::provider::wire::{
-    DataUrl, Json, NOTED, Piece, Turns, arguments_object, attachment_heading, is_image_or_pdf,
+    DataUrl, Json, NOTED, Piece, Style, arguments_object, attachment_heading, is_for, is_image_or_pdf,
 };
 
 const MAX_CALL_ID: usize = 40;
@@ -24,22 +24,23 @@ impl Chat {
         cures: Cures,
         body: &mut Json,
     ) -> Result<(), ModelError> {
-        let turns = Turns::new(request.messages, &self.native_api, is_image_or_pdf)?;
         // A model that has this field in one turn may want it in all, also where it did not think.
-        let all_reason = cures.has(Cure::ReasoningInEveryTurn)
-            || turns.iter().flat_map(|(_, pieces)| pieces).filter_map(Piece::native).any(has_reasoning);
+        let all_reason =
+            cures.has(Cure::ReasoningInEveryTurn) || request.messages.iter().any(|it| self.has_reasoned(it));
+        let style =
+            Style { api: &self.native_api, takes: is_image_or_pdf, context: (self.server, all_reason) };
         body.field("model", &self.model).key("messages").array(|messages| {
             if let Some(system) = request.system_prompt() {
                 write_plain(messages, "system", system);
             }
-            for (is_model, pieces) in turns.iter() {
+            messages.history(request, style, |messages, is_model, pieces| {
                 if is_model {
                     self.write_assistant(messages, pieces, all_reason)
                 } else {
                     self.write_user(messages, pieces)
                 }
-            }
-        });
+            })
+        })?;
         if !tools.is_empty() {
             body.key("tools").array(|list| tools.iter().for_each(|tool| _ = list.raw(&tool.json)));
             write_tool_choice(body, request, |name| json!({"type": "function", "function": {"name": name}}));
@@ -53,6 +54,11 @@ impl Chat {
         }
         self.write_settings(request.settings, cures, body);
         Ok(())
+    }
+
+    fn has_reasoned(&self, message: &Message) -> bool {
+        let Message::Assistant(parts) = message else { return false };
+        parts.iter().any(|part| matches!(part, Part::Native(it) if is_for(it, &self.native_api) && has_reasoning(&it.data)))
     }
 
     fn write_settings(&self, settings: &Settings, cures: Cures, body: &mut Json) {

@@ -18,7 +18,7 @@ pub(super) struct Chat {
 }
 
 /// The servers that need a request of their own.
-#[derive(Clone, Copy, PartialEq)]
+#[derive(Clone, Copy, PartialEq, Hash)]
 enum Server {
     OpenAi,
     Mistral,
@@ -86,7 +86,7 @@ impl Api for Chat {
 // These depend on the host's name, which a loopback server cannot have.
 #[cfg(test)]
 mod tests {
-    use serde_json::{Map, Value};
+    use serde_json::Value;
 
     use super::*;
     use crate::message::{Message, Part, ToolCall, ToolResult};
@@ -111,7 +111,7 @@ mod tests {
         let settings = Settings::new().seed(1).max_tokens(2);
         let request = Request { deltas: Some(&Deaf), ..Request::new(&messages, &settings) };
         let write = |body: &mut Json| Chat::new("m", host).encode(&request, &[], Cures::default(), body);
-        serde_json::from_slice(&Json::body(0, &Map::new(), write).unwrap()).unwrap()
+        serde_json::from_slice(&Json::body(0, &request, write).unwrap()).unwrap()
     }
 
     #[test]

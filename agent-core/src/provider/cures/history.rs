@@ -25,6 +25,13 @@ fn media_in(message: &Message) -> impl Iterator<Item = &Media> {
     attached.chain(message.results().iter().flat_map(|result| &result.media))
 }
 
+fn has_media(message: &Message) -> bool {
+    match message {
+        Message::User(contents) => contents.iter().any(|content| matches!(content, Content::Media(_))),
+        other => other.results().iter().any(|result| !result.media.is_empty()),
+    }
+}
+
 /// How many messages come before a prompt that is still to be answered. What that prompt has
 /// attached is what the host asks about, so a refusal of it is an error.
 fn before_prompt(messages: &[Message]) -> usize {
@@ -58,6 +65,9 @@ pub(super) fn mend<'a>(
     refused: &HashSet<u64>,
 ) -> Cow<'a, [Message]> {
     let mut mended = Cow::Borrowed(messages);
+    if refused.is_empty() && !messages.iter().any(has_media) {
+        return mended;
+    }
     let limits =
         limits.for_images(messages.iter().flat_map(media_in).filter(|media| media.is_image()).count());
     let is_stale =

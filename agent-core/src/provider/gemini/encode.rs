@@ -9,7 +9,7 @@ use super::{API, Gemini, hosted};
 use crate::message::{Media, ToolResult};
 use crate::model::dialect::{Wire, names};
 use crate::model::{ModelError, Reasoning, Request, Settings, ToolChoice};
-use crate::provider::wire::{Base64, Effort, Json, Piece, Turns, arguments_object, attachment_heading};
+use crate::provider::wire::{Base64, Effort, Json, Piece, Style, arguments_object, attachment_heading};
 
 /// What Google says to send for a call that its model did not make, and so did not sign.
 const FOREIGN_SIGNATURE: &str = "skip_thought_signature_validator";
@@ -22,16 +22,16 @@ impl Gemini {
         body: &mut Json,
     ) -> Result<(), ModelError> {
         let settings = request.settings;
-        let turns = Turns::new(request.messages, API, takes)?;
+        let style = Style { api: API, takes, context: self.is_third_or_later() };
         if let Some(system) = request.system_prompt() {
             body.key("systemInstruction")
                 .object(|content| content.key("parts").array(|parts| write_text(parts, system, None)));
         }
         body.key("contents").array(|contents| {
-            for (is_model, pieces) in turns.iter() {
+            contents.history(request, style, |contents, is_model, pieces| {
                 if is_model { self.write_model(contents, pieces) } else { write_user(contents, pieces) }
-            }
-        });
+            })
+        })?;
         let hosted: Vec<_> = settings.hosted_tools.iter().map(hosted).collect::<Result<_, _>>()?;
         if !tools.is_empty() || !hosted.is_empty() {
             body.key("tools").array(|list| {

@@ -17,6 +17,21 @@ use crate::provider::registry::ModelString;
 use crate::provider::vertex::Vertex;
 
 /// Makes an [`HttpModel`]. What is not set here comes from the provider's environment variables.
+///
+/// ```no_run
+/// use std::time::Duration;
+///
+/// use agent_core::Agent;
+/// use agent_core::provider::HttpModel;
+///
+/// let model = HttpModel::builder("openai-chat/my-model")
+///     .base_url("https://gateway.example.com/v1")
+///     .api_key(std::env::var("GATEWAY_KEY")?)
+///     .response_timeout(Duration::from_secs(120))
+///     .build()?;
+/// let agent = Agent::builder(model).build()?;
+/// # Ok::<(), Box<dyn std::error::Error>>(())
+/// ```
 #[derive(Clone)]
 #[must_use]
 pub struct HttpModelBuilder {
@@ -155,6 +170,14 @@ impl HttpModelBuilder {
     }
 
     /// Makes the model. Nothing is contacted.
+    ///
+    /// # Errors
+    ///
+    /// - [`ModelErrorKind::Configuration`] if the model string is unknown, is `local`, or needs a cargo
+    ///   feature that is off. Also if the base URL, the proxy or a setting for Vertex AI is not valid, or the
+    ///   HTTP client cannot be set up.
+    /// - [`ModelErrorKind::Authentication`] if the provider needs a key or a token and has none, or the key
+    ///   has a control character in it.
     pub fn build(self) -> Result<HttpModel, ModelError> {
         let parsed = ModelString::parse(&self.model)?;
         let service = match SERVICES.iter().find(|service| service.prefix == parsed.prefix) {

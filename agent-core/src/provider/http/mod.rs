@@ -5,6 +5,8 @@ mod asking;
 mod aws;
 mod builder;
 mod credentials;
+#[cfg(feature = "cost")]
+mod prices;
 mod receive;
 mod report;
 mod retry;
@@ -103,6 +105,11 @@ impl Model for HttpModel {
         self.api.dialect().check_names(tools)?;
         self.api.dialect().wires(tools, self.is_strict(settings))?;
         self.api.check(tools, settings)
+    }
+
+    #[cfg(feature = "cost")]
+    fn cost(&self, usage: crate::model::Usage, settings: &Settings) -> Option<crate::model::Cost> {
+        self.list_price(usage, settings)
     }
 
     fn respond<'a>(&'a self, request: Request<'a>) -> BoxFuture<'a, Result<Reply, ModelError>> {

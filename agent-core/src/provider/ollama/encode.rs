@@ -8,7 +8,7 @@ use crate::model::dialect::{Wire, names};
 use crate::model::{ModelError, Reasoning, Request, ToolChoice};
 use crate::provider::openai::joined_text;
 use crate::provider::wire::{
-    Base64, Effort, Json, Piece, Turns, arguments_object, attachment_heading, is_common_image,
+    Base64, Effort, Json, Piece, Style, arguments_object, attachment_heading, is_common_image,
 };
 
 impl Ollama {
@@ -19,15 +19,15 @@ impl Ollama {
         body: &mut Json,
     ) -> Result<(), ModelError> {
         let settings = request.settings;
-        let turns = Turns::new(request.messages, API, is_common_image)?;
+        let style = Style { api: API, takes: is_common_image, context: () };
         body.field("model", &self.model).key("messages").array(|messages| {
             if let Some(system) = request.system_prompt() {
                 write_message(messages, "system", system, &[]);
             }
-            for (is_model, pieces) in turns.iter() {
+            messages.history(request, style, |messages, is_model, pieces| {
                 if is_model { write_assistant(messages, pieces) } else { write_user(messages, pieces) }
-            }
-        });
+            })
+        })?;
         // Ollama has no way to declare tools and forbid them.
         if !tools.is_empty() && *request.tool_choice != ToolChoice::None {
             body.key("tools").array(|list| tools.iter().for_each(|tool| _ = list.raw(&tool.json)));

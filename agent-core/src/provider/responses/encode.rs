@@ -10,7 +10,7 @@ use crate::model::dialect::{Wire, names};
 use crate::model::{ModelError, Request};
 use crate::provider::cures::Cures;
 use crate::provider::openai::{effort, write_tool_choice};
-use crate::provider::wire::{DataUrl, Json, Piece, Turns, arguments_object, is_image_or_pdf, write_tools};
+use crate::provider::wire::{DataUrl, Json, Piece, Style, arguments_object, is_image_or_pdf, write_tools};
 
 impl Responses {
     pub(super) fn write_body(
@@ -21,17 +21,17 @@ impl Responses {
         body: &mut Json,
     ) -> Result<(), ModelError> {
         let settings = request.settings;
-        let turns = Turns::new(request.messages, &self.native_api, is_image_or_pdf)?;
+        let style = Style { api: &self.native_api, takes: is_image_or_pdf, context: () };
         body.field("model", &self.model).optional("instructions", request.system_prompt());
         body.key("input").array(|items| {
-            for (is_model, pieces) in turns.iter() {
+            items.history(request, style, |items, is_model, pieces| {
                 if is_model {
                     pieces.iter().for_each(|piece| write_output(items, piece))
                 } else {
                     write_user(items, pieces)
                 }
-            }
-        });
+            })
+        })?;
         if write_tools(body, tools, settings, hosted)? {
             write_tool_choice(body, request, |name| json!({"type": "function", "name": name}));
         }

@@ -180,7 +180,7 @@ pub(crate) fn attachment_heading(result: &ToolResult) -> String {
 }
 
 /// Saved conversations have items of the Responses API that do not say which host they are from.
-fn is_for(native: &Native, api: &str) -> bool {
+pub(crate) fn is_for(native: &Native, api: &str) -> bool {
     native.api == api || native.api == "openai" && api.starts_with("openai@")
 }
 

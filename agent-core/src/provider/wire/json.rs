@@ -2,35 +2,43 @@
 
 use std::collections::BTreeMap;
 
+use bytes::Bytes;
 use serde::Serialize;
 use serde_json::value::{RawValue, to_raw_value};
 use serde_json::{Map, Value};
 
-use crate::model::ModelError;
+use super::resending::Settled;
+use crate::model::{ModelError, Request};
 
 /// JSON text being written. Commas are put in where they belong.
-pub(crate) struct Json(Vec<u8>);
+pub(crate) struct Json {
+    bytes: Vec<u8>,
+    pub(super) settled: Option<Settled>,
+}
 
 impl Json {
-    /// An object with the fields that `write` gives it, and `extra` merged over them.
+    /// An object with the fields that `write` gives it, and the request's extra ones merged over them.
     pub(crate) fn body(
         capacity: usize,
-        extra: &Map<String, Value>,
+        request: &Request<'_>,
         write: impl FnOnce(&mut Self) -> Result<(), ModelError>,
-    ) -> Result<Vec<u8>, ModelError> {
-        let mut json = Self(Vec::with_capacity(capacity));
+    ) -> Result<Bytes, ModelError> {
+        let mut json = Self { bytes: Vec::with_capacity(capacity), settled: None };
         json.object(write)?;
+        let body = Bytes::from(json.bytes);
+        json.settled.into_iter().for_each(|settled| settled.keep(&body, request));
+        let extra = &request.settings.extras.body;
         if extra.is_empty() {
-            return Ok(json.0);
+            return Ok(body);
         }
-        json.merged(extra).map_err(|error| {
+        Self::merged(&body, extra).map(Bytes::from).map_err(|error| {
             ModelError::configuration(format!("the extra body fields cannot be merged: {error}"))
         })
     }
 
     /// Only the fields that change are parsed, so the history stays text.
-    fn merged(&self, extra: &Map<String, Value>) -> serde_json::Result<Vec<u8>> {
-        let mut fields: BTreeMap<&str, &RawValue> = serde_json::from_slice(&self.0)?;
+    fn merged(body: &[u8], extra: &Map<String, Value>) -> serde_json::Result<Vec<u8>> {
+        let mut fields: BTreeMap<&str, &RawValue> = serde_json::from_slice(body)?;
         let mut changed = Vec::new();
         for (name, patch) in extra {
             let own = fields.remove(name.as_str()).map_or("null", RawValue::get);
@@ -45,10 +53,10 @@ impl Json {
     }
 
     fn separate(&mut self) -> &mut Vec<u8> {
-        if !matches!(self.0.last(), None | Some(b'{' | b'[' | b':')) {
-            self.0.push(b',');
+        if !matches!(self.bytes.last(), None | Some(b'{' | b'[' | b':')) {
+            self.bytes.push(b',');
         }
-        &mut self.0
+        &mut self.bytes
     }
 
     /// Starts a field. Its name is a literal of ours, so it needs no escaping.
@@ -72,6 +80,15 @@ impl Json {
         self
     }
 
+    /// Writes values that have their commas between them.
+    pub(super) fn values(&mut self, json: &[u8]) {
+        self.separate().extend_from_slice(json);
+    }
+
+    pub(super) fn len(&self) -> usize {
+        self.bytes.len()
+    }
+
     pub(crate) fn field(&mut self, name: &'static str, value: impl Serialize) -> &mut Self {
         self.key(name).value(value)
     }
@@ -86,7 +103,7 @@ impl Json {
     /// Writes each field of `object`, if there is one.
     pub(crate) fn fields(&mut self, object: Option<&Value>) -> &mut Self {
         for (name, value) in object.and_then(Value::as_object).into_iter().flatten() {
-            self.value(name).0.push(b':');
+            self.value(name).bytes.push(b':');
             self.value(value);
         }
         self
@@ -103,7 +120,7 @@ impl Json {
     fn enclose<R>(&mut self, [open, close]: [u8; 2], write: impl FnOnce(&mut Self) -> R) -> R {
         self.separate().push(open);
         let outcome = write(self);
-        self.0.push(close);
+        self.bytes.push(close);
         outcome
     }
 }

@@ -7,19 +7,21 @@ mod media;
 mod options;
 mod reading;
 mod renaming;
+mod resending;
 mod sse;
 
 pub(super) use self::failure::{
     Failure, MAX_ERROR_BYTES, bad_response, cut_off, odd_stream, refusal, unknown_ending,
 };
 pub(super) use self::history::{
-    NOTED, Note, Piece, Turns, arguments_object, attachment_heading, is_reasoning, unshown,
+    NOTED, Note, Piece, Turns, arguments_object, attachment_heading, is_for, is_reasoning, unshown,
 };
 pub(super) use self::json::Json;
 pub(super) use self::media::{Base64, DataUrl, is_common_image, is_image_or_pdf};
 pub(super) use self::options::{Effort, cannot_host, is_azure, path_segment, write_tools};
 pub(super) use self::reading::{Nesting, Raw, parse, parse_text};
 pub(super) use self::renaming::{restore_names, wire_arguments};
+pub(super) use self::resending::Style;
 pub(super) use self::sse::ServerEvents;
 
 /// Cuts a stream of bytes into events.

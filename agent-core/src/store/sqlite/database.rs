@@ -1,6 +1,6 @@
 //! The reads and writes of the file.
 
-use std::collections::HashSet;
+use std::collections::{HashMap, HashSet};
 use std::time::{Duration, SystemTime};
 
 use rusqlite::{Connection, ErrorCode, OptionalExtension, TransactionBehavior};
@@ -8,12 +8,15 @@ use rusqlite::{Connection, ErrorCode, OptionalExtension, TransactionBehavior};
 use super::presence::Presence;
 use crate::id::digest;
 use crate::store::{LogSummary, StoreError, StoreErrorKind};
+use crate::tool::Cancel;
 
 pub(super) struct Database {
     pub(super) connection: Connection,
     presence: Presence,
     /// The tokens of this store's locks that were given back, but whose rows could not be removed.
     stale: HashSet<String>,
+    /// What to throw when one of this store's locks is signalled, by its token.
+    signals: HashMap<String, Cancel>,
 }
 
 pub(super) struct Write {
@@ -21,11 +24,17 @@ pub(super) struct Write {
     /// Tells one taking of a lock from the next.
     pub(super) token: String,
     pub(super) action: Action,
+    /// What the log's time is to become, if it is to change.
+    pub(super) due: Option<Option<SystemTime>>,
 }
 
 pub(super) enum Action {
-    Lock,
-    Append(String),
+    /// With what to throw when the lock is signalled.
+    Lock(Cancel),
+    /// With the time of the records, unless that is now.
+    Append(Vec<String>, Option<SystemTime>),
+    /// Of whoever has the lock, so it takes no token.
+    Signal,
     Unlock,
     /// An unlock that nobody waits for, and that has been [announced](Presence::has_left) meanwhile.
     Leave,
@@ -33,7 +42,7 @@ pub(super) enum Action {
 
 impl Database {
     pub(super) fn new(connection: Connection, presence: Presence) -> Self {
-        Self { connection, presence, stale: HashSet::new() }
+        Self { connection, presence, stale: HashSet::new(), signals: HashMap::new() }
     }
 
     /// Gives the outcome of each, which is false if its lock is someone else's.
@@ -50,10 +59,29 @@ impl Database {
             match (action, outcome) {
                 (Action::Leave, Ok(_)) => self.presence.forget(token),
                 (Action::Leave | Action::Unlock, Err(_)) => drop(self.stale.insert(token.clone())),
+                (Action::Lock(signal), Ok(true)) => drop(self.signals.insert(token.clone(), signal.clone())),
                 _ => {}
             }
+            if matches!(action, Action::Leave | Action::Unlock) {
+                self.signals.remove(token);
+            }
+        }
+        if writes.iter().any(|write| matches!(write.action, Action::Signal)) {
+            self.pass_signals_on();
         }
         outcomes
+    }
+
+    pub(super) fn awaits_signals(&self) -> bool {
+        !self.signals.is_empty()
+    }
+
+    /// If the file cannot be read now, the signals are found the next time.
+    pub(super) fn pass_signals_on(&mut self) {
+        let signalled = self.rows::<(String,)>("SELECT token FROM locks WHERE is_signalled", []);
+        for (token,) in signalled.unwrap_or_default() {
+            self.signals.remove(&token).inspect(Cancel::cancel);
+        }
     }
 
     fn transact(&self, writes: &[Write]) -> rusqlite::Result<Vec<bool>> {
@@ -66,23 +94,34 @@ impl Database {
         transaction.commit().map(|()| done)
     }
 
-    fn apply(&self, Write { key, token, action }: &Write) -> rusqlite::Result<bool> {
+    fn apply(&self, Write { key, token, action, due }: &Write) -> rusqlite::Result<bool> {
         let mut select = self.connection.prepare_cached("SELECT holder, token FROM locks WHERE key = ?")?;
         let lock: Option<(String, String)> = select.query_row([key], |row| row.try_into()).optional()?;
+        let is_held = || lock.as_ref().is_some_and(|(holder, token)| self.is_held(holder, token));
         match action {
-            Action::Lock if lock.as_ref().is_some_and(|(holder, token)| self.is_held(holder, token)) => {
-                return Ok(false);
+            Action::Lock(_) if is_held() => return Ok(false),
+            Action::Lock(signal) => {
+                // A signal that its holder died without acting on passes to the next one.
+                let take = "INSERT INTO locks (key, holder, token) VALUES (?1, ?2, ?3) \
+                    ON CONFLICT (key) DO UPDATE SET holder = ?2, token = ?3 RETURNING is_signalled";
+                let mut take = self.connection.prepare_cached(take)?;
+                if take.query_row((key, self.presence.id(), token), |row| row.get(0))? {
+                    signal.cancel();
+                }
             }
-            Action::Lock => {
-                self.execute(
-                    "INSERT OR REPLACE INTO locks VALUES (?, ?, ?)",
-                    (key, self.presence.id(), token),
-                )?;
-            }
+            Action::Signal if !is_held() => return Ok(false),
+            Action::Signal => self.execute("UPDATE locks SET is_signalled = 1 WHERE key = ?", [key])?,
             // The lock is gone when a write outlives the run that asked for it.
-            _ if lock.is_none_or(|(_, held)| held != *token) => return Ok(false),
-            Action::Append(record) => self.append(key, record)?,
+            _ if lock.as_ref().is_none_or(|(_, held)| held != token) => return Ok(false),
+            Action::Append(records, at) => {
+                let at = at.unwrap_or_else(SystemTime::now);
+                records.iter().try_for_each(|record| self.append(key, record, at))?;
+            }
             Action::Unlock | Action::Leave => self.execute("DELETE FROM locks WHERE key = ?", [key])?,
+        }
+        if let Some(due) = due {
+            let set = "UPDATE logs SET due_ms = ?2 WHERE key = ?1 AND due_ms IS NOT ?2";
+            self.execute(set, (key, due.map(milliseconds)))?;
         }
         Ok(true)
     }
@@ -94,12 +133,13 @@ impl Database {
         self.presence.is_alive(holder) && !self.presence.has_left(holder, token)
     }
 
-    fn append(&self, key: &str, record: &str) -> rusqlite::Result<()> {
+    fn append(&self, key: &str, record: &str, at: SystemTime) -> rusqlite::Result<()> {
         let count = "INSERT INTO logs (key, updated_ms, records) VALUES (?1, ?2, 1) \
             ON CONFLICT (key) DO UPDATE SET updated_ms = ?2, records = records + 1 RETURNING id, records";
-        let now = milliseconds(SystemTime::now());
-        let (log, position): (i64, i64) =
-            self.connection.prepare_cached(count)?.query_row((key, now), |row| row.try_into())?;
+        let (log, position): (i64, i64) = self
+            .connection
+            .prepare_cached(count)?
+            .query_row((key, milliseconds(at)), |row| row.try_into())?;
         self.execute("INSERT INTO records VALUES (?, ?, ?, ?)", (log, position, checksum(record), record))
     }
 
@@ -126,21 +166,42 @@ impl Database {
         limit: usize,
     ) -> Result<Vec<LogSummary>, StoreError> {
         let select = "SELECT key, updated_ms, text FROM \
-            (SELECT * FROM logs WHERE key BETWEEN ? AND ? AND (updated_ms, key) < (?, ?) \
+            (SELECT * FROM logs WHERE key >= ? AND key < CAST(? AS TEXT) AND (updated_ms, key) < (?, ?) \
                 ORDER BY updated_ms DESC, key DESC LIMIT ?) AS page \
             CROSS JOIN records ON log = page.id AND position = page.records";
         let (after_ms, after_key) =
             after.map_or((i64::MAX, String::new()), |(at, key)| (milliseconds(at), key));
-        let end = format!("{prefix}{}", char::MAX);
+        // No text has this byte, so it comes after every key that has the prefix.
+        let end = [prefix.as_bytes(), &[0xff]].concat();
         let limit = i64::try_from(limit).unwrap_or(-1);
         let mut rows: Vec<(String, i64, String)> =
             self.rows(select, (prefix, end, after_ms, after_key, limit))?;
         // Here and not in SQL, which could write the records to a temporary file to sort them.
         rows.sort_unstable_by(|a, b| (b.1, &b.0).cmp(&(a.1, &a.0)));
-        let time = |ms: i64| SystemTime::UNIX_EPOCH.checked_add(Duration::from_millis(ms.unsigned_abs()));
-        let summary =
-            |(key, ms, text)| LogSummary::new(key, time(ms).unwrap_or(SystemTime::UNIX_EPOCH), text);
         Ok(rows.into_iter().map(summary).collect())
+    }
+
+    pub(super) fn due(
+        &self,
+        prefix: &str,
+        now: SystemTime,
+        limit: usize,
+    ) -> Result<Vec<LogSummary>, StoreError> {
+        let select = "SELECT logs.key, holder, token FROM logs INDEXED BY due_logs LEFT JOIN locks USING (key) \
+            WHERE due_ms <= ? ORDER BY due_ms";
+        let last = "SELECT key, updated_ms, text FROM logs \
+            CROSS JOIN records ON log = logs.id AND position = logs.records WHERE key = ?";
+        let mut due: Vec<(String, Option<String>, Option<String>)> =
+            self.rows(select, [milliseconds(now)])?;
+        due.retain(|(key, ..)| key.starts_with(prefix));
+        let free = due.iter().filter(|(_, holder, token)| {
+            holder.as_ref().zip(token.as_ref()).is_none_or(|(holder, token)| !self.is_held(holder, token))
+        });
+        let mut logs = Vec::new();
+        for (key, ..) in free.take(limit) {
+            logs.extend(self.rows(last, [key])?.into_iter().map(summary));
+        }
+        Ok(logs)
     }
 
     fn rows<T>(&self, select: &str, parameters: impl rusqlite::Params) -> Result<Vec<T>, StoreError>
@@ -152,8 +213,13 @@ impl Database {
     }
 }
 
+fn summary((key, ms, text): (String, i64, String)) -> LogSummary {
+    let time = SystemTime::UNIX_EPOCH.checked_add(Duration::from_millis(ms.unsigned_abs()));
+    LogSummary::new(key, time.unwrap_or(SystemTime::UNIX_EPOCH), text)
+}
+
 fn milliseconds(time: SystemTime) -> i64 {
-    time.duration_since(SystemTime::UNIX_EPOCH).unwrap_or_default().as_millis() as i64
+    time.duration_since(SystemTime::UNIX_EPOCH).unwrap_or_default().as_millis().try_into().unwrap_or(i64::MAX)
 }
 
 /// SQLite checks its own structure, but not what is in a row.

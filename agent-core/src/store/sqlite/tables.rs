@@ -13,7 +13,17 @@ const APPLICATION_ID: i64 = 0x4167_526e;
 pub(super) const MIGRATIONS: &[&str] = &["
     CREATE TABLE logs (id INTEGER PRIMARY KEY, key TEXT NOT NULL UNIQUE, updated_ms INTEGER NOT NULL, records INTEGER NOT NULL);
     CREATE TABLE records (log INTEGER NOT NULL, position INTEGER NOT NULL, digest TEXT NOT NULL, text TEXT NOT NULL, PRIMARY KEY (log, position));
-    CREATE TABLE locks (key TEXT PRIMARY KEY, holder TEXT NOT NULL, token TEXT NOT NULL);", COPY_RECORDS];
+    CREATE TABLE locks (key TEXT PRIMARY KEY, holder TEXT NOT NULL, token TEXT NOT NULL);", COPY_RECORDS, DUE_AND_SIGNALS];
+
+/// Every run is due at first, unless its last record says that it has ended. A worker corrects the rest.
+const DUE_AND_SIGNALS: &str = r#"
+    ALTER TABLE locks ADD COLUMN is_signalled INTEGER NOT NULL DEFAULT 0;
+    ALTER TABLE logs ADD COLUMN due_ms INTEGER;
+    UPDATE logs SET due_ms = 0 WHERE key GLOB 'run/*' AND NOT EXISTS (
+        SELECT 1 FROM records WHERE log = logs.id AND position = logs.records
+            AND text GLOB '{"version":?,"run":"' || substr(logs.key, -32) || '","entry":{"fact":{"rested":*'
+            AND text NOT GLOB '*"stop":"suspended"*' AND text NOT GLOB '*"stop":"unfinished"*');
+    CREATE INDEX due_logs ON logs (due_ms) WHERE due_ms IS NOT NULL;"#;
 
 /// Gives the records that are not erased fresh pages, and zeroes the old ones with any stale copies in them.
 /// Version 2 begins with this, and from then on has [no such copies](super::erasing).

@@ -2,9 +2,9 @@
 //! cannot hold it up, and it commits all the writes that wait together, so that they share one sync.
 
 use std::path::PathBuf;
-use std::sync::mpsc::{Receiver, Sender, channel};
+use std::sync::mpsc::{Receiver, RecvTimeoutError, Sender, channel};
 use std::sync::{Arc, Mutex, PoisonError, Weak};
-use std::time::Duration;
+use std::time::{Duration, Instant};
 use std::{io, thread};
 
 use tokio::sync::oneshot;
@@ -14,6 +14,9 @@ use crate::store::{StoreError, StoreErrorKind};
 
 /// Closing takes longer only while another process holds the file, and then it goes on unwatched.
 const CLOSING_TIME: Duration = Duration::from_secs(1);
+
+/// How often a store that has locks looks whether another process has signalled one.
+const SIGNAL_INTERVAL: Duration = Duration::from_millis(100);
 
 type Reply<T> = oneshot::Sender<Result<T, StoreError>>;
 
@@ -92,7 +95,18 @@ impl Drop for Worker {
 }
 
 fn serve(mut database: Database, queue: &Receiver<Job>) {
-    while let Ok(first) = queue.recv() {
+    let mut looked = Instant::now();
+    loop {
+        if database.awaits_signals() && looked.elapsed() >= SIGNAL_INTERVAL {
+            database.pass_signals_on();
+            looked = Instant::now();
+        }
+        let wait = if database.awaits_signals() { SIGNAL_INTERVAL } else { Duration::MAX };
+        let first = match queue.recv_timeout(wait) {
+            Ok(job) => job,
+            Err(RecvTimeoutError::Timeout) => continue,
+            Err(RecvTimeoutError::Disconnected) => return,
+        };
         let mut writes = Vec::new();
         let mut replies = Vec::new();
         let mut reads = Vec::new();

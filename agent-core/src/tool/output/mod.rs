@@ -13,6 +13,16 @@ use super::ToolError;
 use crate::message::{Media, ToolCall, ToolResult, attachments};
 
 /// The result of a call: text or JSON, and any images and files. It displays as the model sees it.
+///
+/// ```
+/// use agent_core::ToolOutput;
+///
+/// let output = ToolOutput::json(&[3, 5, 8])?;
+/// assert!(output.is_json());
+/// assert_eq!(output.as_str(), "[3,5,8]");
+/// assert_eq!(output.decode::<Vec<u32>>()?, [3, 5, 8]);
+/// # Ok::<(), Box<dyn std::error::Error>>(())
+/// ```
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 #[serde(transparent)]
 pub struct ToolOutput(Box<Inner>);
@@ -36,8 +46,13 @@ impl ToolOutput {
         Self(Box::new(Inner { shown: text.into(), ..Inner::default() }))
     }
 
-    /// A result of JSON. A string becomes plain text, and a number that is not finite is an error.
-    /// Each [`Media`] in the value is attached, and the JSON has a placeholder for its bytes.
+    /// A result of JSON. A string becomes plain text. Each [`Media`] in the value is attached, and the JSON
+    /// has a placeholder for its bytes.
+    ///
+    /// # Errors
+    ///
+    /// `Failed` if `value` has a number that is not finite, and `Internal` if it cannot be serialised as
+    /// JSON.
     pub fn json<T: Serialize + ?Sized>(value: &T) -> Result<Self, ToolError> {
         let (json, media) = attachments::with_list(|| serde_json::to_string(value));
         let json = json.map_err(ToolError::internal)?;
@@ -100,6 +115,10 @@ impl ToolOutput {
     }
 
     /// Reads the whole result, never the cut one, as the type that the tool returned.
+    ///
+    /// # Errors
+    ///
+    /// If the result is not a `T`, or if it was cut and the [whole](Self::whole) is no longer kept.
     pub fn decode<T: DeserializeOwned>(&self) -> Result<T, serde_json::Error> {
         let whole = self
             .whole()
