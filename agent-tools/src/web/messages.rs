@@ -7,9 +7,7 @@ use reqwest::header::{HeaderMap, HeaderName};
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
-/// These would name another site on the same address, or change how the message is framed.
-const RESERVED: [&str; 7] =
-    ["host", "content-length", "transfer-encoding", "connection", "upgrade", "te", "expect"];
+use crate::support::http_client::RESERVED_HEADERS;
 
 #[derive(Clone, Copy, Debug, Default, Deserialize, Eq, JsonSchema, PartialEq, Serialize)]
 #[serde(rename_all = "UPPERCASE")]
@@ -62,7 +60,8 @@ pub struct Response {
 
 pub(super) fn header_map(headers: &BTreeMap<String, String>) -> Result<HeaderMap, ToolError> {
     let checked = headers.iter().map(|(name, value)| {
-        let allowed = name.parse::<HeaderName>().ok().filter(|name| !RESERVED.contains(&name.as_str()));
+        let allowed =
+            name.parse::<HeaderName>().ok().filter(|name| !RESERVED_HEADERS.contains(&name.as_str()));
         let header = allowed.zip(value.parse().ok());
         header.ok_or_else(|| ToolError::invalid_input(format!("The header {name:?} cannot be set to that.")))
     });

@@ -1,18 +1,16 @@
 //! HTTP requests to the hosts on a list.
 
+#![expect(clippy::missing_errors_doc, reason = "a tool's doc comment is written for the model")]
+
 mod budget;
-mod credentials;
-mod exchange;
 mod markdown;
 mod messages;
-mod policy;
 mod shape;
 mod table;
-mod text;
 
 use std::collections::BTreeMap;
 use std::net::IpAddr;
-use std::sync::{Arc, OnceLock};
+use std::sync::Arc;
 use std::time::Duration;
 use std::{fmt, io};
 
@@ -20,14 +18,11 @@ use agent_core::{ToolContext, ToolError, tool};
 use reqwest::Url;
 use reqwest::header::{CONTENT_TYPE, HeaderMap, HeaderValue, SET_COOKIE};
 use tokio::sync::Semaphore;
-use tokio::time::Instant;
 
 use self::budget::Budget;
-use self::credentials::Credentials;
-use self::exchange::{Received, Request};
 use self::messages::{Method, Response};
-use self::policy::{Host, Policy};
 use crate::support::deep_stack;
+use crate::support::http_client::{Credentials, Host, LONGEST_TIMEOUT, Received, Request, Text, Transport};
 
 const MAX_CONVERSION_TIME: Duration = Duration::from_secs(20);
 
@@ -35,13 +30,21 @@ const MAX_CONVERSION_TIME: Duration = Duration::from_secs(20);
 static CONVERSIONS: Semaphore = Semaphore::const_new(4);
 
 /// The tools `http_request` and `web_fetch`. `Web::{web_fetch}` alone is read-only.
+///
+/// ```no_run
+/// use agent_core::tools;
+/// use agent_tools::web::Web;
+///
+/// # #[tokio::main] async fn main() -> Result<(), Box<dyn std::error::Error>> {
+/// let web = tools![Web = Web::allow(["example.com", "*.wikipedia.org"])];
+/// let page = web.call("web_fetch", r#"{"url": "https://example.com/"}"#).await?;
+/// println!("{page}");
+/// # Ok(()) }
+/// ```
 #[derive(Clone)]
 pub struct Web {
-    policy: Policy,
+    transport: Transport,
     credentials: Credentials,
-    timeout: Duration,
-    max_body: usize,
-    client: OnceLock<reqwest::Client>,
 }
 
 #[tool]
@@ -66,30 +69,25 @@ impl Web {
             };
             hosts.push(host);
         }
-        let lookup: Arc<policy::Lookup> = Arc::new(|name| {
-            Box::pin(async {
-                Ok(tokio::net::lookup_host((name, 0)).await?.map(|found| found.ip()).collect())
-            })
-        });
-        Self {
-            policy: Policy { hosts, networks: Vec::new(), lookup },
-            credentials: Credentials::default(),
-            timeout: Duration::from_secs(30),
-            max_body: 2 << 20,
-            client: OnceLock::new(),
-        }
+        Self { transport: Transport::new(hosts), credentials: Credentials::default() }
     }
 
     /// Lets the allowed hosts be in a network that is not public, such as `10.20.0.0/16`.
+    ///
+    /// # Errors
+    ///
+    /// `InvalidInput` if `network` is not an IP network.
     pub fn allow_network(mut self, network: &str) -> io::Result<Self> {
-        let parsed =
-            network.parse().map_err(|_| invalid(format!("{network:?} is not a network, as 10.0.0.0/8 is")));
-        self.policy.networks.push(parsed?);
-        Ok(Self { client: OnceLock::new(), ..self })
+        self.transport.policy_mut().allow_network(network).map_err(invalid)?;
+        Ok(self)
     }
 
     /// Sends a header with every request to one origin, such as `https://api.example.com`, and to no other
     /// scheme, host or port. The secret is taken out of whatever a server answers.
+    ///
+    /// # Errors
+    ///
+    /// `InvalidInput` if `origin` is not an http or https URL, or if HTTP does not allow `header` or `value`.
     pub fn credential(mut self, origin: &str, header: &str, value: &str) -> io::Result<Self> {
         let fault =
             || invalid("a credential needs an http or https URL, a header's name, and one line".into());
@@ -103,20 +101,22 @@ impl Web {
     where
         F: Future<Output = io::Result<Vec<IpAddr>>> + Send + 'static,
     {
-        self.policy.lookup = Arc::new(move |name| Box::pin(lookup(name)));
-        Self { client: OnceLock::new(), ..self }
+        self.transport.policy_mut().look_up_with(Arc::new(move |name| Box::pin(lookup(name))));
+        self
     }
 
     /// Sets how long a request may take with its redirects and its body, up to an hour. The default is 30 s.
     #[must_use]
-    pub fn timeout(self, timeout: Duration) -> Self {
-        Self { timeout: timeout.min(Duration::from_secs(3600)), ..self }
+    pub fn timeout(mut self, timeout: Duration) -> Self {
+        self.transport.timeout = timeout.min(LONGEST_TIMEOUT);
+        self
     }
 
     /// Sets how many bytes of a body are read, before and after decompression. The default is 2 MiB.
     #[must_use]
-    pub fn max_body(self, bytes: usize) -> Self {
-        Self { max_body: bytes, ..self }
+    pub fn max_body(mut self, bytes: usize) -> Self {
+        self.transport.max_body = bytes;
+        self
     }
 
     /// Send an HTTP request, and get the status, headers and body. Any credentials are added for you.
@@ -136,9 +136,7 @@ impl Web {
         let mut response = self.response(&received).0;
         // A cookie may be a session that the host's credential opened.
         for name in received.headers.keys().filter(|&name| name != SET_COOKIE) {
-            let values =
-                received.headers.get_all(name).iter().map(|it| String::from_utf8_lossy(it.as_bytes()));
-            let value = self.credentials.hidden_in(values.collect::<Vec<_>>().join(", "));
+            let value = self.credentials.hidden_in(received.header_text(name));
             response.headers.insert(name.to_string(), value);
         }
         Ok(response)
@@ -158,7 +156,7 @@ impl Web {
         if is_html {
             let html = response.body;
             let ctx = ctx.clone();
-            let time = self.timeout.min(MAX_CONVERSION_TIME);
+            let time = self.transport.timeout.min(MAX_CONVERSION_TIME);
             let convert = move || markdown::convert(&html, &url, Budget::new(ctx, time, html.len()));
             let markdown = deep_stack::run_in_turn(&CONVERSIONS, convert).await?;
             response.body = self.credentials.hidden_in(markdown);
@@ -178,13 +176,14 @@ impl Web {
                 "url: {error}. Give a whole one, such as https://example.com/a."
             ))
         })?;
-        let request = Request { method: method.on_the_wire(), url, headers, body };
-        self.exchange(request, Instant::now() + self.timeout).await
+        let body = body.map(String::into_bytes);
+        let request = Request { method: method.on_the_wire(), url, headers, body, is_operation: false };
+        self.transport.exchange(request, &self.credentials).await
     }
 
     /// The response without its headers, and whether its body is HTML.
     fn response(&self, received: &Received) -> (Response, bool) {
-        let text::Text { text, is_html, note } = received.text();
+        let Text { text, is_html, note, .. } = received.text();
         let response = Response {
             status: received.status,
             url: self.credentials.hidden_in(received.url.as_str()),
@@ -203,6 +202,6 @@ fn invalid(message: String) -> io::Error {
 
 impl fmt::Debug for Web {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.debug_struct("Web").field("hosts", &self.policy.hosts).finish_non_exhaustive()
+        f.debug_struct("Web").field("hosts", &self.transport.policy.hosts).finish_non_exhaustive()
     }
 }

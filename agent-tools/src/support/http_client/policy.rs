@@ -34,7 +34,7 @@ fn is_public(address: IpAddr) -> bool {
 
 /// One entry of the allow list.
 #[derive(Clone, Debug)]
-pub(super) struct Host {
+pub(crate) struct Host {
     /// As a URL spells it. `None` is any host.
     name: Option<String>,
     is_parent: bool,
@@ -42,7 +42,7 @@ pub(super) struct Host {
 }
 
 impl Host {
-    pub(super) fn parse(entry: &str) -> Option<Self> {
+    pub(crate) fn parse(entry: &str) -> Option<Self> {
         let entry = entry.trim();
         if entry == "*" {
             return Some(Self { name: None, is_parent: false, port: None });
@@ -70,17 +70,38 @@ fn name_in(url: &Url) -> &str {
     url.host_str().unwrap_or_default().trim_end_matches('.')
 }
 
-pub(super) type Lookup = dyn Fn(String) -> BoxFuture<'static, io::Result<Vec<IpAddr>>> + Send + Sync;
+pub(crate) type Lookup = dyn Fn(String) -> BoxFuture<'static, io::Result<Vec<IpAddr>>> + Send + Sync;
 
 #[derive(Clone)]
-pub(super) struct Policy {
-    pub(super) hosts: Vec<Host>,
+pub(crate) struct Policy {
+    pub(crate) hosts: Vec<Host>,
     /// Allowed though they are not public.
-    pub(super) networks: Vec<IpNet>,
-    pub(super) lookup: Arc<Lookup>,
+    networks: Vec<IpNet>,
+    lookup: Arc<Lookup>,
 }
 
 impl Policy {
+    pub(super) fn new(hosts: Vec<Host>) -> Self {
+        let lookup: Arc<Lookup> = Arc::new(|name| {
+            Box::pin(async {
+                Ok(tokio::net::lookup_host((name, 0)).await?.map(|found| found.ip()).collect())
+            })
+        });
+        Self { hosts, networks: Vec::new(), lookup }
+    }
+
+    pub(crate) fn allow_network(&mut self, network: &str) -> Result<(), String> {
+        let parsed =
+            network.parse().map_err(|_| format!("{network:?} is not a network, as 10.0.0.0/8 is"))?;
+        self.networks.push(parsed);
+        Ok(())
+    }
+
+    #[cfg(feature = "web")]
+    pub(crate) fn look_up_with(&mut self, lookup: Arc<Lookup>) {
+        self.lookup = lookup;
+    }
+
     pub(super) fn check(&self, url: &Url) -> Result<(), ToolError> {
         if !matches!(url.scheme(), "http" | "https") {
             return Err(ToolError::forbidden("Only http and https URLs are allowed."));

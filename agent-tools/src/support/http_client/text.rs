@@ -5,7 +5,7 @@ use std::sync::LazyLock;
 use encoding_rs::{Encoding, UTF_8};
 use mime::Mime;
 use regex::bytes::Regex;
-use reqwest::header::CONTENT_TYPE;
+use reqwest::header::{CONTENT_TYPE, HeaderName};
 
 use super::exchange::Received;
 
@@ -17,15 +17,25 @@ static DECLARATION: LazyLock<Regex> = LazyLock::new(|| {
     Regex::new(pattern).expect("a pattern")
 });
 
-pub(super) struct Text {
-    pub(super) text: String,
-    pub(super) is_html: bool,
+pub(crate) struct Text {
+    pub(crate) text: String,
+    #[cfg_attr(not(feature = "web"), expect(dead_code))]
+    pub(crate) is_html: bool,
+    /// The body is not text, and `text` is empty.
+    #[cfg_attr(not(feature = "openapi"), expect(dead_code))]
+    pub(crate) is_binary: bool,
     /// What a reader should know about it.
-    pub(super) note: Option<String>,
+    pub(crate) note: Option<String>,
 }
 
 impl Received {
-    pub(super) fn text(&self) -> Text {
+    /// All the values of one header.
+    pub(crate) fn header_text(&self, name: &HeaderName) -> String {
+        let values = self.headers.get_all(name).iter().map(|it| String::from_utf8_lossy(it.as_bytes()));
+        values.collect::<Vec<_>>().join(", ")
+    }
+
+    pub(crate) fn text(&self) -> Text {
         let media_type = self.headers.get(CONTENT_TYPE).and_then(|value| value.to_str().ok()?.parse().ok());
         let media_type: Option<&Mime> = media_type.as_ref();
         let start = &self.body[..self.body.len().min(DECLARED_WITHIN)];
@@ -49,10 +59,10 @@ impl Received {
         if is_binary_type || !is_html && text.contains('\0') {
             let media_type = media_type.map_or("binary", Mime::essence_str);
             let note = format!("The body is not text: {media_type}, {} bytes.", self.body.len());
-            return Text { text: String::new(), is_html: false, note: Some(note) };
+            return Text { text: String::new(), is_html: false, is_binary: true, note: Some(note) };
         }
         let note = (malformed && self.cut.is_none())
             .then(|| format!("Some bytes are not {}, and are shown as \u{FFFD}.", encoding.name()));
-        Text { text: text.into_owned(), is_html, note }
+        Text { text: text.into_owned(), is_html, is_binary: false, note }
     }
 }
