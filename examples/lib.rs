@@ -8,8 +8,6 @@ pub mod events;
 pub mod helpdesk;
 #[cfg(feature = "incidents")]
 pub mod incidents;
-#[cfg(feature = "server")]
-pub mod server;
 #[cfg(feature = "shop")]
 pub mod shop;
 #[cfg(feature = "transaction")]

@@ -1,5 +1,7 @@
 //! The AWS operations that the host lists, through the AWS CLI.
 
+#![expect(clippy::missing_errors_doc, reason = "a tool's doc comment is written for the model")]
+
 use std::ffi::OsString;
 use std::future::pending;
 use std::io;
@@ -16,6 +18,16 @@ use crate::support::process::{Output, Run, time_within};
 const MAX_REPLY: usize = 8 << 20;
 
 /// The tool `aws_call`. It needs the AWS CLI, which finds the credentials as it always does.
+///
+/// ```no_run
+/// use agent_core::{testing::call, tools};
+/// use agent_tools::aws::Aws;
+///
+/// let aws = tools![Aws = Aws::allow(["s3:ListBuckets"])?.env("AWS_PROFILE", "read-only")];
+/// let buckets = call(&aws, "aws_call", r#"{"service": "s3", "operation": "ListBuckets"}"#)?;
+/// println!("{buckets}");
+/// # Ok::<(), Box<dyn std::error::Error>>(())
+/// ```
 #[derive(Clone, Debug)]
 pub struct Aws {
     allowed: Vec<Operation>,
@@ -50,6 +62,11 @@ impl Operation {
 #[tool]
 impl Aws {
     /// Allows these operations and no others, each spelt as `s3:ListBuckets` or `s3api:list-buckets`.
+    ///
+    /// # Errors
+    ///
+    /// `InvalidInput` if an entry is not a service and one operation with a colon between them. A wildcard is
+    /// refused.
     pub fn allow(operations: impl IntoIterator<Item = impl AsRef<str>>) -> io::Result<Self> {
         let is_word = |word: &str| {
             word.starts_with(|first: char| first.is_ascii_alphabetic())

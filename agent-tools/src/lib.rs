@@ -4,6 +4,8 @@
 pub mod cli;
 #[cfg(feature = "mcp")]
 pub mod mcp;
+#[cfg(feature = "serve")]
+pub mod serve;
 
 #[cfg(feature = "aws")]
 pub mod aws;
@@ -15,6 +17,8 @@ pub mod code_mode;
 pub mod files;
 #[cfg(feature = "memory")]
 pub mod memory;
+#[cfg(feature = "openapi")]
+pub mod openapi;
 #[cfg(feature = "sandbox")]
 pub mod sandbox;
 #[cfg(feature = "shell")]

@@ -1,5 +1,7 @@
 //! Notes that a model keeps under keys.
 
+#![expect(clippy::missing_errors_doc, reason = "a tool's doc comment is written for the model")]
+
 use std::collections::BTreeMap;
 use std::fmt;
 use std::sync::{Mutex, MutexGuard, PoisonError};
@@ -18,6 +20,20 @@ const OWNED: &str = "owned:";
 ///
 /// To keep it beyond the process, give the catalog an `Arc<Memory>`, save [`entries`](Self::entries),
 /// and `collect` them into a new one.
+///
+/// ```
+/// use std::sync::Arc;
+///
+/// use agent_core::{testing::call, tools};
+/// use agent_tools::memory::Memory;
+///
+/// let memory = Arc::new(Memory::new());
+/// call(&tools![Memory = memory.clone()], "memory_set", r#"{"key": "port", "value": "Oslo"}"#)?;
+///
+/// let restored: Memory = memory.entries().into_iter().collect();
+/// assert_eq!(call(&tools![Memory = restored], "memory_get", r#"{"key": "port"}"#)?, "Oslo");
+/// # Ok::<(), Box<dyn std::error::Error>>(())
+/// ```
 #[derive(Default)]
 pub struct Memory {
     notes: Mutex<Notes>,

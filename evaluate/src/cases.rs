@@ -5,9 +5,10 @@ use std::path::Path;
 use std::sync::mpsc::{Receiver, channel};
 
 use agent_core::Catalog;
+use agent_core::eval::Call;
 use agent_core::tool::{DynamicTool, ToolOutput, ToolSpec};
 use anyhow::{bail, ensure};
-use serde::{Deserialize, Serialize};
+use serde::Deserialize;
 use serde_json::{Value, json};
 
 use crate::lines;
@@ -34,16 +35,10 @@ struct Definition {
 }
 
 /// A right call, with the values that each argument may have.
-#[derive(Deserialize)]
+#[derive(Clone, Deserialize)]
 pub struct Accepted {
     pub name: String,
     pub arguments: BTreeMap<String, Vec<Value>>,
-}
-
-#[derive(Clone, Debug, Serialize, Deserialize)]
-pub struct Call {
-    pub name: String,
-    pub arguments: Value,
 }
 
 /// Checks the whole file, so that a long run does not stop at a bad case.
@@ -93,7 +88,7 @@ impl Case {
             let name = name.clone();
             let sender = sender.clone();
             DynamicTool::new(spec, move |arguments, _| {
-                let _ = sender.send(Call { name: name.clone(), arguments });
+                let _ = sender.send(Call::new(&name, arguments));
                 async { ToolOutput::json(&json!({"status": "done"})) }
             })
         });

@@ -15,8 +15,7 @@ pub fn parse<T: DeserializeOwned>(
     text: &str,
     mut take: impl FnMut(T) -> anyhow::Result<()>,
 ) -> anyhow::Result<()> {
-    let lines = text.lines().map(|line| line.trim_start_matches('\u{FEFF}')).zip(1..);
-    lines.filter(|(line, _)| !line.trim().is_empty()).try_for_each(|(line, number)| {
+    agent_text::json_lines(text).try_for_each(|(number, line)| {
         let object = serde_json::from_str(line).map_err(anyhow::Error::from);
         object.and_then(&mut take).with_context(|| format!("cannot use line {number} of {path:?}"))
     })

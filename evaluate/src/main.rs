@@ -1,4 +1,4 @@
-//! Runs cases in BFCL's format on a model, and scores its calls. See `docs/evaluation.md`.
+//! Runs cases in BFCL's format on a model, and scores its calls. See `docs/leaderboard.md`.
 
 mod cases;
 mod lines;

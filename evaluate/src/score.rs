@@ -1,38 +1,20 @@
-//! Whether some calls are a right answer. These are the rules of BFCL's checker, applied at every depth.
+//! The looser matching of BFCL's checker, applied at every depth. `agent_core::eval` does the scoring.
 
+use agent_core::eval::{self, Call, Expected};
 use serde_json::Value;
 
-use crate::cases::{Accepted, Call, Case};
+use crate::cases::{Accepted, Case};
 
 /// Whether the calls pair off one to one with the accepted ones, in any order.
 pub fn is_right(case: &Case, calls: &[Call]) -> bool {
-    if calls.len() != case.accepted.len() {
-        return false;
-    }
-    let fits = |call: &Call, Accepted { name, arguments }: &Accepted| {
-        let lists: Vec<_> = arguments.iter().map(|(key, list)| (key, list.as_slice())).collect();
-        call.name == *name
-            && case.schema(name).is_some_and(|schema| object_matches(&call.arguments, &lists, schema))
-    };
-    let fitting: Vec<Vec<_>> = calls
-        .iter()
-        .map(|call| case.accepted.iter().map(|accepted| fits(call, accepted)).collect())
-        .collect();
-    let mut partners = vec![None; calls.len()];
-    (0..calls.len()).all(|call| pair(call, &fitting, &mut partners, &mut vec![false; calls.len()]))
-}
-
-/// Finds a partner for `call`, and if that one is taken, another for the call that has it.
-fn pair(call: usize, fitting: &[Vec<bool>], partners: &mut [Option<usize>], tried: &mut [bool]) -> bool {
-    for accepted in (0..partners.len()).filter(|accepted| fitting[call][*accepted]) {
-        if !std::mem::replace(&mut tried[accepted], true)
-            && partners[accepted].is_none_or(|other| pair(other, fitting, partners, tried))
-        {
-            partners[accepted] = Some(call);
-            return true;
-        }
-    }
-    false
+    let expected = case.accepted.iter().cloned().map(|Accepted { name, arguments }| {
+        let schema = case.schema(&name).cloned().unwrap_or_default();
+        Expected::call(name).matching(move |sent| {
+            let lists: Vec<_> = arguments.iter().map(|(key, list)| (key, list.as_slice())).collect();
+            object_matches(sent, &lists, &schema)
+        })
+    });
+    expected.fold(eval::Case::new(&case.id).exact(), eval::Case::expect).accepts(calls)
 }
 
 fn object_matches(sent: &Value, lists: &[(&String, &[Value])], schema: &Value) -> bool {

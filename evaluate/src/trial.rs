@@ -4,12 +4,13 @@ use std::sync::Arc;
 
 use agent_core::Agent;
 use agent_core::agent::{Conversation, Limits, Stop};
+use agent_core::eval::Call;
 use agent_core::message::Message;
 use agent_core::model::{Finish, Model, Reply, Settings};
 use agent_core::testing::ScriptedModel;
 use serde::{Deserialize, Serialize};
 
-use crate::cases::{Call, Case};
+use crate::cases::Case;
 use crate::score::is_right;
 
 #[derive(Serialize, Deserialize)]
@@ -94,9 +95,10 @@ impl Turn {
 
     /// The calls as the model wrote them, if they are all there and all JSON.
     fn sent(&self) -> Option<Vec<Call>> {
-        let calls = self.reply.tool_calls().map(|call| {
-            Some(Call { name: call.name.clone(), arguments: serde_json::from_str(&call.arguments).ok()? })
-        });
+        let calls = self
+            .reply
+            .tool_calls()
+            .map(|call| Some(Call::new(&call.name, serde_json::from_str(&call.arguments).ok()?)));
         calls.collect::<Option<_>>().filter(|_| !self.is_cut_off())
     }
 }

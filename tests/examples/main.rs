@@ -4,7 +4,6 @@ mod events;
 mod helpdesk;
 mod incidents;
 mod on_models;
-mod server;
 #[cfg(feature = "candle")]
 mod shop;
 mod transaction;

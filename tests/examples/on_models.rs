@@ -144,14 +144,35 @@ async fn research() {
 async fn server() {
     let mut server = example("server").arg("127.0.0.1:0").stdout(Stdio::piped()).spawn().unwrap();
     let line = BufReader::new(server.stdout.take().unwrap()).lines().next_line().await.unwrap().unwrap();
-    let response =
-        crate::server::post(line.trim_start_matches("Listening on "), "demo-2", "What is my balance?").await;
-    let events = response.text().await.unwrap();
-    let last = events.trim_end().lines().last().unwrap();
+    let url = format!("{}/api/chat", line.trim_start_matches("Listening on "));
+    let post = |token| {
+        reqwest::Client::new().post(&url).bearer_auth(token).json(&turn("What is my balance?")).send()
+    };
+    assert_eq!(post("guess").await.unwrap().status(), 401);
+    let events = post("demo-2").await.unwrap().text().await.unwrap();
     assert!(
-        events.matches(r#""type":"text""#).count() > 3 && last.contains("finished") && last.contains("75"),
+        events.contains(r#""output":"75 EUR""#) && events.contains(r#""finishReason":"stop""#),
         "{events}"
     );
+}
+
+#[tokio::test]
+#[ignore = "needs a real model"]
+async fn page() {
+    let mut command = example("page");
+    let mut server = command.args(["serve", "--addr", "127.0.0.1:0"]).stderr(Stdio::piped()).spawn().unwrap();
+    let mut lines = BufReader::new(server.stderr.take().unwrap()).lines();
+    let url = lines.next_line().await.unwrap().unwrap().rsplit(' ').next().unwrap().to_owned();
+    assert!(reqwest::get(&url).await.unwrap().text().await.unwrap().starts_with("<!doctype html>"));
+    let ask = reqwest::Client::new()
+        .post(format!("{url}api/chat"))
+        .json(&turn("Book a berth for the Fram for 3 nights."));
+    let events = ask.send().await.unwrap().text().await.unwrap();
+    assert!(events.contains("tool-approval-request") && events.contains("Fram, 3 nights"), "{events}");
+}
+
+fn turn(text: &str) -> serde_json::Value {
+    serde_json::json!({ "id": "1", "message": { "role": "user", "parts": [{ "type": "text", "text": text }] } })
 }
 
 #[tokio::test]

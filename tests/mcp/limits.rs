@@ -3,23 +3,17 @@
 use std::time::Duration;
 
 use agent_tests::desk::Ledger;
+use agent_tests::program::peak_megabytes;
 use futures_util::future::join_all;
 use futures_util::{StreamExt, stream};
 use reqwest::Method;
 use serde_json::{Value, json};
 use tokio::io::{AsyncBufReadExt, AsyncReadExt, AsyncWriteExt, BufReader};
 use tokio::net::{TcpListener, TcpStream};
-use tokio::process::{Child, Command};
+use tokio::process::Command;
 
 use crate::support::{FIXTURE, Wire, call_text, listening, soon, terminate, text};
 use crate::visitor::Visitor;
-
-/// The most memory that the process has had, in MB.
-fn peak(child: &Child) -> u64 {
-    let status = std::fs::read_to_string(format!("/proc/{}/status", child.id().unwrap())).unwrap();
-    let line = status.lines().find(|line| line.starts_with("VmHWM")).unwrap();
-    line.split_whitespace().nth(1).unwrap().parse::<u64>().unwrap() * 1024 / 1_000_000
-}
 
 fn address(url: &str) -> &str {
     url.split('/').nth(2).unwrap()
@@ -69,7 +63,7 @@ async fn a_message_that_is_too_heavy_is_refused_with_its_id() {
         }
     }
     assert_eq!(wire.call("stack", json!({})).await["result"]["isError"], false);
-    assert!(peak(&server).max(peak(&wire.child)) < 120);
+    assert!(peak_megabytes(&server).max(peak_megabytes(&wire.child)) < 120);
 }
 
 #[tokio::test]
@@ -83,7 +77,7 @@ async fn a_client_that_never_reads_holds_little_and_cannot_keep_the_server_from_
     };
     // The server stops reading, and nothing says when. A slow machine only makes the test more lenient.
     let _ = tokio::time::timeout(Duration::from_secs(3), flood).await;
-    assert!(peak(&wire.child) < 150, "{}", peak(&wire.child));
+    assert!(peak_megabytes(&wire.child) < 150, "{}", peak_megabytes(&wire.child));
     terminate(&wire.child);
     let _stdin = wire.child.stdin.take();
     soon(wire.child.wait()).await.unwrap();
@@ -140,8 +134,8 @@ async fn a_flood_of_sessions_pushes_out_none_that_is_in_use() {
     for visitor in [early, guest.in_session().await] {
         assert_eq!(visitor.call("stack", json!({})).await["result"]["isError"], false);
     }
-    println!("5,000 sessions: {} MB", peak(&server));
-    assert!(peak(&server) < 200);
+    println!("5,000 sessions: {} MB", peak_megabytes(&server));
+    assert!(peak_megabytes(&server) < 200);
 }
 
 #[tokio::test]
@@ -188,6 +182,6 @@ async fn of_1000_sessions_those_that_behave_are_answered_within_200_mb() {
     };
     let acted = join_all(sessions.iter().enumerate().map(act));
     let _unread = tokio::time::timeout(Duration::from_secs(300), acted).await.expect("a session is stuck");
-    println!("1,000 sessions: {} MB", peak(&server));
-    assert!(peak(&server) < 200);
+    println!("1,000 sessions: {} MB", peak_megabytes(&server));
+    assert!(peak_megabytes(&server) < 200);
 }

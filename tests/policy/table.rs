@@ -11,7 +11,7 @@ use agent_core::tool::Cancel;
 use agent_tests::desk::{CARD, Ledger};
 
 use crate::paths::agent::{Driver, Place, Shape};
-use crate::paths::{Call, Path, agent, cli, direct, mcp, sdk};
+use crate::paths::{Call, Path, agent, chat, cli, direct, mcp, sdk};
 
 /// The tool, its arguments, whether a person would approve, the output or the error's kind, and the effect.
 type Scenario = (&'static str, &'static str, bool, Result<&'static str, &'static str>, Option<&'static str>);
@@ -144,6 +144,9 @@ paths! {
     a_resumed_sub_agent: agent::open(Shape::SubAgent, Driver::Resumed, Place::Agent),
     a_handoff: agent::open(Shape::Handoff, Driver::Stream, Place::Catalog),
     a_resumed_handoff_under_the_first_agents_hook: agent::open(Shape::Handoff, Driver::Resumed, Place::Agent),
+    the_chat: chat::open(Shape::Plain),
+    a_sub_agent_of_the_chat: chat::open(Shape::SubAgent),
+    a_form_of_the_page: chat::page,
     #[cfg(feature = "temporal")]
     #[ignore = "needs a Temporal server"]
     temporal: crate::paths::temporal::open(Shape::Plain, Place::Catalog),

@@ -1,6 +1,7 @@
 //! What several of the test programs share.
 
 pub mod cases;
+pub mod chat;
 pub mod desk;
 pub mod harbour;
 pub mod intercepted;

@@ -3,6 +3,12 @@
 #[doc = include_str!("../../README.md")]
 mod readme {}
 
+#[doc = include_str!("../../docs/tutorial.md")]
+mod tutorial {}
+
+#[doc = include_str!("../../docs/evaluation.md")]
+mod evaluation {}
+
 #[doc = include_str!("../../docs/tools.md")]
 mod tools {}
 
@@ -51,6 +57,12 @@ mod testing {}
 #[doc = include_str!("../../docs/command-line.md")]
 mod command_line {}
 
+#[doc = include_str!("../../docs/chat.md")]
+mod chat {}
+
+#[doc = include_str!("../../docs/cost.md")]
+mod cost {}
+
 #[doc = include_str!("../../docs/durability.md")]
 mod durability {}
 
@@ -61,8 +73,23 @@ mod temporal {}
 #[doc = include_str!("../../docs/mcp.md")]
 mod mcp {}
 
+#[doc = include_str!("../../docs/openapi.md")]
+mod openapi {}
+
 #[doc = include_str!("../../docs/prebuilt-tools.md")]
 mod prebuilt_tools {}
 
 #[doc = include_str!("../../docs/code-mode.md")]
 mod code_mode {}
+
+#[doc = include_str!("../../docs/dynamic-tools.md")]
+mod dynamic_tools {}
+
+#[doc = include_str!("../../docs/wrapping-tools.md")]
+mod wrapping_tools {}
+
+#[doc = include_str!("../../docs/custom-model.md")]
+mod custom_model {}
+
+#[doc = include_str!("../../docs/custom-store.md")]
+mod custom_store {}

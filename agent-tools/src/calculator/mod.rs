@@ -2,6 +2,17 @@
 //!
 //! A number is a fraction, or else two fractions that it lies between. An expression is worked out with more
 //! and more precision, until both ends of its result are written alike.
+//!
+//! ```
+//! use agent_core::{testing::call, tools};
+//! use agent_tools::calculator::calculator;
+//!
+//! let result = call(&tools![calculator], "calculator", r#"{"expression": "5 ft + 3 inches to cm"}"#)?;
+//! assert_eq!(result, "160.02 cm");
+//! # Ok::<(), agent_core::ToolError>(())
+//! ```
+
+#![expect(clippy::missing_errors_doc, reason = "a tool's doc comment is written for the model")]
 
 mod evaluate;
 mod functions;

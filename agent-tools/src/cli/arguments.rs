@@ -6,6 +6,7 @@ use agent_core::model::Dialect;
 use clap::builder::{PossibleValuesParser, TypedValueParser};
 use clap::{Args, Parser, Subcommand};
 
+use super::eval::EvalOptions;
 use super::saved::RunsCommand;
 
 /// Lists and calls this program's tools, or lets a model use them.
@@ -47,9 +48,26 @@ pub(super) enum Command {
     Runs(RunsCommand),
     /// Talk with a model that has the tools. Ctrl-C cancels a turn, and Ctrl-D ends the chat.
     Chat(AgentOptions),
+    /// Measure how well a model uses the tools, on a file of cases.
+    Eval(EvalOptions),
     /// Serve the tools over MCP, on stdio unless `--http` is given.
     #[cfg(feature = "mcp")]
     Mcp(super::mcp::McpOptions),
+    /// Serve a chat backend, and a page that chats and calls the tools.
+    #[cfg(feature = "serve")]
+    Serve(super::serve::ServeOptions),
+}
+
+impl Command {
+    pub(super) fn is_server(&self) -> bool {
+        match self {
+            #[cfg(feature = "mcp")]
+            Self::Mcp(_) => true,
+            #[cfg(feature = "serve")]
+            Self::Serve(_) => true,
+            _ => false,
+        }
+    }
 }
 
 #[derive(Clone, Copy)]
@@ -83,7 +101,7 @@ pub(super) struct AgentOptions {
     /// A model string, such as `openai/gpt-6-luna`, `ollama/granite4` or `local`.
     #[arg(long, env = "AGENT_MODEL")]
     pub(super) model: String,
-    /// The system prompt.
+    /// A paragraph to add to the agent's system prompt.
     #[arg(long)]
     pub(super) system: Option<String>,
     /// Approve every call that needs approval.
@@ -101,8 +119,8 @@ pub(super) struct RunOptions {
     /// Print the answer, the calls and the metrics as JSON, also when the run fails.
     #[arg(long)]
     pub(super) json: bool,
-    /// Record the run in this SQLite file, so that it can wait for a person and survive a crash.
-    #[arg(long, value_name = "FILE")]
+    /// Record the run in this SQLite file or at this `postgres://` URL, so that it can wait for a person and survive a crash.
+    #[arg(long, value_name = "FILE|URL")]
     pub(super) store: Option<PathBuf>,
     /// Whose run it is.
     #[arg(long, requires = "store")]

@@ -2,13 +2,12 @@
 
 use std::env::VarError;
 use std::io;
-use std::net::Ipv4Addr;
 
 use agent_core::tool::Cancel;
 use clap::Args;
-use tokio::net::TcpListener;
 
 use super::Cli;
+use super::listening::{bind, stop_on_termination};
 use super::output::{fail, note};
 use super::process::{explain, interruptible};
 use crate::mcp::Server;
@@ -46,8 +45,7 @@ impl Cli {
         if options.yes {
             server = server.approve_all();
         }
-        #[cfg(unix)]
-        stop_on_termination(stop.clone());
+        stop_on_termination(&stop);
         let served = match &options.http {
             Some(address) => interruptible(&stop, http(server, address, options.external_auth)).await,
             None => interruptible(&stop, server.stdio()).await,
@@ -57,11 +55,7 @@ impl Cli {
 }
 
 async fn http(mut server: Server, address: &str, has_external_auth: bool) -> io::Result<()> {
-    let bound = match address.trim_start_matches(':').parse::<u16>() {
-        Ok(port) => TcpListener::bind((Ipv4Addr::LOCALHOST, port)).await,
-        Err(_) => TcpListener::bind(address).await,
-    };
-    let listener = bound.map_err(|error| io::Error::other(format!("cannot listen on {address}: {error}")))?;
+    let listener = bind(address).await?;
     let address = listener.local_addr()?;
     match std::env::var(TOKEN) {
         Ok(token) if !token.trim().is_empty() => server = server.bearer_token(token),
@@ -77,16 +71,4 @@ async fn http(mut server: Server, address: &str, has_external_auth: bool) -> io:
     }
     note(format_args!("serving MCP at http://{address}/mcp"));
     server.http(listener).await
-}
-
-/// SIGTERM is how clients and service managers ask a server to end.
-#[cfg(unix)]
-fn stop_on_termination(stop: Cancel) {
-    use tokio::signal::unix::{SignalKind, signal};
-    if let Ok(mut terminations) = signal(SignalKind::terminate()) {
-        tokio::spawn(async move {
-            terminations.recv().await;
-            stop.cancel();
-        });
-    }
 }

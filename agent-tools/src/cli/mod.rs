@@ -18,6 +18,9 @@ mod call;
 mod chat;
 mod check;
 mod describe;
+mod eval;
+#[cfg(any(feature = "mcp", feature = "serve"))]
+mod listening;
 #[cfg(feature = "mcp")]
 mod mcp;
 mod output;
@@ -25,7 +28,11 @@ mod process;
 mod report;
 mod run;
 mod saved;
+#[cfg(feature = "serve")]
+mod serve;
+mod store;
 mod terminal;
+mod work;
 
 use std::fmt;
 use std::process::ExitCode;
@@ -39,7 +46,7 @@ use self::arguments::{Arguments, Command};
 use self::run::Task;
 
 /// Runs the command that the program's arguments name. Await it for the exit code: 0 for success,
-/// 1 for a call or run that failed, 2 for wrong usage, and 3 for a run that waits for a person.
+/// 1 for a call, run or case that failed, 2 for wrong usage, and 3 for a run that waits for a person.
 pub fn run(catalog: Catalog) -> Cli {
     Cli { catalog, values: Values::new(), configure: Box::new(|agent| agent) }
 }
@@ -59,7 +66,7 @@ impl Cli {
         self
     }
 
-    /// Sets up the agent of `run` and `chat`, which already has the model and the catalog.
+    /// Sets up the agent of `run`, `chat`, `eval` and `serve`, which already has the model and the catalog.
     pub fn agent(self, configure: impl Fn(AgentBuilder) -> AgentBuilder + Send + Sync + 'static) -> Self {
         Self { configure: Box::new(configure), ..self }
     }
@@ -80,10 +87,13 @@ impl Cli {
             Command::Check { file, update } => check::check(&self.catalog, &file, update),
             Command::Call(call) => self.call(call).await,
             Command::Run { prompt, options } => self.run_once(Task::Prompt(prompt), &options).await,
+            Command::Eval(options) => self.eval(&options).await,
             Command::Runs(command) => self.runs(command).await,
             Command::Chat(options) => self.chat(&options).await,
             #[cfg(feature = "mcp")]
             Command::Mcp(options) => self.serve_mcp(options).await,
+            #[cfg(feature = "serve")]
+            Command::Serve(options) => self.serve_chat(options).await,
         }
     }
 }
@@ -103,8 +113,7 @@ impl IntoFuture for Cli {
             };
             process::log_to_stderr();
             // A server ends in its own way, once its calls have.
-            #[cfg(feature = "mcp")]
-            if matches!(command, Command::Mcp(_)) {
+            if command.is_server() {
                 return process::exit_code(self.dispatch(command).await);
             }
             process::exit_code(process::until_terminated(self.dispatch(command)).await)

@@ -46,6 +46,11 @@ pub(crate) fn explain(tool: &str, error: &ToolError) {
     }
 }
 
+/// For a command that does not see its calls end, and so cannot tell whether one was given up.
+pub(super) fn expect_abandoned_calls() {
+    HAS_GIVEN_UP.store(true, Ordering::Relaxed);
+}
+
 /// Awaits `work`. The first Ctrl-C throws `cancel`, and a second ends the program.
 pub(super) async fn interruptible<T>(cancel: &Cancel, work: impl IntoFuture<Output = T>) -> T {
     let interrupts = async {

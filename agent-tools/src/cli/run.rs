@@ -13,7 +13,7 @@ use super::arguments::{AgentOptions, RunOptions};
 use super::output::{Diversion, fail, note, put, put_json};
 use super::process::interruptible;
 use super::report::Report;
-use super::saved::open_store;
+use super::store::open_store;
 use super::terminal::{self, Keyboard};
 
 pub(super) enum Task {
@@ -35,13 +35,18 @@ impl Cli {
         (self.configure)(Agent::builder(&options.model).tools(&self.catalog)).build()
     }
 
-    fn set_up(&self, task: Task, options: &RunOptions) -> Result<Run<'static>, Box<dyn Error + Send + Sync>> {
+    async fn set_up(
+        &self,
+        task: Task,
+        options: &RunOptions,
+    ) -> Result<Run<'static>, Box<dyn Error + Send + Sync>> {
         let agent = self.build_agent(&options.agent)?;
-        let runs = options
-            .store
-            .as_ref()
-            .map(|file| open_store(file, options.owner.as_deref(), matches!(task, Task::Prompt(_))));
-        let run = match (task, runs.transpose()?) {
+        let is_new = matches!(task, Task::Prompt(_));
+        let runs = match &options.store {
+            Some(place) => Some(open_store(place, options.owner.as_deref(), is_new).await?),
+            None => None,
+        };
+        let run = match (task, runs) {
             (Task::Prompt(prompt), None) => agent.run(prompt),
             (Task::Prompt(prompt), Some(runs)) => agent.run(prompt).saved_in(&runs),
             (Task::Resume(run_id), runs) => agent.resume(&runs.ok_or("`resume` needs --store FILE")?, run_id),
@@ -50,7 +55,7 @@ impl Cli {
     }
 
     pub(super) async fn run_once(&self, task: Task, options: &RunOptions) -> u8 {
-        let run = match self.set_up(task, options) {
+        let run = match self.set_up(task, options).await {
             Ok(run) => run,
             Err(error) => {
                 if options.json {

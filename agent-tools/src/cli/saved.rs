@@ -1,9 +1,9 @@
-//! `runs`, and the store behind `--store`.
+//! `runs`: the commands for saved runs.
 
-use std::path::{Path, PathBuf};
+use std::path::PathBuf;
 use std::time::Duration;
 
-use agent_core::store::{Runs, StoreError, StoreErrorKind};
+use agent_core::store::{Runs, StoreError};
 use agent_core::tool::Decision;
 use agent_core::{ToolError, ToolOutput};
 use clap::{Args, Subcommand};
@@ -14,6 +14,7 @@ use super::arguments::RunOptions;
 use super::output::{fail, note, put, put_json};
 use super::report::{Report, timestamp};
 use super::run::Task;
+use super::store::{copy_store, open_store};
 use super::terminal::operator;
 
 #[derive(Subcommand)]
@@ -25,6 +26,23 @@ pub(super) enum RunsCommand {
         run: String,
         #[command(flatten)]
         options: RunOptions,
+    },
+    /// Keep resuming the runs that were decided, have expired or lost their process. Without `--owner`, those of all.
+    Work {
+        /// A model string, as for `run`.
+        #[arg(long, env = "AGENT_MODEL")]
+        model: String,
+        #[command(flatten)]
+        saved: Saved,
+    },
+    /// Copy a whole store into another, such as a SQLite file into Postgres.
+    Copy {
+        /// The store to copy, which nothing may be using.
+        #[arg(long, value_name = "FILE|URL")]
+        store: PathBuf,
+        /// The store to copy it into.
+        #[arg(long, value_name = "FILE|URL")]
+        to: PathBuf,
     },
     /// Show the runs, the most recently changed first.
     List(Saved),
@@ -87,8 +105,8 @@ pub(super) struct GivenResult {
 
 #[derive(Args)]
 pub(super) struct Saved {
-    /// The SQLite file.
-    #[arg(long, value_name = "FILE")]
+    /// The SQLite file, or a `postgres://` URL.
+    #[arg(long, value_name = "FILE|URL")]
     store: PathBuf,
     /// Whose runs.
     #[arg(long)]
@@ -118,14 +136,21 @@ impl Cli {
                 RunsCommand::Resume { run, options } => {
                     return Ok(self.run_once(Task::Resume(run), &options).await);
                 }
-                RunsCommand::List(saved) => list(&saved.open()?).await?,
-                RunsCommand::Show(OneRun { run, saved }) => {
-                    put_json(&Report::of(&Ok(saved.open()?.get(&run).await?)))
+                RunsCommand::Work { model, saved } => {
+                    return Ok(self.work(&saved.open().await?, model).await);
                 }
-                RunsCommand::Delete(OneRun { run, saved }) => saved.open()?.delete(&run).await?,
-                RunsCommand::Cancel(OneRun { run, saved }) => saved.open()?.cancel(&run).await?,
+                RunsCommand::Copy { store, to } => {
+                    note(format_args!("Logs copied: {}", copy_store(&store, &to).await?));
+                }
+                RunsCommand::List(saved) => list(&saved.open().await?).await?,
+                RunsCommand::Show(OneRun { run, saved }) => {
+                    put_json(&Report::of(&Ok(saved.open().await?.get(&run).await?)))
+                }
+                RunsCommand::Delete(OneRun { run, saved }) => saved.open().await?.delete(&run).await?,
+                RunsCommand::Cancel(OneRun { run, saved }) => saved.open().await?.cancel(&run).await?,
                 RunsCommand::Prune { days, saved } => {
-                    let pruned = saved.open()?.prune(Duration::from_hours(24 * u64::from(days))).await?;
+                    let pruned =
+                        saved.open().await?.prune(Duration::from_hours(24 * u64::from(days))).await?;
                     note(format_args!("Runs erased: {pruned}"));
                 }
                 RunsCommand::Approve { call, edit, always } => {
@@ -136,11 +161,11 @@ impl Cli {
                 RunsCommand::Answer { call, text } => call.decide(Decision::answer(text)).await?,
                 RunsCommand::Settle(given) => {
                     let OneCall { of, call } = &given.call;
-                    of.saved.open()?.settle(&of.run, call, given.outcome()).await?;
+                    of.saved.open().await?.settle(&of.run, call, given.outcome()).await?;
                 }
                 RunsCommand::Complete(given) => {
                     let OneCall { of, call } = &given.call;
-                    of.saved.open()?.complete(&of.run, call, given.outcome()).await?;
+                    of.saved.open().await?.complete(&of.run, call, given.outcome()).await?;
                 }
             }
             Ok::<_, StoreError>(0)
@@ -165,8 +190,8 @@ async fn list(runs: &Runs) -> Result<(), StoreError> {
 }
 
 impl Saved {
-    fn open(&self) -> Result<Runs, StoreError> {
-        open_store(&self.store, self.owner.as_deref(), false)
+    async fn open(&self) -> Result<Runs, StoreError> {
+        open_store(&self.store, self.owner.as_deref(), false).await
     }
 }
 
@@ -178,29 +203,6 @@ impl GivenResult {
 
 impl OneCall {
     async fn decide(&self, decision: Decision) -> Result<(), StoreError> {
-        self.of.saved.open()?.decide(&self.of.run, &self.call, decision.by(operator())).await
+        self.of.saved.open().await?.decide(&self.of.run, &self.call, decision.by(operator())).await
     }
-}
-
-pub(super) fn open_store(file: &Path, owner: Option<&str>, may_create: bool) -> Result<Runs, StoreError> {
-    if !may_create && !file.exists() {
-        return Err(StoreError::new(
-            StoreErrorKind::NotFound,
-            format!("there is no store at {}", file.display()),
-        ));
-    }
-    sqlite(file).map(|runs| owner.map_or(runs.clone(), |owner| runs.owned_by(owner)))
-}
-
-#[cfg(feature = "sqlite")]
-fn sqlite(file: &Path) -> Result<Runs, StoreError> {
-    agent_core::store::SqliteStore::open(file).map(Runs::new)
-}
-
-#[cfg(not(feature = "sqlite"))]
-fn sqlite(_: &Path) -> Result<Runs, StoreError> {
-    Err(StoreError::new(
-        StoreErrorKind::Refused,
-        "--store needs the `sqlite` feature of agent-tools: turn it on in Cargo.toml",
-    ))
 }

@@ -32,6 +32,21 @@ const OVERRUN: Duration = Duration::from_secs(2);
 const MAX_COMPUTING: u64 = 8;
 
 /// The tool `run_code`. Give it to `.tools(..)` on an agent's builder, or merge it into a catalog.
+///
+/// ```
+/// use agent_core::{Catalog, testing::call, tool, tools};
+/// use agent_tools::code_mode::CodeMode;
+/// use serde_json::json;
+///
+/// /// Count the crates in a hold.
+/// #[tool(read_only)]
+/// fn crates_in(hold: u32) -> u32 { hold * 10 }
+///
+/// let catalog = Catalog::new().merge(CodeMode::new(tools![crates_in]))?;
+/// let code = "return await tools.crates_in({hold: 1}) + await tools.crates_in({hold: 2})";
+/// assert_eq!(call(&catalog, "run_code", json!({"code": code}))?, 30);
+/// # Ok::<(), Box<dyn std::error::Error>>(())
+/// ```
 #[derive(Clone, Debug)]
 pub struct CodeMode {
     catalog: Catalog,

@@ -1,5 +1,7 @@
 //! Read, write, edit, list and search the files below one folder.
 
+#![expect(clippy::missing_errors_doc, reason = "a tool's doc comment is written for the model")]
+
 mod change;
 mod diff;
 mod edit;
@@ -29,6 +31,22 @@ use crate::support::folder::walk::Listing;
 ///
 /// `tools![Files = Files::new("work")?]` gives them all, and
 /// `tools![read_only; Files::{file_read, file_list, file_search} = ..]` those that only read.
+///
+/// ```
+/// use agent_core::{testing::call, tools};
+/// use agent_tools::files::Files;
+/// use serde_json::json;
+///
+/// # let folder = tempfile::tempdir()?;
+/// # let root = folder.path();
+/// let files = tools![Files = Files::new(root)?];
+/// call(&files, "file_write", json!({"path": "notes/tide.txt", "content": "High at noon"}))?;
+/// assert_eq!(std::fs::read_to_string(root.join("notes/tide.txt"))?, "High at noon");
+///
+/// // No path leads out of the root.
+/// assert!(call(&files, "file_list", json!({"path": ".."})).is_err());
+/// # Ok::<(), Box<dyn std::error::Error>>(())
+/// ```
 pub struct Files {
     folder: Folder,
     protection: Protection,
@@ -41,6 +59,10 @@ pub struct Files {
 #[tool]
 impl Files {
     /// Opens `root`, which has to be a folder.
+    ///
+    /// # Errors
+    ///
+    /// The system's error, with the path, if `root` does not exist, is not a folder or cannot be opened.
     pub fn new(root: impl AsRef<Path>) -> io::Result<Self> {
         let root = root.as_ref();
         let open = || Folder::open(root, vec![root.canonicalize()?, std::path::absolute(root)?]);
@@ -66,6 +88,10 @@ impl Files {
 
     /// Lets a model use the files that match these globs, such as `tests/**/*.pem`, though their names are
     /// those of secrets. `*` allows them all.
+    ///
+    /// # Errors
+    ///
+    /// `InvalidInput` if one of `globs` is not a valid glob.
     pub fn allow_secrets(mut self, globs: impl IntoIterator<Item = impl AsRef<str>>) -> io::Result<Self> {
         self.protection.allow(globs)?;
         Ok(self)

@@ -15,8 +15,6 @@ mod request;
 mod server;
 mod wire;
 
-use std::sync::{Mutex, MutexGuard, PoisonError};
-
 use agent_core::tool::ToolSpec;
 use rmcp::model::{ClientCapabilities, ElicitationCapability, Implementation};
 /// The OAuth client of rmcp, the official SDK, for [`Remote::oauth`].
@@ -25,6 +23,7 @@ use wildmatch::WildMatch;
 
 pub use self::client::{Client, Config, Error, Remote};
 pub use self::server::{Mounted, Server};
+use crate::support::lock;
 
 /// Picks tools by name, for [`Catalog::filter`](agent_core::Catalog::filter) and
 /// [`with_confirmation`](agent_core::Catalog::with_confirmation). In a pattern, `*` stands for any
@@ -47,8 +46,4 @@ fn with_forms() -> ClientCapabilities {
     capabilities.elicitation.get_or_insert_with(ElicitationCapability::default).form =
         Some(Default::default());
     capabilities
-}
-
-fn lock<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
-    mutex.lock().unwrap_or_else(PoisonError::into_inner)
 }

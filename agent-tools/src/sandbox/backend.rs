@@ -13,11 +13,20 @@ use super::Output;
 /// Runs code in isolation, as a container or a virtual machine can. The default is bubblewrap.
 pub trait Backend: Send + Sync + 'static {
     /// Readies a new, empty workspace. The files that the tools write there take its owner.
+    ///
+    /// # Errors
+    ///
+    /// An error fails the call that needed the workspace, as `Internal`. The next call tries again.
     fn prepare(&self, _workspace: &Path) -> io::Result<()> {
         Ok(())
     }
 
     /// Runs the code under the job's limits. Dropping the future has to stop it.
+    ///
+    /// # Errors
+    ///
+    /// Return an error only if the code could not be run. Code that fails, or that is stopped at a limit,
+    /// gives an [`Output`] that says so.
     fn execute<'a>(&'a self, job: Job<'a>) -> BoxFuture<'a, Result<Output, ToolError>>;
 }
 

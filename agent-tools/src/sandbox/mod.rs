@@ -1,5 +1,7 @@
 //! Runs a model's code with no network, and no files but its workspace and the system's.
 
+#![expect(clippy::missing_errors_doc, reason = "a tool's doc comment is written for the model")]
+
 mod backend;
 mod bubblewrap;
 mod memory;
@@ -36,6 +38,18 @@ const WORKSPACE: &str = "/workspace";
 
 /// The sandbox's tools. Each run has a workspace of its own, which is removed when the run ends. An owner's
 /// direct calls share one, which lasts as long as the `Sandbox`.
+///
+/// ```no_run
+/// use agent_core::{testing::call, tools};
+/// use agent_tools::sandbox::Sandbox;
+/// use serde_json::json;
+///
+/// let sandbox = tools![Sandbox = Sandbox::new()?.with_file("depths.txt", "3 5 8")];
+/// let code = "print(sum(map(int, open('depths.txt').read().split())))";
+/// let output = call(&sandbox, "sandbox_execute_code", json!({"language": "python", "code": code}))?;
+/// assert_eq!(output["stdout"], "16\n");
+/// # Ok::<(), Box<dyn std::error::Error>>(())
+/// ```
 #[derive(Clone)]
 pub struct Sandbox {
     backend: Arc<dyn Backend>,
@@ -48,7 +62,12 @@ pub struct Sandbox {
 
 #[tool]
 impl Sandbox {
-    /// A sandbox on bubblewrap. Where that cannot isolate code, the error says why.
+    /// A sandbox on bubblewrap. It tries the isolation once, and blocks meanwhile.
+    ///
+    /// # Errors
+    ///
+    /// `Unsupported` if code cannot be isolated here, as when the system is not Linux, bubblewrap is missing
+    /// or user namespaces are forbidden. The message says why.
     pub fn new() -> io::Result<Self> {
         Bubblewrap::new().map(Self::with_backend)
     }

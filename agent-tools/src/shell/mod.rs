@@ -1,5 +1,7 @@
 //! Shell commands, with the host's own privileges.
 
+#![expect(clippy::missing_errors_doc, reason = "a tool's doc comment is written for the model")]
+
 mod background;
 mod request;
 
@@ -27,6 +29,21 @@ const INHERITED: [&str; 6] = ["PATH", "HOME", "USER", "LANG", "LC_ALL", "TMPDIR"
 /// approval. Commands in the background end when the `Shell` and its clones have been dropped.
 ///
 /// `tools![Shell::{unattended} = Shell::new("work")]` gives the same tools with no approval.
+///
+/// ```
+/// use agent_core::tools;
+/// use agent_tools::shell::Shell;
+/// use serde_json::Value;
+///
+/// # #[tokio::main] async fn main() -> Result<(), Box<dyn std::error::Error>> {
+/// let shell = tools![Shell = Shell::new(".").env("PORT", "Oslo")];
+/// let output = shell
+///     .call("shell", r#"{"command": "echo $PORT"}"#)
+///     .approve(|_call| async { true }) // Ask a person here.
+///     .await?;
+/// assert_eq!(output.decode::<Value>()?["stdout"], "Oslo\n");
+/// # Ok(()) }
+/// ```
 #[derive(Clone)]
 pub struct Shell {
     folder: PathBuf,
@@ -153,6 +170,7 @@ impl Shell {
         max_input = "120KiB",
         max_result = "1MiB"
     )]
+    #[doc(hidden)]
     pub async fn unattended_shell(
         &self,
         ctx: &ToolContext,
@@ -163,6 +181,7 @@ impl Shell {
 
     /// Read or search the output of a command that was cut, or that was run in the background.
     #[tool(name = "shell_output", read_only, private_output, timeout = "11m", max_result = "256KiB")]
+    #[doc(hidden)]
     pub async fn unattended_shell_output(
         &self,
         ctx: &ToolContext,
@@ -176,6 +195,7 @@ impl Shell {
 
     /// Kill a command that runs in the background, with all that it started. Its output can still be read.
     #[tool(name = "shell_stop", idempotent, trusted_output)]
+    #[doc(hidden)]
     pub async fn unattended_shell_stop(
         &self,
         ctx: &ToolContext,

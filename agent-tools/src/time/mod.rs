@@ -1,4 +1,16 @@
 //! The time in any IANA zone.
+//!
+//! ```
+//! use agent_core::{testing::call, tools};
+//! use agent_tools::time::current_time;
+//!
+//! let arguments = r#"{"time": "2025-03-01T12:00:00Z", "timezone": "Asia/Tokyo"}"#;
+//! let moment = call(&tools![current_time], "current_time", arguments)?;
+//! assert_eq!(moment["time"], "2025-03-01T21:00:00+09:00");
+//! # Ok::<(), agent_core::ToolError>(())
+//! ```
+
+#![expect(clippy::missing_errors_doc, reason = "a tool's doc comment is written for the model")]
 
 mod moment;
 

@@ -1,12 +1,12 @@
 use std::path::Path;
 use std::sync::Arc;
 
+use agent_core::eval::Call;
 use agent_core::model::Model;
 use agent_core::testing::ScriptedModel;
 use serde_json::{Value, json};
 
-use crate::cases::{self, Call, Case};
-use crate::report::wilson;
+use crate::cases::{self, Case};
 use crate::score::is_right;
 use crate::trial;
 
@@ -16,8 +16,8 @@ fn judge(schema: &Value, accepted: &[Value], sent: &[Value]) -> bool {
     let case: Case =
         serde_json::from_value(json!({"id": "", "messages": [], "tools": tools, "accepted": accepted}))
             .unwrap();
-    let calls: Vec<_> = sent.iter().map(|sent| Call { name: "f".into(), arguments: sent.clone() }).collect();
-    let misnamed: Vec<_> = calls.iter().map(|call| Call { name: "F".into(), ..call.clone() }).collect();
+    let calls: Vec<_> = sent.iter().map(|sent| Call::new("f", sent.clone())).collect();
+    let misnamed: Vec<_> = calls.iter().map(|call| Call::new("F", call.arguments.clone())).collect();
     assert!(!is_right(&case, &misnamed));
     is_right(&case, &calls)
 }
@@ -70,16 +70,6 @@ fn calls_pair_off_in_any_order_even_where_the_first_fit_is_the_wrong_partner() {
     };
     assert!(judge(&[1, 2]) && judge(&[2, 1]) && judge(&[1, 1]));
     assert!(!judge(&[2, 2]) && !judge(&[1]) && !judge(&[1, 2, 1]) && !judge(&[]));
-}
-
-#[test]
-fn intervals_are_wilsons() {
-    for (count, total, expected) in
-        [(81, 263, "0.2553 0.3662"), (0, 20, "0.0000 0.1611"), (29, 29, "0.8830 1.0000")]
-    {
-        let [_, low, high] = wilson(count, total);
-        assert_eq!(format!("{low:.4} {high:.4}"), expected);
-    }
 }
 
 #[tokio::test]

@@ -8,7 +8,7 @@ use crate::report::Report;
 const REFUSED: &str = r#"{"nights": "two"}"#;
 const WRONG: &str = r#"{"nights": 3}"#;
 
-fn right(as_sent: u32, after_coercion: u32, after_retry: u32) -> Report {
+fn right(as_sent: usize, after_coercion: usize, after_retry: usize) -> Report {
     Report {
         cases: 1,
         right_as_sent: as_sent,
@@ -18,7 +18,7 @@ fn right(as_sent: u32, after_coercion: u32, after_retry: u32) -> Report {
     }
 }
 
-fn retried(valid: u32, is_right: u32) -> Report {
+fn retried(valid: usize, is_right: usize) -> Report {
     Report { refused: 1, retry_valid: valid, retry_right: is_right, ..right(0, 0, is_right) }
 }
 
@@ -41,7 +41,7 @@ async fn only_a_refusal_earns_a_retry_and_only_one() {
     ] {
         let report = Folder::with(case("a", &[2])).evaluate(&model, &[]).await.unwrap();
         assert_eq!(report, expected);
-        assert_eq!(model.requests().len() as u32, 1 + report.refused);
+        assert_eq!(model.requests().len(), 1 + report.refused);
     }
 }
 

@@ -1,6 +1,7 @@
 //! The ways to reach the desk's tools.
 
 pub mod agent;
+pub mod chat;
 pub mod cli;
 pub mod direct;
 pub mod mcp;

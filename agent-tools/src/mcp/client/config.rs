@@ -50,6 +50,19 @@ const RESTRICTING: [&str; 12] = [
 const HARMLESS: [&str; 4] = ["approv", "always", "timeout", "auto"];
 
 /// The servers that an `mcpServers` file names, but for those that it disables.
+///
+/// ```
+/// use agent_tools::mcp::Config;
+///
+/// # let folder = tempfile::tempdir()?;
+/// # let path = folder.path().join("mcp.json");
+/// std::fs::write(&path, r#"{"mcpServers": {"harbour": {"command": "harbour-tools", "args": ["mcp"]}}}"#)?;
+///
+/// let config = Config::load(&path)?;
+/// let names: Vec<&str> = config.servers().map(|(name, _remote)| name).collect();
+/// assert_eq!(names, ["harbour"]);
+/// # Ok::<(), Box<dyn std::error::Error>>(())
+/// ```
 #[derive(Clone, Debug)]
 pub struct Config {
     servers: Vec<Remote>,
@@ -57,6 +70,11 @@ pub struct Config {
 
 impl Config {
     /// Reads the file. It starts nothing.
+    ///
+    /// # Errors
+    ///
+    /// [`Error::Config`] if the file cannot be read, is not JSON or has no list of servers. Also if an entry
+    /// is incomplete, names a variable that is not set, or has a key or a transport that is refused.
     pub fn load(path: impl AsRef<Path>) -> Result<Self, Error> {
         let path = path.as_ref();
         let servers =
@@ -71,8 +89,12 @@ impl Config {
         self.servers.iter().map(|remote| (remote.name.as_str(), remote.clone()))
     }
 
-    /// Connects to all servers at once, and gives their tools, named `server_tool`. It fails if any
-    /// server does.
+    /// Connects to all servers at once, and gives their tools, named `server_tool`.
+    ///
+    /// # Errors
+    ///
+    /// [`Error::Server`] if any server fails to [connect](Remote::connect). [`Error::Catalog`] if two tools
+    /// would have one name.
     pub async fn catalog(self) -> Result<Catalog, Error> {
         let prefixed = |remote: Remote| async {
             let prefix = prefix(&remote.name);

@@ -36,6 +36,19 @@ use super::lock;
 ///
 /// The connection, and the server's process if it has one, last as long as this or any catalog that
 /// has one of its tools.
+///
+/// ```no_run
+/// use agent_tools::mcp::Remote;
+///
+/// # #[tokio::main] async fn main() -> Result<(), Box<dyn std::error::Error>> {
+/// let client = Remote::url("https://desk.example.com/mcp").connect().await?;
+/// println!("It has {} tools.", client.catalog().await?.len());
+/// while let Ok(catalog) = client.changed().await {
+///     println!("Now it has {}.", catalog.len());
+/// }
+/// client.close().await;
+/// # Ok(()) }
+/// ```
 pub struct Client {
     upstream: Arc<Upstream>,
     listing: Mutex<Listing>,
@@ -58,6 +71,11 @@ impl Client {
     }
 
     /// The server's tools. They are listed again if it has announced a change.
+    ///
+    /// # Errors
+    ///
+    /// [`Error::Server`] if the tools have to be listed again, and the server cannot be reached or does not
+    /// list them in time.
     pub async fn catalog(&self) -> Result<Catalog, Error> {
         let mut listed = self.listed.lock().await;
         if listed.has_changed().unwrap_or(false) {
@@ -70,8 +88,12 @@ impl Client {
         Ok(lock(&self.listing).catalog.clone())
     }
 
-    /// Waits until the server has announced a change that [`catalog`](Self::catalog) has not yet
-    /// given, and gives the new tools. It is an error if the connection closes first.
+    /// Waits until the server has announced a change that [`catalog`](Self::catalog) has not yet given, and
+    /// gives the new tools.
+    ///
+    /// # Errors
+    ///
+    /// [`Error::Server`] if the connection closes first, or the new tools cannot be listed.
     pub async fn changed(&self) -> Result<Catalog, Error> {
         let mut listed = self.listed.lock().await.clone();
         let connection = self.upstream.current();

@@ -19,6 +19,18 @@ use super::{Client, Error};
 const DEFAULT_START_TIMEOUT: Duration = Duration::from_secs(60);
 
 /// An MCP server that is yet to be connected to.
+///
+/// ```no_run
+/// use agent_tools::mcp::Remote;
+///
+/// # #[tokio::main] async fn main() -> Result<(), Box<dyn std::error::Error>> {
+/// let harbour = Remote::command("harbour-tools").arg("mcp").catalog().await?;
+/// println!("{}", harbour.call("tide", "{}").await?);
+///
+/// let token = std::env::var("DESK_TOKEN")?;
+/// let desk = Remote::url("https://desk.example.com/mcp").bearer_token(token).catalog().await?;
+/// # Ok(()) }
+/// ```
 #[derive(Clone)]
 #[must_use = "nothing starts until `connect` or `catalog` is awaited"]
 pub struct Remote {
@@ -148,11 +160,22 @@ impl Remote {
     }
 
     /// Connects, and lists the tools.
+    ///
+    /// # Errors
+    ///
+    /// [`Error::Server`] if the program cannot be started, the URL is not valid or cannot be reached, or the
+    /// handshake or the listing fails or outlasts [`start_timeout`](Self::start_timeout). Also if the
+    /// server's entry in an `mcpServers` file includes a tool that the server lacks, or misspells one to
+    /// leave out.
     pub async fn connect(self) -> Result<Client, Error> {
         Client::connect(self).await
     }
 
     /// Connects, and gives the tools as they are now. The connection lasts as long as any of them.
+    ///
+    /// # Errors
+    ///
+    /// The same as [`connect`](Self::connect).
     pub async fn catalog(self) -> Result<Catalog, Error> {
         self.connect().await?.catalog().await
     }

@@ -40,6 +40,20 @@ type ErrorSink = dyn Fn(&str, &ToolError) + Send + Sync;
 
 /// Serves a catalog: on [`stdio`](Self::stdio), on an [`http`](Self::http) listener, or as a
 /// [`route`](Self::route) of your own axum router.
+///
+/// ```no_run
+/// use agent_core::{tool, tools};
+/// use agent_tools::mcp::Server;
+///
+/// /// Read the height of the tide.
+/// #[tool(read_only)]
+/// fn tide() -> f64 { 1.5 }
+///
+/// # #[tokio::main] async fn main() -> Result<(), Box<dyn std::error::Error>> {
+/// let listener = tokio::net::TcpListener::bind("127.0.0.1:8000").await?;
+/// Server::new(tools![tide]).named("harbour", "1.0.0").http(listener).await?;
+/// # Ok(()) }
+/// ```
 #[derive(Clone)]
 #[must_use = "a server does nothing until it is given a transport"]
 pub struct Server {

@@ -34,6 +34,11 @@ impl Server {
     ///
     /// It takes both streams for good. To the rest of the process and its children, stdout becomes
     /// stderr and stdin is empty.
+    ///
+    /// # Errors
+    ///
+    /// If stdin or stdout cannot be taken over, if the client's handshake fails, or if the task that serves
+    /// the client panics. The end of the input is not an error.
     pub async fn stdio(self) -> io::Result<()> {
         self.alone().stdio().await
     }
@@ -41,6 +46,10 @@ impl Server {
 
 impl<H: ServerHandler> Mounted<H> {
     /// As [`Server::stdio`].
+    ///
+    /// # Errors
+    ///
+    /// The same as [`Server::stdio`].
     pub async fn stdio(self) -> io::Result<()> {
         let handler =
             self.with_server(|it| Server { lifecycle: Lifecycle::default(), has_one_client: true, ..it });

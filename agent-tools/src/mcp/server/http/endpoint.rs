@@ -4,15 +4,14 @@ use std::sync::{Arc, OnceLock};
 
 use axum::body::Body;
 use axum::extract::Request;
-use axum::http::header::{AUTHORIZATION, CONTENT_LENGTH, COOKIE, RETRY_AFTER, WWW_AUTHENTICATE};
+use axum::http::header::{AUTHORIZATION, CONTENT_LENGTH, COOKIE, WWW_AUTHENTICATE};
 use axum::http::request::Parts;
-use axum::http::{HeaderMap, Method, StatusCode};
+use axum::http::{Method, StatusCode};
 use axum::response::{IntoResponse, Response};
 use axum::routing::{MethodRouter, any};
 use rmcp::ServerHandler;
 use rmcp::transport::common::http_header::HEADER_SESSION_ID;
 use rmcp::transport::{StreamableHttpServerConfig, StreamableHttpService};
-use subtle::ConstantTimeEq;
 use tokio_util::sync::CancellationToken;
 
 use super::body::Bodies;
@@ -20,6 +19,7 @@ use super::sessions::{OPENER, Sessions};
 use crate::mcp::server::owner::Owner;
 use crate::mcp::server::screening::Weight;
 use crate::mcp::server::{Mounted, Server};
+use crate::support::http_server::{bears, unavailable};
 
 struct Endpoint<H> {
     server: Arc<Server>,
@@ -105,15 +105,4 @@ impl<H: ServerHandler> Endpoint<H> {
         ids.any(|id| self.sessions.is_of_another(id, owner))
             .then(|| (StatusCode::NOT_FOUND, "Not Found: Session not found").into_response())
     }
-}
-
-pub(super) fn unavailable(why: &'static str) -> Response {
-    (StatusCode::SERVICE_UNAVAILABLE, [(RETRY_AFTER, "1")], why).into_response()
-}
-
-fn bears(headers: &HeaderMap, token: &str) -> bool {
-    let given = headers.get(AUTHORIZATION).and_then(|value| value.to_str().ok()?.trim().split_once(' '));
-    given.is_some_and(|(scheme, given)| {
-        scheme.eq_ignore_ascii_case("bearer") && given.trim().as_bytes().ct_eq(token.as_bytes()).into()
-    })
 }

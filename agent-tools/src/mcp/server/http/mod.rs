@@ -2,10 +2,8 @@
 
 mod body;
 mod endpoint;
-mod listener;
 mod session;
 mod sessions;
-mod stalling;
 mod stream;
 
 use std::io;
@@ -17,12 +15,18 @@ use rmcp::ServerHandler;
 use tokio::net::TcpListener;
 use tokio_util::sync::CancellationToken;
 
-use super::lifecycle::Lifecycle;
+use super::lifecycle::{LAST_WRITES, Lifecycle};
 use super::{Mounted, Server};
+use crate::support::http_server::listener;
 
 impl Server {
     /// Serves `/mcp` on `listener`, until it is [stopped](Self::stop_on). An address other than loopback
     /// needs a [token](Self::bearer_token) or [`external_auth`](Self::external_auth).
+    ///
+    /// # Errors
+    ///
+    /// If the listener's address cannot be read, or if it is not loopback and the server has neither a token
+    /// nor `external_auth`. A failed request or connection does not end the server.
     pub async fn http(self, listener: TcpListener) -> io::Result<()> {
         self.alone().http(listener).await
     }
@@ -36,6 +40,10 @@ impl Server {
 
 impl<H: ServerHandler> Mounted<H> {
     /// As [`Server::http`].
+    ///
+    /// # Errors
+    ///
+    /// The same as [`Server::http`].
     pub async fn http(self, listener: TcpListener) -> io::Result<()> {
         let address = listener.local_addr()?;
         if !(address.ip().to_canonical().is_loopback()
@@ -55,7 +63,13 @@ impl<H: ServerHandler> Mounted<H> {
         let ended = CancellationToken::new();
         let _end_sessions = ended.clone().drop_guard();
         let app = Router::new().route("/mcp", endpoint::route(handler, ended));
-        listener::serve(listener, app, &server).await;
+        let connections = listener::accept(listener, app, &server.stop, &server.lifecycle.closing).await;
+        server.lifecycle.finish(server.grace, async {}).await;
+        let _ = tokio::time::timeout(LAST_WRITES, connections.join_all()).await;
+        // A session may have been handed a request that had not yet become a call.
+        if !server.lifecycle.overdue.is_cancelled() {
+            server.lifecycle.finish(server.grace, async {}).await;
+        }
         Ok(())
     }
 
