@@ -23,8 +23,8 @@ jobs:
         checks:
           - format rust-version unused-dependencies python tool-rustdoc fuzz-targets other-systems
           - clippy docs api
-          - features install benches
-          - tests first-command mcp prebuilt
+          - features install benches instructions
+          - tests first-command mcp openapi postgres prebuilt serve
           - heavy-tests temporal
     steps:
       - uses: actions/checkout@v5
@@ -33,9 +33,11 @@ jobs:
       - name: Let the sandbox and the MCP peers have namespaces of their own
         run: |
           sudo apt-get update -qq
-          sudo apt-get install -y -qq --no-install-recommends bubblewrap nodejs
+          sudo apt-get install -y -qq --no-install-recommends bubblewrap nodejs pgbouncer postgresql valgrind
           sudo sysctl kernel.apparmor_restrict_unprivileged_userns=0
       - run: .ci/run ${{ matrix.checks }}
+        env:
+          CHROMIUM: /usr/bin/google-chrome
 
   build:
     strategy:
@@ -47,4 +49,4 @@ jobs:
     steps:
       - uses: actions/checkout@v5
       - run: rustup toolchain install
-      - run: cargo build --locked --all-features -p agent-core -p agent-tools -p agent-temporal
+      - run: cargo build --locked --all-features -p agent-core -p agent-tools -p agent-postgres -p agent-temporal

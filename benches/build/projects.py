@@ -160,6 +160,10 @@ schemars = "1"
 serde = {{ version = "1", features = ["derive"] }}
 tokio = {{ version = "1", features = ["rt"] }}
 
+# As for a crate from a registry or a git URL, which ours here is not.
+[profile.dev.package."*"]
+incremental = false
+
 [profile.release]
 strip = true
 """
@@ -167,5 +171,5 @@ strip = true
 FRAMEWORKS = [
     Framework("agent-core", f"path = '{REPOSITORY / 'agent-core'}'", ours, CALL_OURS),
     Framework("rig", 'version = "=0.44.0", features = ["agent", "derive"]', rig, CALL_RIG),
-    Framework("rmcp", 'version = "=3.16.0", features = ["macros", "server"]', rmcp, CALL_RMCP),
+    Framework("rmcp", 'version = "=3.17.0", features = ["macros", "server"]', rmcp, CALL_RMCP),
 ]

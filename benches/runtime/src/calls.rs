@@ -4,50 +4,33 @@ use std::hint::black_box;
 use std::sync::LazyLock;
 use std::time::Duration;
 
+use bench_ours as ours;
 use bench_work::Contender;
-use bench_work::calls::{self, CODE_PATTERN, Call, Order, Shape};
+use bench_work::calls::{CODE_PATTERN, Call};
+use bench_work::floor::{by_hand, serve};
+use bench_work::other_calls;
 use regex::Regex;
-use serde::{Deserialize, Serialize};
+use serde::Deserialize;
 
-use crate::ours;
-use crate::race::{Race, cell, heading, row, verdict};
+use crate::race::{Race, cell, heading, row};
 
 const FLOOR: &str = "floor";
 const TIMED: &str = "timed";
-const PEERS: [&str; 3] = ["llm-tool", "rig", "rmcp"];
 
-/// What a program does with serde_json and no framework. It checks nothing but the pattern.
-pub fn by_hand(tool: &str, arguments: &str) -> String {
-    #[derive(Deserialize)]
-    struct Add {
-        a: i64,
-        b: i64,
-    }
-    #[derive(Deserialize)]
-    struct Quote {
-        order: Order,
-    }
+/// It checks nothing but the pattern.
+fn floor(call: Call) -> Contender {
     #[derive(Deserialize)]
     struct MeasureCode {
         code: String,
     }
-    #[derive(Deserialize)]
-    struct Area {
-        shapes: Vec<Shape>,
-    }
     static CODE: LazyLock<Regex> = LazyLock::new(|| Regex::new(CODE_PATTERN).expect("the pattern is valid"));
-
-    fn serve<'a, A: Deserialize<'a>, R: Serialize>(arguments: &'a str, body: impl FnOnce(A) -> R) -> String {
-        let result = body(serde_json::from_str(arguments).expect("the arguments are valid"));
-        serde_json::to_string(&result).expect("the result serialises")
-    }
-    match tool {
-        "add" => serve(arguments, |Add { a, b }| a + b),
-        "quote" => serve(arguments, |Quote { order }| calls::quote(&order)),
-        "measure_code" => serve(arguments, |MeasureCode { code }| CODE.is_match(&code).then_some(code.len())),
-        "area" => serve(arguments, |Area { shapes }| calls::area(&shapes)),
-        unknown => panic!("there is no tool {unknown}"),
-    }
+    let work = async move || match (call.tool, black_box(call.arguments)) {
+        ("measure_code", arguments) => {
+            serve(arguments, |MeasureCode { code }| CODE.is_match(&code).then_some(code.len()))
+        }
+        (tool, arguments) => by_hand(tool, arguments),
+    };
+    Contender::new(FLOOR, work, |text| text)
 }
 
 fn sizes() -> [(&'static str, Call); 3] {
@@ -59,33 +42,26 @@ fn sizes() -> [(&'static str, Call); 3] {
 }
 
 pub async fn table() {
-    heading(&[
-        "µs a call",
-        "agent-core",
-        "floor",
-        "ratio",
-        "llm-tool",
-        "rig",
-        "rmcp",
-        "Near the floor",
-        "Ahead",
-    ]);
-    let reported = [("a pattern", Call::PATTERN), ("9 tagged enums", Call::shapes())];
-    for (position, (title, call)) in sizes().into_iter().chain(reported).enumerate() {
-        let floor =
-            Contender::new(FLOOR, async move || by_hand(call.tool, black_box(call.arguments)), |text| text);
-        let contenders = [ours::caller(call), floor].into_iter();
+    heading(&["µs a call", "agent-core", "llm-tool", "ratio", "rig", "rmcp", "floor", "ratio"]);
+    for (title, call) in
+        sizes().into_iter().chain([("a pattern", Call::PATTERN), ("9 tagged enums", Call::shapes())])
+    {
+        let contenders = [ours::caller(call), floor(call)].into_iter();
         #[cfg(feature = "peers")]
         let contenders = contenders.chain(bench_peers::callers(call));
         let race = Race::run(&Vec::from_iter(contenders), 1).await;
+        let peers = [race.time("llm-tool"), race.ratio_to("llm-tool"), race.time("rig"), race.time("rmcp")];
+        let figures =
+            [Some(race.ours())].into_iter().chain(peers).chain([race.time(FLOOR), race.ratio_to(FLOOR)]);
+        row(title, figures.map(cell));
+    }
+}
 
-        let is_near = race.time(FLOOR).map(|floor| race.ours().median <= 1.25 * floor.median + 0.2);
-        let ratios: Option<Vec<_>> = PEERS.iter().map(|peer| race.ratio_to(peer)).collect();
-        let is_ahead = ratios.map(|ratios| ratios.iter().all(|ratio| ratio.median < 1.0));
-        let figures = [Some(race.ours()), race.time(FLOOR), race.ratio_to(FLOOR)];
-        let figures = figures.into_iter().chain(PEERS.map(|peer| race.time(peer))).map(cell);
-        let goals = [is_near.filter(|_| position < 3), is_ahead.filter(|_| position < 2)];
-        row(title, figures.chain(goals.map(verdict)));
+pub async fn kinds_table() {
+    heading(&["µs a call, 2 KB", "agent-core", "floor", "ratio"]);
+    for (title, call) in other_calls::all() {
+        let race = Race::run(&[ours::caller(call), floor(call)], 1).await;
+        row(title, [Some(race.ours()), race.time(FLOOR), race.ratio_to(FLOOR)].map(cell));
     }
 }
 
@@ -96,7 +72,6 @@ pub async fn pool_table() {
         "bare `spawn_blocking`",
         "ratio",
         "the same under a timeout",
-        "Goal",
     ]);
     for (title, call) in sizes() {
         let spawn = move || tokio::task::spawn_blocking(move || by_hand(call.tool, call.arguments));
@@ -106,9 +81,6 @@ pub async fn pool_table() {
             Contender::new(TIMED, timed, |text| text.expect("it is in time").expect("the body returns"));
         let race = Race::run(&[ours::pooled_caller(call), bare, timed], 1).await;
         let figures = [Some(race.ours()), race.time(FLOOR), race.ratio_to(FLOOR), race.time(TIMED)].map(cell);
-        row(
-            title,
-            figures.into_iter().chain([verdict(race.ratio_to(FLOOR).map(|ratio| ratio.median <= 1.2))]),
-        );
+        row(title, figures);
     }
 }

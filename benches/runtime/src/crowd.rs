@@ -4,11 +4,11 @@ use std::process::Stdio;
 use std::sync::Arc;
 use std::time::Duration;
 
+use bench_ours as ours;
 use bench_work::script::{Say, Script};
 use tokio::task::JoinSet;
 
-use crate::ours;
-use crate::race::{heading, rounded, row, verdict};
+use crate::race::{heading, rounded, row};
 
 pub const OUR_ROLE: &str = "crowd-agent-core";
 #[cfg(feature = "peers")]
@@ -25,13 +25,9 @@ pub fn table() {
     let rig = None::<f64>;
     let first = ours[0];
     let last = ours[ours.len() - 1];
-    heading(&["10,000 runs at once", "agent-core", "after 10 rounds", "rig", "ratio", "A tenth", "Flat"]);
+    heading(&["10,000 runs at once", "agent-core", "after 10 rounds", "rig", "ratio"]);
     let figures = [Some(first), Some(last), rig, rig.map(|rig| first / rig)];
-    let goals = [rig.map(|rig| last <= rig / 10.0), Some(last <= first * 1.1)];
-    row(
-        "KiB a run",
-        figures.map(|figure| figure.map_or("-".into(), rounded)).into_iter().chain(goals.map(verdict)),
-    );
+    row("KiB a run", figures.map(|figure| figure.map_or("-".into(), rounded)));
 }
 
 fn peaks_of(role: &str) -> Vec<f64> {

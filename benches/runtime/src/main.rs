@@ -4,7 +4,6 @@ mod calls;
 mod crowd;
 mod cycles;
 mod mock;
-mod ours;
 mod policy;
 #[cfg(feature = "peers")]
 mod python;
@@ -12,7 +11,7 @@ mod race;
 
 use std::process::{Command, ExitCode};
 
-const TABLES: [&str; 7] = ["calls", "pool", "cycles", "policy", "http", "growth", "crowd"];
+const TABLES: [&str; 8] = ["calls", "kinds", "pool", "cycles", "policy", "http", "growth", "crowd"];
 
 #[tokio::main(flavor = "current_thread")]
 async fn main() -> ExitCode {
@@ -21,6 +20,7 @@ async fn main() -> ExitCode {
     for table in if named.is_empty() { &TABLES[..] } else { &named } {
         match *table {
             "calls" => calls::table().await,
+            "kinds" => calls::kinds_table().await,
             "pool" => calls::pool_table().await,
             "cycles" => cycles::scripted_table().await,
             "policy" => policy::table().await,

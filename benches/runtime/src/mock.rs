@@ -3,6 +3,7 @@
 use std::io::{BufRead, BufReader};
 use std::process::{Child, Stdio};
 
+use agent_core::provider::HttpModel;
 use axum::body::Bytes;
 use axum::http::header::CONTENT_TYPE;
 use axum::response::IntoResponse;
@@ -27,6 +28,15 @@ impl Mock {
         let mut process = crate::ourselves_as(ROLE).stdout(Stdio::piped()).spawn().expect("the mock starts");
         let mut lines = BufReader::new(process.stdout.take().expect("it is piped")).lines();
         Self { base_url: lines.next().and_then(Result::ok).expect("the mock says where it is"), process }
+    }
+
+    pub fn our_client(&self, script: Script, is_streamed: bool) -> Contender {
+        let model = HttpModel::builder(format!("openai-chat/{}", script.cycles)).base_url(&self.base_url);
+        bench_ours::on_model(
+            model.api_key("none").build().expect("the address is valid"),
+            script,
+            is_streamed,
+        )
     }
 
     /// The cost of the transport alone: it posts bodies that were written beforehand, and reads only the last reply.

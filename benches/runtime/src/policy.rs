@@ -1,11 +1,11 @@
 //! What `allow_if`, `one_of` and the guard add to a cycle.
 
 use agent_core::{Agent, Catalog, tool, tools};
+use bench_ours::Scripted;
 use bench_work::Contender;
 use bench_work::script::{PROMPT, Script};
 
-use crate::ours::Scripted;
-use crate::race::{Race, cell, heading, rounded, row, verdict};
+use crate::race::{Race, cell, heading, rounded, row};
 
 struct User {
     is_clerk: bool,
@@ -58,16 +58,9 @@ pub async fn table() {
         contender("Guarded", plain::catalog().guarded().expect("any catalog can be guarded")),
     ];
     let race = Race::run(&contenders, Script::USUAL.cycles).await;
-    heading(&["20 tools", "µs a cycle", "Times plain", "Goal"]);
+    heading(&["20 tools", "µs a cycle", "Times plain"]);
     for name in contenders.iter().map(|contender| contender.name) {
         let times = race.ratio_to(name).map_or(f64::NAN, |ratio| ratio.median.recip());
-        row(
-            name,
-            [
-                cell(race.time(name)),
-                rounded(times),
-                verdict(name.contains("allow_if").then_some(times <= 2.0)),
-            ],
-        );
+        row(name, [cell(race.time(name)), rounded(times)]);
     }
 }

@@ -104,10 +104,6 @@ pub fn cell(figure: Option<Figure>) -> String {
     figure.map_or_else(|| "-".into(), |figure| figure.to_string())
 }
 
-pub fn verdict(is_met: Option<bool>) -> String {
-    is_met.map_or("-", |is_met| if is_met { "met" } else { "**missed**" }).into()
-}
-
 pub fn heading(columns: &[&str]) {
     println!("\n| {} |\n|{}", columns.join(" | "), "---|".repeat(columns.len()));
 }

@@ -5,11 +5,12 @@ use std::hint::black_box;
 use agent_core::agent::Limits;
 use agent_core::message::{Message, Part, ToolCall};
 use agent_core::model::{Model, ModelError, Reply, Request};
-use agent_core::provider::{HttpModel, IntoModel};
+use agent_core::provider::IntoModel;
 use agent_core::tool::{DynamicTool, ToolOutput, ToolSpec};
 use agent_core::{Agent, BoxFuture, Catalog, tool, tools};
 use bench_work::Contender;
 use bench_work::calls::{self, Call, Order, Quote, Shape};
+use bench_work::other_calls::{self, Edit, Reading, Step};
 use bench_work::script::{self, PROMPT, SPARE_DESCRIPTION, SYSTEM, Say, Script};
 use serde_json::Value;
 
@@ -42,6 +43,24 @@ async fn area(shapes: Vec<Shape>) -> f64 {
     calls::area(&shapes)
 }
 
+/// Edit files.
+#[tool(read_only)]
+async fn edit(edits: Vec<Edit>) -> usize {
+    other_calls::edit(&edits)
+}
+
+/// Add up readings.
+#[tool(read_only)]
+async fn tally(readings: Vec<Reading>) -> f64 {
+    other_calls::tally(&readings)
+}
+
+/// Follow steps.
+#[tool(read_only)]
+async fn walk(steps: Vec<Step>) -> i32 {
+    other_calls::walk(&steps)
+}
+
 /// Add two integers.
 #[tool(read_only, name = "add")]
 fn add_on_pool(
@@ -58,7 +77,7 @@ fn quote_on_pool(order: Order) -> Quote {
 }
 
 pub fn caller(call: Call) -> Contender {
-    caller_of(tools![add, quote, measure_code, area], call)
+    caller_of(tools![add, quote, measure_code, area, edit, tally, walk], call)
 }
 
 pub fn pooled_caller(call: Call) -> Contender {
@@ -126,10 +145,8 @@ pub fn scripted(script: Script) -> Contender {
     Contender::new(NAME, async move || run(&agent).await, |text| text)
 }
 
-pub fn over_http(script: Script, base_url: &str, is_streamed: bool) -> Contender {
-    let model =
-        HttpModel::builder(format!("openai-chat/{}", script.cycles)).base_url(base_url).api_key("none");
-    let agent = agent(model.build().expect("the address is valid"), script);
+pub fn on_model(model: impl IntoModel, script: Script, is_streamed: bool) -> Contender {
+    let agent = agent(model, script);
     let work = async move || if is_streamed { run_streamed(&agent).await } else { run(&agent).await };
     Contender::new(NAME, work, |text| text)
 }
