@@ -3,6 +3,7 @@
 //! `agent-core/src/formats` holds each field to the same files, and `agent-temporal` replays the histories.
 
 mod files;
+mod named;
 mod newer;
 mod office;
 mod priced;

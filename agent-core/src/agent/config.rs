@@ -171,8 +171,8 @@ impl<'c> RunConfig<'c> {
             }
             Saving { runs: Some(runs), conversation, .. } => {
                 let history = (self.history(), conversation);
-                let beginning =
-                    runs.begin(limits, (prompt, self.prompt_id.take()), history, self.options.setup());
+                let setup = self.options.setup(&self.agent);
+                let beginning = runs.begin(limits, (prompt, self.prompt_id.take()), history, setup);
                 (Box::pin(patience().bound(beginning)).await.flatten().map_err(refusal)?, Vec::new())
             }
         };

@@ -33,6 +33,12 @@ impl Agent {
             }
             (false, true) => Some("it did not ask for a typed answer".to_owned()),
             _ if has_ended => None,
+            _ if runs.is_claimed(run_id) && self.is_stranger_to(&opened.setup) => {
+                let name = opened.setup.agent.as_deref().unwrap_or_default();
+                Some(format!(
+                    "it is a run of the agent {name:?}, so a worker resumes it only with that agent"
+                ))
+            }
             _ if opened.is_overtaken => Some("its conversation has gone on without it".to_owned()),
             _ => self.breaking_change(&opened),
         };
@@ -49,6 +55,11 @@ impl Agent {
         }
         opened.journal.retake_conversation(opened.state.id).await;
         Ok((opened, facts))
+    }
+
+    /// A host that names the run has chosen the agent for it. A worker is handed every run in its store.
+    fn is_stranger_to(&self, setup: &Setup) -> bool {
+        setup.agent.as_deref().is_some_and(|name| self.name() != Some(name))
     }
 
     /// Only the tools that have an open call count, since the model is shown the others anew.
@@ -68,8 +79,9 @@ impl Agent {
 }
 
 impl RunOptions {
-    pub(super) fn setup(&self) -> Setup {
+    pub(super) fn setup(&self, agent: &Agent) -> Setup {
         Setup {
+            agent: agent.name().map(str::to_owned),
             system: self.system.clone(),
             tool_choice: self.tool_choice.clone(),
             is_typed: self.answer.is_some(),

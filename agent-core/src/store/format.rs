@@ -72,6 +72,9 @@ pub(crate) struct Setup {
     /// In a run of version 1, the snapshot of each catalog that it can reach, by the path of its agent. Later
     /// runs keep only the contracts of the tools that they call, with each reply.
     pub(crate) catalogs: BTreeMap<String, Value>,
+    /// The name of the agent that began it, so that a worker does not give it another's tools.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub(crate) agent: Option<String>,
 }
 
 #[derive(Serialize, Deserialize)]
@@ -112,7 +115,11 @@ impl Grown for RunEntry<'_> {
     }
 
     fn needs_third(&self) -> bool {
-        matches!(self, Self::Folder { .. })
+        match self {
+            Self::Began { setup, .. } => setup.agent.is_some(),
+            Self::Folder { .. } => true,
+            Self::Nested { .. } | Self::Fact(_) => false,
+        }
     }
 }
 

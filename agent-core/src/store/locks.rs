@@ -100,6 +100,11 @@ pub(super) async fn holding<T>(log: &dyn Log, work: impl Future<Output = T>) -> 
 }
 
 impl Runs {
+    /// Whether a worker has handed these over, to resume this run through.
+    pub(crate) fn is_claimed(&self, run_id: &str) -> bool {
+        self.claim.as_ref().is_some_and(|claim| claim.key == self.run_key(run_id))
+    }
+
     pub(super) async fn lock(&self, key: &str) -> Result<Box<dyn Log>, StoreError> {
         if let Some(log) = self.claim.as_ref().and_then(|claim| claim.take(key)) {
             return Ok(log);

@@ -210,3 +210,31 @@ async fn in_sqlite_a_signal_to_a_process_that_died_stops_the_run_at_its_next_dri
     assert_eq!(desk.calling(&[]).resume(&runs, &id).await.unwrap().stop, Stop::Cancelled);
     assert!(desk.done().is_empty());
 }
+
+#[tokio::test(start_paused = true)]
+async fn a_worker_leaves_a_run_to_the_agent_that_began_it() {
+    let runs = Runs::new(MemoryStore::new());
+    let desk = Desk::default();
+    let named = |name, tools| desk.calling(tools).to_builder().name(name).build().unwrap();
+    let id = named("shop", &["refund"]).run("Go.").saved_in(&runs).await.unwrap().run_id;
+    runs.decide(&id, "call_1", Decision::approve()).await.unwrap();
+
+    let _strangers = [work(&runs, &named("admin", &["pay"])), work(&runs, &desk.calling(&["pay"]))];
+    // More tries than a run that gets no further is given before it fails.
+    tokio::time::sleep(Duration::from_secs(600)).await;
+    assert_eq!(desk.done(), [""; 0]);
+
+    let _own = work(&runs, &named("shop", &[]));
+    stopped(&runs, &id, Stop::Finished).await;
+    assert_eq!(desk.done().len(), 1);
+}
+
+#[tokio::test]
+async fn the_host_can_resume_a_run_with_a_renamed_agent() {
+    let runs = Runs::new(MemoryStore::new());
+    let desk = Desk::default();
+    let named = |name, tools| desk.calling(tools).to_builder().name(name).build().unwrap();
+    let id = named("shop", &["refund"]).run("Go.").saved_in(&runs).await.unwrap().run_id;
+    runs.decide(&id, "call_1", Decision::approve()).await.unwrap();
+    assert_eq!(named("store", &[]).resume(&runs, &id).await.unwrap().stop, Stop::Finished);
+}

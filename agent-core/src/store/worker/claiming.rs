@@ -27,6 +27,12 @@ pub(super) enum Outcome {
     Failed(String),
 }
 
+impl From<StoreError> for Outcome {
+    fn from(error: StoreError) -> Self {
+        Self::Failed(error.to_string())
+    }
+}
+
 pub(super) async fn attend<F: Future<Output = Result<(), String>>>(
     runs: Runs,
     key: String,
@@ -36,17 +42,20 @@ pub(super) async fn attend<F: Future<Output = Result<(), String>>>(
     let log = match runs.lock(&key).await {
         Ok(log) => log,
         Err(error) if error.kind() == StoreErrorKind::Busy => return Outcome::Attended,
-        Err(error) => return Outcome::Failed(error.to_string()),
+        Err(error) => return error.into(),
     };
     let run_id = id_in(&key).to_owned();
-    if let Some(outcome) = reason_to_pass(&runs, &run_id, &*log, is_last_resort).await.transpose() {
-        log.release().await;
-        return outcome.unwrap_or_else(|error| Outcome::Failed(error.to_string()));
-    }
+    let agent = match agent_if_due(&runs, &run_id, &*log, is_last_resort).await {
+        Ok(agent) => agent,
+        Err(outcome) => {
+            log.release().await;
+            return outcome;
+        }
+    };
     let claim = Arc::new(Claim::new(key.clone(), log));
     let owner = runs.owner.clone();
-    let mut resumed =
-        resume(DueRun { runs: Runs { claim: Some(claim.clone()), ..runs }, run_id, owner }).await;
+    let runs = Runs { claim: Some(claim.clone()), ..runs };
+    let mut resumed = resume(DueRun { runs, run_id, owner, agent }).await;
     if let Some(unused) = claim.take(&key) {
         unused.release().await;
         resumed = resumed.and(Err("it was not resumed through the `runs` of its `DueRun`".to_owned()));
@@ -54,29 +63,30 @@ pub(super) async fn attend<F: Future<Output = Result<(), String>>>(
     resumed.map_or_else(Outcome::Failed, |()| Outcome::Attended)
 }
 
-async fn reason_to_pass(
+/// The name of the agent that began the run, or else why the run is passed over.
+async fn agent_if_due(
     runs: &Runs,
     run_id: &str,
     log: &dyn Log,
     is_last_resort: bool,
-) -> Result<Option<Outcome>, StoreError> {
-    let Loaded { state, stop, folder, fruitless_resumes, .. } = match runs.load(run_id).await {
-        Err(error) if error.kind() == StoreErrorKind::NotFound => return Ok(Some(Outcome::NotDue(None))),
+) -> Result<Option<String>, Outcome> {
+    let Loaded { state, setup, stop, folder, fruitless_resumes, .. } = match runs.load(run_id).await {
+        Err(error) if error.kind() == StoreErrorKind::NotFound => return Err(Outcome::NotDue(None)),
         loaded => loaded?,
     };
     let due = due_now(&state, stop);
     if due.is_none_or(|at| at > SystemTime::now()) {
         log.set_due(due);
-        return Ok(Some(Outcome::NotDue(due)));
+        return Err(Outcome::NotDue(due));
     }
     if fruitless_resumes >= MOST_FRUITLESS_RESUMES {
         log.set_due(None);
         format::append(log, state.id, RunEntry::Fact(Cow::Owned(released(Stop::Failed)))).await?;
         let cause =
             format!("it was taken over {fruitless_resumes} times and got no further, so it has failed");
-        return Ok(Some(Outcome::Failed(cause)));
+        return Err(Outcome::Failed(cause));
     }
     let is_elsewhere =
         folder.is_some_and(|mark| !RunFolder::new(state.id, runs.store.folder()).has_mark(mark));
-    Ok((is_elsewhere && !is_last_resort).then_some(Outcome::LeftToOthers))
+    if is_elsewhere && !is_last_resort { Err(Outcome::LeftToOthers) } else { Ok(setup.agent) }
 }

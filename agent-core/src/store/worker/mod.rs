@@ -50,6 +50,9 @@ pub struct DueRun {
     pub run_id: String,
     /// Whose it is.
     pub owner: Option<String>,
+    /// The [name](crate::agent::AgentBuilder::name) of the agent that began it. If there is one, only an agent
+    /// of that name can resume it through these `runs`.
+    pub agent: Option<String>,
 }
 
 /// The runs that one worker has in hand, or is leaving alone.
