@@ -83,6 +83,13 @@ fn a_hidden_error_reaches_stderr_with_its_reference_and_a_hint() {
         [&reference, "svc_marker", "show_errors"].iter().all(|word| ran.stderr.contains(*word)),
         "{ran:?}"
     );
+    assert_eq!(ran.stderr.matches("svc_marker").count(), 1, "{ran:?}");
+}
+
+#[test]
+fn an_empty_model_string_is_called_that() {
+    let ran = Program::new(["run", "Hello"]).env("AGENT_MODEL", "").run();
+    assert!(ran.code == 1 && ran.stderr.contains("the model string is empty"), "{ran:?}");
 }
 
 #[test]

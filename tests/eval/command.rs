@@ -45,6 +45,15 @@ fn a_write_needs_a_flag_and_its_approval_another() {
 }
 
 #[test]
+fn the_hidden_cause_of_a_failed_call_goes_to_stderr_and_not_into_the_report() {
+    let model = MockModel::start([calls(&[("ledger", "{}")]), text("It failed.")]);
+    let folder = Folder::with(r#"{"prompt": "Open the ledger", "answer_contains": "open"}"#);
+    let ran = program(&folder, &model, &["--allow-writes", "--json"]).run();
+    assert!(ran.stderr.contains("svc_marker") && ran.stderr.contains("show_errors"), "{ran:?}");
+    assert!(!ran.stdout.contains("svc_marker"), "{ran:?}");
+}
+
+#[test]
 fn a_bad_line_costs_no_request() {
     let model = MockModel::start([]);
     let ran = program(&Folder::with(format!("{TIDE}\n\n{{\"promt\": 1}}")), &model, &["--json"]).run();

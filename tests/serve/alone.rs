@@ -1,7 +1,9 @@
 //! The `serve` command.
 
 use agent_tests::chat::{Events, Served, of_type, text_of, verdict};
+use agent_tests::mock_model::{MockModel, calls, text};
 use reqwest::Method;
+use serde_json::Value;
 use tokio::process::Command;
 
 use crate::support::Office;
@@ -52,9 +54,53 @@ async fn another_address_than_loopback_needs_a_token() {
 
 #[tokio::test]
 async fn with_no_model_a_turn_says_how_to_name_one() {
-    let server = Served::start(Command::new(env!("CARGO_BIN_EXE_harbour")).env_clear().arg("serve")).await;
-    let events = server.client.say("1", "u1", "Hello").await;
-    assert!(of_type(&events, "error")["errorText"].as_str().unwrap().contains("--model"));
+    for variables in [vec![], vec![("AGENT_MODEL", "")]] {
+        let server = Served::start(harbour().envs(variables)).await;
+        let events = server.client.say("1", "u1", "Hello").await;
+        assert!(of_type(&events, "error")["errorText"].as_str().unwrap().contains("--model"));
+    }
+}
+
+fn harbour() -> Command {
+    let mut command = Command::new(env!("CARGO_BIN_EXE_harbour"));
+    command.env_clear().arg("serve");
+    command
+}
+
+/// Runs `test` on a server that has had one turn, in which its model called `tool`. The mock has a runtime of its
+/// own, so it cannot be started or dropped inside another.
+fn after_a_call_of(tool: &str, test: impl AsyncFnOnce(Served, Vec<Value>)) {
+    let model = MockModel::start([calls(&[(tool, "{}")]), text("It failed.")]);
+    let mut command = harbour();
+    command
+        .env("AGENT_MODEL", "openai-chat/mock")
+        .env("OPENAI_BASE_URL", &model.url)
+        .env("OPENAI_API_KEY", "test");
+    tokio::runtime::Runtime::new().unwrap().block_on(async {
+        let server = Served::start(&mut command).await;
+        let events = server.client.say("1", "u1", "Go").await;
+        assert_eq!(text_of(&events), "It failed.");
+        test(server, events).await;
+    });
+}
+
+#[test]
+fn the_hidden_cause_of_a_turns_call_goes_to_stderr_and_not_to_the_page() {
+    after_a_call_of("ledger", async |mut server, events| {
+        assert!(!format!("{events:?}").contains("svc_marker"));
+        server.process.kill().await.unwrap();
+        assert_eq!(server.log.await.unwrap().matches("svc_marker").count(), 1);
+    });
+}
+
+#[cfg(unix)]
+#[test]
+fn a_body_that_hangs_in_a_turn_does_not_keep_it_from_ending() {
+    after_a_call_of("hang", async |mut server, _| {
+        Command::new("kill").arg(server.process.id().unwrap().to_string()).status().await.unwrap();
+        let ended = tokio::time::timeout(std::time::Duration::from_secs(60), server.process.wait()).await;
+        assert!(ended.expect("the server ends").unwrap().success());
+    });
 }
 
 #[cfg(unix)]

@@ -113,7 +113,7 @@ async fn any_request_is_refused_or_answered_with_a_whole_stream() {
 #[ignore = "needs 2,000 file descriptors"]
 async fn a_thousand_streams_at_once_lose_nothing_within_200_mb() {
     let office = Office::new();
-    let Served { process, client } = &Served::start(&mut office.command()).await;
+    let Served { process, client, .. } = &Served::start(&mut office.command()).await;
     let open = async |id: usize| {
         let mut events = client.begin(&id.to_string(), "u1", "count 500").await;
         events.until("text-delta").await;

@@ -23,7 +23,7 @@ async fn a_server_that_is_killed_during_an_approved_call_does_not_repeat_it() {
         office.ledger.until("paid 5").await;
         server.process.kill().await.unwrap();
 
-        let Served { client, process: _process } = start().await;
+        let Served { client, process: _process, .. } = start().await;
         office.ledger.note("go");
         let response =
             if resends_approval { client.answer("1", approval).await } else { client.pick_up("1").await };

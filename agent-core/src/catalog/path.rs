@@ -254,7 +254,8 @@ impl Entry {
         let reference = error.reference();
         match (error.kind(), error.cause()) {
             (ToolErrorKind::Internal, cause) => {
-                tracing::error!(target: "agent_core::hidden", tool, call_id, reference, cause, "a tool failed");
+                let hides_own_error = error.hides_own_error();
+                tracing::error!(target: "agent_core::hidden", tool, call_id, reference, cause, hides_own_error, "a tool failed");
             }
             (kind, Some(cause)) => {
                 tracing::warn!(target: "agent_core::hidden", tool, call_id, reference, %kind, cause, "a tool failed");

@@ -38,9 +38,12 @@ impl<'a> ModelString<'a> {
                 let prefixes = PREFIXES.map(|(prefix, ..)| prefix);
                 let guess = agent_text::nearest(typed, prefixes).filter(|_| !id.is_empty());
                 let guess = guess.map(|prefix| format!(" (did you mean {:?}?)", format!("{prefix}/{id}")));
+                let fault = match text.trim() {
+                    "" => "the model string is empty".to_owned(),
+                    _ => format!("unknown model {text:?}{}", guess.unwrap_or_default()),
+                };
                 Err(ModelError::configuration(format!(
-                    "unknown model {text:?}{}: write \"local\" or PROVIDER/MODEL, where PROVIDER is one of {}",
-                    guess.unwrap_or_default(),
+                    "{fault}: write \"local\" or PROVIDER/MODEL, where PROVIDER is one of {}",
                     prefixes.join(", "),
                 )))
             }

@@ -113,6 +113,7 @@ fn progress_line(share: Share, total: usize) -> String {
 /// Replaces the line of progress, which only a terminal gets.
 fn draw(line: &str) {
     if stderr().is_terminal() {
-        let _ = write!(stderr(), "{ERASE_LINE}{line}");
+        // The cursor goes back, so that a warning is written over the line and not joined to it.
+        let _ = write!(stderr(), "{ERASE_LINE}{line}\r");
     }
 }

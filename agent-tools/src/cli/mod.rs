@@ -15,6 +15,7 @@
 
 mod arguments;
 mod call;
+mod causes;
 mod chat;
 mod check;
 mod describe;

@@ -10,7 +10,7 @@ use tracing::level_filters::LevelFilter;
 use tracing_subscriber::filter::Targets;
 use tracing_subscriber::prelude::*;
 
-use super::output::note;
+use super::causes::{self, Causes, Failure};
 
 /// How long a sync body that was given up may keep the program from ending.
 const LINGER: Duration = Duration::from_secs(2);
@@ -27,10 +27,10 @@ static HAS_GIVEN_UP: AtomicBool = AtomicBool::new(false);
 pub(super) fn log_to_stderr() {
     let asked = std::env::var("RUST_LOG").ok().and_then(|filter| filter.parse::<Targets>().ok());
     let filter = asked.unwrap_or_else(|| Targets::new().with_default(LevelFilter::WARN));
-    // `explain` prints those, whichever subscriber there is.
-    let filter = filter.with_target("agent_core::hidden", LevelFilter::OFF);
+    let filter = filter.with_target(causes::TARGET, LevelFilter::OFF);
     let lines = tracing_subscriber::fmt::layer().without_time().with_writer(std::io::stderr);
-    let _ = tracing_subscriber::registry().with(lines).with(filter).try_init();
+    let causes = Causes.with_filter(Targets::new().with_target(causes::TARGET, LevelFilter::WARN));
+    let _ = tracing_subscriber::registry().with(lines.with_filter(filter)).with(causes).try_init();
 }
 
 /// Tells the operator what the model was not told about a failed call.
@@ -39,11 +39,7 @@ pub(crate) fn explain(tool: &str, error: &ToolError) {
     {
         HAS_GIVEN_UP.store(true, Ordering::Relaxed);
     }
-    let Some(cause) = error.cause() else { return };
-    note(format_args!("{tool} failed (reference {}): {cause}", error.reference()));
-    if error.hides_own_error() {
-        note("hint: the model sees only the reference. `#[tool(show_errors)]` shows it the error's text");
-    }
+    Failure::of(tool, error).print();
 }
 
 /// For a command that does not see its calls end, and so cannot tell whether one was given up.

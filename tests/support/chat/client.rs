@@ -21,6 +21,8 @@ pub struct Client {
 pub struct Served {
     pub process: Child,
     pub client: Client,
+    /// Gives all that the program has said on stderr since its address, once it has ended.
+    pub log: tokio::task::JoinHandle<String>,
 }
 
 impl Served {
@@ -29,9 +31,15 @@ impl Served {
         let mut process = command.spawn().unwrap();
         let mut lines = BufReader::new(process.stderr.take().unwrap()).lines();
         let line = lines.next_line().await.unwrap().unwrap();
-        tokio::spawn(async move { while let Ok(Some(_)) = lines.next_line().await {} });
+        let log = tokio::spawn(async move {
+            let mut log = String::new();
+            while let Ok(Some(line)) = lines.next_line().await {
+                log += &(line + "\n");
+            }
+            log
+        });
         let url = line.strip_prefix("serving the chat at ").unwrap_or_else(|| panic!("{line}"));
-        Self { process, client: Client::new(url.into()) }
+        Self { process, client: Client::new(url.into()), log }
     }
 }
 

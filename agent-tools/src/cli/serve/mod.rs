@@ -23,7 +23,7 @@ use self::no_model::NoModel;
 use super::Cli;
 use super::listening::{bind, stop_on_termination};
 use super::output::{fail, note};
-use super::process::interruptible;
+use super::process::{expect_abandoned_calls, interruptible};
 use super::store::open_store;
 use crate::serve::Chat;
 use crate::support::http_server::listener;
@@ -68,6 +68,7 @@ impl Cli {
     pub(super) async fn serve_chat(&self, options: ServeOptions) -> u8 {
         let stop = Cancel::new();
         stop_on_termination(&stop);
+        expect_abandoned_calls();
         interruptible(&stop, self.serve_until(&stop, options)).await.map_or_else(fail, |()| 0)
     }
 
@@ -81,7 +82,9 @@ impl Cli {
         let socket = bind(&options.addr).await?;
         let address = socket.local_addr()?;
         let token = token_for(address)?;
-        let agent = options.model.as_ref().map_or_else(|| Agent::builder(NoModel), Agent::builder);
+        // A variable that is set to nothing names no model.
+        let model = options.model.filter(|model| !model.trim().is_empty());
+        let agent = model.as_ref().map_or_else(|| Agent::builder(NoModel), Agent::builder);
         let agent = (self.configure)(agent.tools(&self.catalog));
         let agent = options.system.into_iter().fold(agent, |agent, system| agent.system(system)).build()?;
         let runs = match &options.store {
@@ -92,7 +95,7 @@ impl Cli {
         let chat = options.allow_origin.iter().fold(chat, Chat::allow_origin);
         let values =
             options.owner.into_iter().fold(self.values.clone(), |values, owner| values.owned_by(owner));
-        let calls = calls::Calls::new(self.catalog.clone(), values.clone(), options.model);
+        let calls = calls::Calls::new(self.catalog.clone(), values.clone(), model);
         let gate = Gate { address, token, hosts: options.allow_host, origins: options.allow_origin };
         let app = chat.router().merge(calls.router()).merge(page::router());
         let app =
