@@ -54,6 +54,16 @@ impl<'a> Request<'a> {
         let start = self.conversation.len().checked_sub(self.messages.len())?;
         std::ptr::eq(&self.conversation[start..], self.messages).then_some(start)
     }
+
+    /// The messages that may have media or a native part, so that a search for those need not read a long history
+    /// in every cycle.
+    #[cfg(feature = "_http")]
+    pub(crate) fn after_plain_messages(&self) -> &[Message] {
+        let Some((memory, start)) = self.last_sent.zip(self.start_in_conversation()) else {
+            return self.messages;
+        };
+        &self.conversation[memory.plain_messages(self.conversation).max(start)..]
+    }
 }
 
 impl fmt::Debug for Request<'_> {

@@ -11,17 +11,28 @@ use crate::model::{Request, Settings, ToolChoice, Usage};
 
 /// Token counts, under the names of either API. Gateways send both.
 pub(super) fn usage(counts: Raw<'_>) -> Usage {
-    let count = |chat: &str, responses: &str| counts.get(chat).count().or(counts.get(responses).count());
-    let input = counts.get("prompt_tokens_details").or(counts.get("input_tokens_details"));
-    let output = counts.get("completion_tokens_details").or(counts.get("output_tokens_details"));
-    // The second is DeepSeek's name.
-    let cached = input.get("cached_tokens").or(counts.get("prompt_cache_hit_tokens"));
+    let names = [
+        "prompt_tokens",
+        "input_tokens",
+        "completion_tokens",
+        "output_tokens",
+        "prompt_tokens_details",
+        "input_tokens_details",
+        "completion_tokens_details",
+        "output_tokens_details",
+        // DeepSeek's name for the cached tokens.
+        "prompt_cache_hit_tokens",
+    ];
+    let [prompt, input, completion, output, of_prompt, of_input, of_completion, of_output, cache_hits] =
+        counts.fields(names).unwrap_or_default();
+    let [cached, written] =
+        of_prompt.or(of_input).fields(["cached_tokens", "cache_write_tokens"]).unwrap_or_default();
     Usage {
-        input_tokens: count("prompt_tokens", "input_tokens").unwrap_or(0),
-        output_tokens: count("completion_tokens", "output_tokens").unwrap_or(0),
-        cached_tokens: cached.count().unwrap_or(0),
-        cache_write_tokens: input.get("cache_write_tokens").count().unwrap_or(0),
-        reasoning_tokens: output.get("reasoning_tokens").count().unwrap_or(0),
+        input_tokens: prompt.count().or(input.count()).unwrap_or(0),
+        output_tokens: completion.count().or(output.count()).unwrap_or(0),
+        cached_tokens: cached.or(cache_hits).count().unwrap_or(0),
+        cache_write_tokens: written.count().unwrap_or(0),
+        reasoning_tokens: of_completion.or(of_output).get("reasoning_tokens").count().unwrap_or(0),
         cost: None,
     }
 }

@@ -37,9 +37,8 @@ impl ChatDecoder {
             out.usage = openai::usage(usage);
         }
         let mut flow = Flow::Idle;
-        choices.each(|choice| {
-            let [index, message, delta, reason, error] =
-                choice.fields(["index", "message", "delta", "finish_reason", "error"])?;
+        let names = ["index", "message", "delta", "finish_reason", "error"];
+        choices.each_object(names, |[index, message, delta, reason, error]| {
             // Some gateways put the text in one choice and the calls in the next, so only the index rules one out.
             if index.index()?.unwrap_or(0) != 0 {
                 return Ok(());

@@ -25,8 +25,8 @@ impl Chat {
         body: &mut Json,
     ) -> Result<(), ModelError> {
         // A model that has this field in one turn may want it in all, also where it did not think.
-        let all_reason =
-            cures.has(Cure::ReasoningInEveryTurn) || request.messages.iter().any(|it| self.has_reasoned(it));
+        let all_reason = cures.has(Cure::ReasoningInEveryTurn)
+            || request.after_plain_messages().iter().any(|it| self.has_reasoned(it));
         let style =
             Style { api: &self.native_api, takes: is_image_or_pdf, context: (self.server, all_reason) };
         body.field("model", &self.model).key("messages").array(|messages| {

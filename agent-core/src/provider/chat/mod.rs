@@ -111,7 +111,7 @@ mod tests {
         let settings = Settings::new().seed(1).max_tokens(2);
         let request = Request { deltas: Some(&Deaf), ..Request::new(&messages, &settings) };
         let write = |body: &mut Json| Chat::new("m", host).encode(&request, &[], Cures::default(), body);
-        serde_json::from_slice(&Json::body(0, &request, write).unwrap()).unwrap()
+        serde_json::from_slice(&Json::body(&request, write).unwrap()).unwrap()
     }
 
     #[test]

@@ -7,6 +7,7 @@ use std::hash::{BuildHasher, Hash};
 use super::Cure;
 use super::media::{MediaLimits, Verdict};
 use crate::message::{Content, Media, Message, Part};
+use crate::model::Request;
 use crate::provider::wire::{is_reasoning, unshown};
 
 pub(super) const CURES: [Cure; 4] =
@@ -58,14 +59,15 @@ pub(super) fn refuse(cure: Cure, messages: &[Message], refused: &mut HashSet<u64
     }
 }
 
-/// `messages` without what was `refused`, and with each attachment put right or replaced by a note.
+/// The request's messages without what was `refused`, and with each attachment put right or replaced by a note.
 pub(super) fn mend<'a>(
-    messages: &'a [Message],
+    request: &Request<'a>,
     limits: MediaLimits,
     refused: &HashSet<u64>,
 ) -> Cow<'a, [Message]> {
+    let messages = request.messages;
     let mut mended = Cow::Borrowed(messages);
-    if refused.is_empty() && !messages.iter().any(has_media) {
+    if refused.is_empty() && !request.after_plain_messages().iter().any(has_media) {
         return mended;
     }
     let limits =

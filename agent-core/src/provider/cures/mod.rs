@@ -183,7 +183,7 @@ impl<'a> Treatment<'a> {
     }
 
     pub(super) fn apply(&self, limits: MediaLimits) -> Treated<'a> {
-        let Request { messages, settings, mut tool_choice, .. } = self.request;
+        let Request { settings, mut tool_choice, .. } = self.request;
         let mut settings = Cow::Borrowed(settings);
         for (cure, ..) in table::TABLE.iter().filter(|(cure, ..)| self.cures.has(*cure)) {
             match cure {
@@ -205,7 +205,7 @@ impl<'a> Treatment<'a> {
                 _ => {}
             }
         }
-        let messages = history::mend(messages, limits, &self.refused);
+        let messages = history::mend(&self.request, limits, &self.refused);
         Treated { messages, settings, tool_choice, cures: self.cures }
     }
 }

@@ -1,7 +1,5 @@
 //! Asks until there is a reply: with a cure after a refusal that names one, and again after a passing failure.
 
-use std::sync::atomic::Ordering;
-
 use bytes::Bytes;
 use reqwest::Method;
 
@@ -68,10 +66,8 @@ impl HttpModel {
             tool_choice: treated.tool_choice,
             ..*request
         };
-        let capacity = self.body_size.load(Ordering::Relaxed).min(1 << 20) + 1024;
         let write = |body: &mut Json| self.api.encode(&sent, &wires, treated.cures, body);
-        let body = Json::body(capacity, request, write)?;
-        self.body_size.store(body.len(), Ordering::Relaxed);
+        let body = Json::body(request, write)?;
         Ok(Encoded { treatment, wires, body })
     }
 
@@ -219,7 +215,8 @@ mod tests {
             };
             send(&messages[..3]);
             let mut kept = last_sent.take().unwrap();
-            kept.json = Bytes::from_static(b"\"kept\"");
+            kept.body = Bytes::from_static(b"\"kept\"");
+            kept.place = 0..kept.body.len();
             last_sent.put(kept);
             let second = String::from_utf8(send(&messages).unwrap().into()).unwrap();
             assert!(second.contains(r#"["kept",{"#) && !second.contains("Go."), "{second}");

@@ -209,7 +209,6 @@ impl HttpModelBuilder {
             limits: self.limits,
             token: self.token,
             memory: Default::default(),
-            body_size: 0.into(),
         })
     }
 

@@ -13,7 +13,6 @@ mod retry;
 mod service;
 
 use std::fmt;
-use std::sync::atomic::AtomicUsize;
 use std::time::Duration;
 
 use reqwest::header::{HeaderMap, HeaderName};
@@ -47,8 +46,6 @@ pub struct HttpModel {
     #[cfg(feature = "bedrock")]
     aws: Option<aws::Aws>,
     memory: Memory,
-    /// The size of the last body, which the next one will just outgrow.
-    body_size: AtomicUsize,
 }
 
 #[derive(Clone, Copy, Debug)]

@@ -1,6 +1,7 @@
 //! Writes a request body straight from borrowed data.
 
 use std::collections::BTreeMap;
+use std::ops::Range;
 
 use bytes::Bytes;
 use serde::Serialize;
@@ -9,6 +10,9 @@ use serde_json::{Map, Value};
 
 use super::resending::Settled;
 use crate::model::{ModelError, Request};
+
+/// Room for a usual system prompt. The rest is mostly written into the run's last body.
+const FIRST_CAPACITY: usize = 1000;
 
 /// JSON text being written. Commas are put in where they belong.
 pub(crate) struct Json {
@@ -19,11 +23,10 @@ pub(crate) struct Json {
 impl Json {
     /// An object with the fields that `write` gives it, and the request's extra ones merged over them.
     pub(crate) fn body(
-        capacity: usize,
         request: &Request<'_>,
         write: impl FnOnce(&mut Self) -> Result<(), ModelError>,
     ) -> Result<Bytes, ModelError> {
-        let mut json = Self { bytes: Vec::with_capacity(capacity), settled: None };
+        let mut json = Self { bytes: Vec::with_capacity(FIRST_CAPACITY), settled: None };
         json.object(write)?;
         let body = Bytes::from(json.bytes);
         json.settled.into_iter().for_each(|settled| settled.keep(&body, request));
@@ -80,9 +83,16 @@ impl Json {
         self
     }
 
-    /// Writes values that have their commas between them.
-    pub(super) fn values(&mut self, json: &[u8]) {
-        self.separate().extend_from_slice(json);
+    /// Writes the values that an earlier body has at `place`. If that body began as this one has, it is written
+    /// on in place, which spares a copy of the whole history.
+    pub(super) fn values_of(&mut self, earlier: Bytes, place: Range<usize>) {
+        if earlier[..place.start] == self.bytes {
+            self.bytes = earlier.into();
+            self.bytes.truncate(place.end);
+        } else {
+            let values = &earlier[place];
+            self.separate().extend_from_slice(values.strip_prefix(b",").unwrap_or(values));
+        }
     }
 
     pub(super) fn len(&self) -> usize {

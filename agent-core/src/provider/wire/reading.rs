@@ -2,9 +2,10 @@
 
 use std::borrow::Cow;
 use std::fmt;
+use std::marker::PhantomData;
 
 use serde::Deserialize;
-use serde::de::{Deserializer, Error, MapAccess, SeqAccess, Visitor};
+use serde::de::{DeserializeSeed, Deserializer, Error, MapAccess, SeqAccess, Visitor};
 use serde_json::value::RawValue;
 
 use super::{Failure, bad_response, cut_off};
@@ -105,12 +106,29 @@ impl<'a> Raw<'a> {
     }
 
     /// Passes on each member of a list, until one fails.
-    pub(crate) fn each(self, on_member: impl FnMut(Self) -> Result<(), Failure>) -> Result<(), Failure> {
+    pub(crate) fn each(self, mut on_member: impl FnMut(Self) -> Result<(), Failure>) -> Result<(), Failure> {
+        self.each_read_by(PhantomData::<&RawValue>, |member| on_member(Raw::new(member.get())))
+    }
+
+    /// The same for the [fields](Self::fields) of each member, which are found in the one reading.
+    pub(crate) fn each_object<const N: usize>(
+        self,
+        names: [&str; N],
+        on_member: impl FnMut([Self; N]) -> Result<(), Failure>,
+    ) -> Result<(), Failure> {
+        self.each_read_by(Fields(names), on_member)
+    }
+
+    fn each_read_by<S: DeserializeSeed<'a> + Copy>(
+        self,
+        seed: S,
+        on_member: impl FnMut(S::Value) -> Result<(), Failure>,
+    ) -> Result<(), Failure> {
         if !self.is_set() {
             return Ok(());
         }
         let mut failure = None;
-        let members = Members { on_member, failure: &mut failure };
+        let members = Members { seed, on_member, failure: &mut failure };
         let outcome = serde_json::Deserializer::from_str(self.0).deserialize_seq(members);
         outcome.map_err(|error| failure.unwrap_or_else(|| not_understood(error)))
     }
@@ -123,13 +141,26 @@ impl<'a> Raw<'a> {
     }
 }
 
+#[derive(Clone, Copy)]
 struct Fields<'n, const N: usize>([&'n str; N]);
+
+impl<'de, const N: usize> DeserializeSeed<'de> for Fields<'_, N> {
+    type Value = [Raw<'de>; N];
+
+    fn deserialize<D: Deserializer<'de>>(self, reader: D) -> Result<Self::Value, D::Error> {
+        reader.deserialize_any(self)
+    }
+}
 
 impl<'de, const N: usize> Visitor<'de> for Fields<'_, N> {
     type Value = [Raw<'de>; N];
 
     fn expecting(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         f.write_str("an object")
+    }
+
+    fn visit_unit<E: Error>(self) -> Result<Self::Value, E> {
+        Ok([Raw::default(); N])
     }
 
     fn visit_map<A: MapAccess<'de>>(self, mut map: A) -> Result<Self::Value, A::Error> {
@@ -147,12 +178,17 @@ impl<'de, const N: usize> Visitor<'de> for Fields<'_, N> {
     }
 }
 
-struct Members<'f, F> {
+struct Members<'f, S, F> {
+    seed: S,
     on_member: F,
     failure: &'f mut Option<Failure>,
 }
 
-impl<'de, F: FnMut(Raw<'de>) -> Result<(), Failure>> Visitor<'de> for Members<'_, F> {
+impl<'de, S, F> Visitor<'de> for Members<'_, S, F>
+where
+    S: DeserializeSeed<'de> + Copy,
+    F: FnMut(S::Value) -> Result<(), Failure>,
+{
     type Value = ();
 
     fn expecting(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
@@ -160,8 +196,8 @@ impl<'de, F: FnMut(Raw<'de>) -> Result<(), Failure>> Visitor<'de> for Members<'_
     }
 
     fn visit_seq<A: SeqAccess<'de>>(mut self, mut list: A) -> Result<(), A::Error> {
-        while let Some(member) = list.next_element::<&RawValue>()? {
-            if let Err(failure) = (self.on_member)(Raw::new(member.get())) {
+        while let Some(member) = list.next_element_seed(self.seed)? {
+            if let Err(failure) = (self.on_member)(member) {
                 *self.failure = Some(failure);
                 return Err(Error::custom("a member was refused"));
             }

@@ -64,10 +64,11 @@ impl Json {
         let digest = digest_after(new);
 
         let start = self.len();
-        if let Some(last) = &last {
-            self.values(&last.json);
+        let unwritten = if last.is_some() { new } else { &all[..settled] };
+        if let Some(last) = last {
+            self.values_of(last.body, last.place);
         }
-        write_turns(self, if last.is_some() { new } else { &all[..settled] })?;
+        write_turns(self, unwritten)?;
         self.settled = Some(Settled { messages: settled, digest, place: start..self.len() });
         write_turns(self, &all[settled..])
     }
@@ -76,9 +77,8 @@ impl Json {
 impl Settled {
     pub(super) fn keep(self, body: &Bytes, request: &Request<'_>) {
         let Some(memory) = request.last_sent.filter(|_| body.len() <= MOST_KEPT_BYTES) else { return };
-        let has_comma = body.get(self.place.start) == Some(&b',');
-        let json = body.slice(self.place.start + usize::from(has_comma)..self.place.end);
-        memory.put(SentHistory { messages: self.messages, digest: self.digest, json });
+        let Self { messages, digest, place } = self;
+        memory.put(SentHistory { messages, digest, body: body.clone(), place });
     }
 }
 
