@@ -63,13 +63,18 @@ impl<'s, 'de> Keys<'s, 'de> {
 
     /// The same for any key. `None` if the pass has to give up.
     pub(super) fn admit(&mut self, cursor: &mut Cursor<'de>) -> Option<(Cow<'de, str>, NodeId)> {
+        if self.properties.len() <= MOST_COMPARED {
+            for (position, property) in
+                self.properties.iter().enumerate().filter(|(_, it)| it.needs_no_escape)
+            {
+                if let Some(key) = cursor.eat_string(&property.name) {
+                    return self.declare(position).then_some((Cow::Borrowed(key), property.node));
+                }
+            }
+        }
         let key = cursor.string()?;
         let Some(object) = self.object else { return Some((key, Schema::ANYTHING)) };
-        let position = match self.properties {
-            few if few.len() <= MOST_COMPARED => few.iter().position(|property| property.name == key),
-            _ => object.position(&key),
-        };
-        match position {
+        match object.position(&key) {
             Some(position) => self.declare(position).then(|| (key, self.properties[position].node)),
             None => {
                 let is_new = self.others.get_or_insert_default().insert(key.clone());

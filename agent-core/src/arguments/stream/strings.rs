@@ -22,7 +22,7 @@ impl<'de> Cursor<'de> {
 
     /// Steps over a string that is exactly `expected`, if that comes next and [is short](is_same). It must need no
     /// escape.
-    #[inline]
+    #[inline(always)]
     pub(super) fn eat_string(&mut self, expected: &str) -> Option<&'de str> {
         let [b'"', found @ .., b'"'] = self.rest().get(..expected.len() + 2)? else { return None };
         let start = self.at + 1;

@@ -133,6 +133,10 @@ fn an_enum_is_checked_in_passing_wherever_its_name_stands() {
     let tagged = ["x", "y"]
         .map(|tag| object(json!({ "kind": { "type": "string", "const": tag }, "n": small }), "kind"));
     let named = json!([{ "type": "string", "const": "unit" }, object(json!({ "n": small }), "n")]);
+    let tagged = tagged.map(|mut branch| {
+        branch["additionalProperties"] = true.into();
+        branch
+    });
     let root = json!({ "properties": { "a": { "oneOf": tagged }, "b": { "oneOf": named } } });
     let (_, schema) = prepare(root, Origin::RunTime).unwrap();
     let passes = |text: &str| Pass::checking(&schema).decode(text, PhantomData::<Value>).is_ok();
@@ -140,6 +144,13 @@ fn an_enum_is_checked_in_passing_wherever_its_name_stands() {
     {
         assert!(passes(text), "{text}");
         assert!(!passes(&text.replace('9', "10")), "{text}");
+    }
+    // What looks like a tag in a string or in an inner object is not this object's.
+    let decoys =
+        [r#""a,\"kind\":\"x\"""#, r#""}, [""#, r#"{"n":1,"kind":"z"}"#, r#"[1,"kind",{"kind":"z"}]"#];
+    for decoy in decoys {
+        let text = format!(r#"{{"a":{{ "note" : {decoy} , "n":9, "kind" : "y"}}}}"#);
+        assert!(passes(&text) && !passes(&text.replace('9', "10")), "{text}");
     }
     for text in
         [r#"{"a":{"n":1}}"#, r#"{"a":{"kind":"x","kind":"y"}}"#, r#"{"b":"n"}"#, r#"{"b":{"unit":1}}"#]

@@ -9,6 +9,17 @@ use crate::arguments::watched::Watched;
 use crate::schema::guide::Branches;
 use crate::schema::node::{Node, NodeId};
 
+/// By byte. One load is quicker than five comparisons.
+static IS_COMMA_OR_BRACKET: [bool; 256] = {
+    let mut table = [false; 256];
+    let mut byte = 0;
+    while byte < table.len() {
+        table[byte] = matches!(byte as u8, b',' | b'{' | b'}' | b'[' | b']');
+        byte += 1;
+    }
+    table
+};
+
 impl<'s> Reader<'s, '_> {
     /// The cursor is at the opening brace, and stays there.
     pub(super) fn branch_of(&mut self, union: &Node) -> Result<&'s Node, Watched> {
@@ -20,6 +31,9 @@ impl<'s> Reader<'s, '_> {
 impl<'de> Cursor<'de> {
     fn branch_of(mut self, union: &Node) -> Option<NodeId> {
         let Some(tagged) = &union.tagged else { return self.choose(&union.named.as_ref()?.objects) };
+        if let Some(value) = self.value_among_flat_members(&tagged.key) {
+            return value.choose(&tagged.variants);
+        }
         loop {
             self.peek();
             let is_tag = self.eat_string(&tagged.key).is_some() || self.next_string()? == tagged.key;
@@ -28,6 +42,20 @@ impl<'de> Cursor<'de> {
                 return self.choose(&tagged.variants);
             }
             self.pass_over()?;
+            self.eat(b',').then_some(())?;
+        }
+    }
+
+    /// Where the value of `key` is, if that comes before any bracket. It goes from comma to comma, which is quicker
+    /// than reading each member. A comma inside a string can at worst lead to a wrong guess.
+    #[inline]
+    fn value_among_flat_members(mut self, key: &str) -> Option<Self> {
+        loop {
+            self.peek();
+            if self.eat_string(key).is_some() && self.eat(b':') {
+                return Some(self);
+            }
+            self.at += self.rest().iter().position(|byte| IS_COMMA_OR_BRACKET[usize::from(*byte)])?;
             self.eat(b',').then_some(())?;
         }
     }
