@@ -151,6 +151,23 @@ async fn ids(ctx: &ToolContext) -> [String; 3] {
 }
 
 #[tokio::test]
+async fn a_call_id_is_kept_once_in_a_short_history_and_in_a_long_one() {
+    for (cycles, calls_each) in [(1, 40), (40, 1), (12, 3)] {
+        let reply = |cycle: usize| {
+            let id = |call: usize| format!("c{}", (cycle * calls_each + call) % 20);
+            Reply::new(
+                (0..calls_each).map(|call| Part::ToolCall(ToolCall::new(id(call), "ids", "{}"))).collect(),
+            )
+        };
+        let model = (0..cycles).map(reply).fold(ScriptedModel::new(), ScriptedModel::reply).text("done");
+        let result = Agent::builder(model).tools(tools![ids]).build().unwrap().run("go").await.unwrap();
+        let ids: Vec<_> = result.tool_calls.iter().map(|call| call.id.as_str()).collect();
+        assert!(ids.iter().take(20).zip(0..).all(|(id, number)| *id == format!("c{number}")), "{ids:?}");
+        assert_eq!(std::collections::HashSet::<_>::from_iter(&ids).len(), cycles * calls_each);
+    }
+}
+
+#[tokio::test]
 async fn missing_and_repeated_call_ids_are_replaced() {
     let turn =
         || Reply::new(["c1", "c1", ""].map(|id| Part::ToolCall(ToolCall::new(id, "ids", "{}"))).into());

@@ -79,26 +79,11 @@ impl<'c> RunConfig<'c> {
     }
 
     /// Boxed here so that the loop is compiled once, and not in every crate that runs an agent.
-    pub(super) fn carry_out(mut self) -> BoxFuture<'c, Ending> {
+    pub(super) fn carry_out(self) -> BoxFuture<'c, Ending> {
+        // Boxed apart, so that the run does not keep the room of its set-up while it waits for its model.
+        let setting_up = Box::pin(self.set_up());
         Box::pin(async move {
-            let Start { state, folder, journal, facts } = match self.start().await {
-                Ok(start) => start,
-                Err((kind, message)) => {
-                    let error = Some(EventError::new(&kind, &message));
-                    let [output, run_id] = Default::default();
-                    let event =
-                        Event::Finished { stop: Stop::Failed, output, run_id, pending: Vec::new(), error };
-                    self.events.send(|| event).await;
-                    return Err(RunError::unstarted(kind, message, self.history()));
-                }
-            };
-            let Self { agent, lent, mut scope, events, options, on_start, .. } = self;
-            let folder = Arc::new(folder);
-            scope.run_id = Some(state.id.to_string());
-            on_start.into_iter().for_each(|tell| tell(&state.id.to_string()));
-            scope.folder = Some(folder.clone());
-            let env = Arc::new(RunEnv { journal, ..RunEnv::new(agent, scope, events, options) });
-            let mut running = Running { state, lent };
+            let (env, mut running, facts) = setting_up.await?;
             let watch = match env.journal.as_ref().zip(env.outer_cancel.clone()) {
                 Some((journal, cancel)) => Some(Box::pin(journal.watch(cancel)).await),
                 None => None,
@@ -110,7 +95,10 @@ impl<'c> RunConfig<'c> {
             if let Some(journal) = &env.journal {
                 failure = Box::pin(journal.close(&running.state, stop)).await.err().map(refusal);
                 stop = if failure.is_some() { Stop::Failed } else { stop };
-                folder.keep(matches!(stop, Stop::Suspended | Stop::Failed));
+                env.scope
+                    .folder
+                    .iter()
+                    .for_each(|folder| folder.keep(matches!(stop, Stop::Suspended | Stop::Failed)));
             }
             // Only now, so that whoever hears it can already decide about the run, or resume it.
             env.events
@@ -122,6 +110,27 @@ impl<'c> RunConfig<'c> {
                 .await;
             running.conclude(stop, failure)
         })
+    }
+
+    /// Gives the run, and what its driver says first.
+    async fn set_up(mut self) -> Result<(Arc<RunEnv>, Running<'c>, Vec<Fact>), RunError> {
+        let Start { state, folder, journal, facts } = match self.start().await {
+            Ok(start) => start,
+            Err((kind, message)) => {
+                let error = Some(EventError::new(&kind, &message));
+                let [output, run_id] = Default::default();
+                let event =
+                    Event::Finished { stop: Stop::Failed, output, run_id, pending: Vec::new(), error };
+                self.events.send(|| event).await;
+                return Err(RunError::unstarted(kind, message, self.history()));
+            }
+        };
+        let Self { agent, lent, mut scope, events, options, on_start, .. } = self;
+        scope.run_id = Some(state.id.to_string());
+        on_start.into_iter().for_each(|tell| tell(&state.id.to_string()));
+        scope.folder = Some(Arc::new(folder));
+        let env = Arc::new(RunEnv { journal, ..RunEnv::new(agent, scope, events, options) });
+        Ok((env, Running { state, lent }, facts))
     }
 
     pub(super) fn history(&self) -> Conversation {

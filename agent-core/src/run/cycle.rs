@@ -11,6 +11,8 @@ use crate::tool::{Decided, ToolError};
 
 /// How much of the results that were cut a run keeps whole for the host.
 const MOST_WHOLE_BYTES: usize = 64 << 20;
+/// So few calls are searched in the history itself, which spares most runs a set of their ids.
+const MOST_SEARCHED_IDS: usize = 16;
 
 impl State {
     pub(super) fn open_turn(&mut self, Replied { mut reply, admissions, check, time, contracts }: Replied) {
@@ -31,7 +33,7 @@ impl State {
                 Part::Text(text) => self.text += text,
                 Part::Citation(citation) => self.citations.push(citation.clone()),
                 Part::ToolCall(call) => {
-                    self.make_id_unique(call, slots.len());
+                    self.make_id_unique(call, &slots);
                     is_over_limit |= self.calls_used >= self.limits.tool_calls;
                     self.calls_used += usize::from(!is_over_limit);
                     let admission = self.admit(admissions.next(), reply.finish, is_over_limit);
@@ -62,20 +64,26 @@ impl State {
     }
 
     /// Some servers send no ids and some count from 1 in every reply, and others refuse both.
-    fn make_id_unique(&mut self, call: &mut ToolCall, position: usize) {
-        let mut key = self.key_of(position);
-        let used = self.call_ids.get_or_insert_with(|| {
-            self.conversation
-                .messages()
-                .iter()
-                .flat_map(Message::tool_calls)
-                .map(|call| call.id.clone())
-                .collect()
-        });
-        while call.id.is_empty() || !used.insert(call.id.clone()) {
+    fn make_id_unique(&mut self, call: &mut ToolCall, earlier: &[Slot]) {
+        let mut key = self.key_of(earlier.len());
+        while call.id.is_empty() || !self.take_id(&call.id, earlier) {
             call.id = format!("call_{}", key.short(12));
             key = key.derive(1 << 24);
         }
+    }
+
+    /// Whether `id` is free, in the history and among the `earlier` calls of its reply.
+    fn take_id(&mut self, id: &str, earlier: &[Slot]) -> bool {
+        let messages = self.conversation.messages();
+        let used = || {
+            let earlier = earlier.iter().map(|slot| &slot.call);
+            messages.iter().flat_map(Message::tool_calls).chain(earlier).map(|call| &call.id)
+        };
+        let is_short = || messages.len() <= 2 * MOST_SEARCHED_IDS && used().nth(MOST_SEARCHED_IDS).is_none();
+        if self.call_ids.is_none() && is_short() {
+            return used().all(|used| used != id);
+        }
+        self.call_ids.get_or_insert_with(|| used().cloned().collect()).insert(id.to_owned())
     }
 
     fn admit(

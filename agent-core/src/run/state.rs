@@ -42,7 +42,7 @@ pub(crate) struct State {
     /// What the user has said during the open turn, which has to follow its results.
     #[serde(skip)]
     pub(super) heard: Vec<Message>,
-    /// Every call id in the history. Made when first needed.
+    /// Every call id in the history. Made once the history is long.
     #[serde(skip)]
     pub(super) call_ids: Option<HashSet<String>>,
     #[serde(skip)]
