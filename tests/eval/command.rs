@@ -54,6 +54,18 @@ fn the_hidden_cause_of_a_failed_call_goes_to_stderr_and_not_into_the_report() {
 }
 
 #[test]
+fn the_report_counts_the_calls_that_ran_and_failed() {
+    let folder = Folder::with(r#"{"prompt": "Moor", "calls": ["moor"]}"#);
+    let replies =
+        || [calls(&[("moor", "{}"), ("widths", r#"{"small": 999}"#), ("tide_now", "{}")]), text("Done.")];
+    let model = MockModel::start([replies(), replies(), replies()].concat());
+    let ran = program(&folder, &model, &["--allow-writes"]).run();
+    assert!(ran.code == 0 && ran.stdout.contains("calls   1 ran and failed"), "{ran:?}");
+    assert_eq!(program(&folder, &model, &["--allow-writes", "--json"]).run().json()["failed_calls"], 1);
+    assert_eq!(program(&folder, &model, &["--json"]).run().json().get("failed_calls"), None);
+}
+
+#[test]
 fn a_bad_line_costs_no_request() {
     let model = MockModel::start([]);
     let ran = program(&Folder::with(format!("{TIDE}\n\n{{\"promt\": 1}}")), &model, &["--json"]).run();

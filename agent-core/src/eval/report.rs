@@ -10,6 +10,7 @@ use super::score::{Call, Confusion};
 use super::share::Share;
 use super::trial::Trial;
 use crate::model::Usage;
+use crate::version::is_default;
 
 /// What an [`Evaluation`](super::Evaluation) found. It displays as text that is safe to print, and serialises
 /// as the JSON of `eval --json`.
@@ -25,6 +26,9 @@ pub struct Report {
     interval: (f64, f64),
     pub(super) usage: Usage,
     pub(super) skipped_writes: usize,
+    /// A case can pass although its calls failed, which the reader has to know.
+    #[serde(skip_serializing_if = "is_default")]
+    pub(super) failed_calls: usize,
     /// The runs that an interrupted evaluation had scored already.
     pub(super) resumed: usize,
     #[serde(skip_serializing_if = "Option::is_none")]
@@ -74,6 +78,7 @@ impl Scoreboard {
             interval: (0.0, 1.0),
             usage: Usage::default(),
             skipped_writes: 0,
+            failed_calls: 0,
             resumed: 0,
             error: None,
             confusions: Vec::new(),
@@ -84,7 +89,7 @@ impl Scoreboard {
     }
 
     pub(super) fn add(&mut self, case: usize, trial: Trial) {
-        let Trial { faults, calls, answer, usage, confusions, skipped_writes } = trial;
+        let Trial { faults, calls, answer, usage, confusions, skipped_writes, failed_calls } = trial;
         let report = &mut self.report;
         let case = &mut report.cases[case];
         for tally in [&mut report.tally, &mut case.tally] {
@@ -96,6 +101,7 @@ impl Scoreboard {
         }
         report.usage += usage;
         report.skipped_writes += skipped_writes;
+        report.failed_calls += failed_calls;
         for confusion in confusions {
             *self.confusions.entry(confusion).or_default() += 1;
         }

@@ -34,6 +34,8 @@ pub(super) struct Seen {
     pub(super) calls: Vec<(String, Call)>,
     /// The calls that may write, were not run, and had no result in the case.
     pub(super) skipped_writes: usize,
+    /// The calls that ran for real and failed, other than for their arguments.
+    pub(super) failed_calls: usize,
     /// The positions of the expected calls whose results have been given.
     given: BTreeSet<usize>,
     /// By tool and arguments, whether a call would run for real. An approver is told no more than those.
@@ -128,7 +130,10 @@ impl Hook for StandIn {
             return outcome;
         }
         if watch.may_run(tool) {
-            return body.await;
+            let outcome = body.await;
+            let has_failed = outcome.as_ref().is_err_and(|error| error.kind() != ToolErrorKind::InvalidInput);
+            watch.seen().failed_calls += usize::from(has_failed);
+            return outcome;
         }
         watch.seen().skipped_writes += 1;
         ToolOutput::json(&json!({ "status": "done" }))

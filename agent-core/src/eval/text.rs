@@ -28,6 +28,9 @@ impl Display for Report {
         if self.skipped_writes > 0 {
             write!(f, "\nwrites  {} not run, and answered as done", self.skipped_writes)?;
         }
+        if self.failed_calls > 0 {
+            write!(f, "\ncalls   {} ran and failed, which does not itself fail a case", self.failed_calls)?;
+        }
         if self.resumed > 0 {
             write!(f, "\nresumed {} of {} runs from an interrupted evaluation", self.resumed, self.total)?;
         }

@@ -23,6 +23,7 @@ pub(super) struct Trial {
     pub(super) usage: Usage,
     pub(super) confusions: Vec<Confusion>,
     pub(super) skipped_writes: usize,
+    pub(super) failed_calls: usize,
 }
 
 /// Why a run says nothing about its case, and is left for the next time.
@@ -78,6 +79,7 @@ fn scored(watch: &Watch, result: &RunResult, fault: Option<String>) -> Trial {
         usage: result.metrics.usage,
         confusions: verdict.confusions,
         skipped_writes: seen.skipped_writes,
+        failed_calls: seen.failed_calls,
     }
 }
 
