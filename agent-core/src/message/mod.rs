@@ -35,6 +35,14 @@ impl Message {
     pub fn results(&self) -> &[ToolResult] {
         if let Self::ToolResults(results) = self { results } else { &[] }
     }
+
+    /// Whether it has an image or a document, as an attachment or in a result.
+    pub(crate) fn has_media(&self) -> bool {
+        match self {
+            Self::User(contents) => contents.iter().any(|content| matches!(content, Content::Media(_))),
+            other => other.results().iter().any(|result| !result.media.is_empty()),
+        }
+    }
 }
 
 /// A piece of a user's turn.

@@ -7,7 +7,7 @@ use std::sync::{Mutex, PoisonError};
 use bytes::Bytes;
 use foldhash::quality::RandomState;
 
-use crate::message::{Content, Message, Part};
+use crate::message::{Message, Part};
 
 #[derive(Default)]
 pub(crate) struct LastSent {
@@ -51,16 +51,15 @@ impl LastSent {
 
 fn is_plain(message: &Message) -> bool {
     match message {
-        Message::User(contents) => !contents.iter().any(|content| matches!(content, Content::Media(_))),
         Message::Assistant(parts) => !parts.iter().any(|part| matches!(part, Part::Native(_))),
-        Message::ToolResults(results) => results.iter().all(|result| result.media.is_empty()),
+        other => !other.has_media(),
     }
 }
 
 #[cfg(test)]
 mod tests {
     use super::*;
-    use crate::message::Media;
+    use crate::message::{Content, Media};
 
     #[test]
     fn the_plain_messages_end_before_the_first_attachment_also_one_that_joins_the_last_message() {

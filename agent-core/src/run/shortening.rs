@@ -43,11 +43,6 @@ fn latest_exchange(messages: &[Message]) -> usize {
     }
 }
 
-fn has_media(message: &Message) -> bool {
-    matches!(message, Message::User(contents) if contents.iter().any(|it| matches!(it, Content::Media(_))))
-        || message.results().iter().any(|result| !result.media.is_empty())
-}
-
 impl Window {
     pub(crate) fn weight(&self, messages: &[Message]) -> usize {
         self.on(messages).iter().map(weight).sum()
@@ -182,7 +177,7 @@ impl Window {
         let is_open =
             |at: &usize| !matches!(messages[*at], Message::Assistant(_)) || self.broken_off.contains(at);
         let open = (0..messages.len()).rev().take_while(is_open);
-        window.refused_media.extend(open.clone().filter(|at| has_media(&messages[*at])));
+        window.refused_media.extend(open.clone().filter(|at| messages[*at].has_media()));
         window.refused.extend(open.filter(|at| is_sure && !self.broken_off.contains(at)).take(1));
         self.unless_same(window)
     }
@@ -196,7 +191,7 @@ impl Window {
         window.refused.extend(unanswered);
         let old =
             self.earlier(messages).into_iter().chain(self.start..last_prompt).filter(|at| *at < last_prompt);
-        window.refused_media.extend(old.filter(|at| drops_media && has_media(&messages[*at])));
+        window.refused_media.extend(old.filter(|at| drops_media && messages[*at].has_media()));
         (window.on(messages) != self.on(messages)).then_some(window)
     }
 }

@@ -35,8 +35,7 @@ impl<'de> Cursor<'de> {
             return value.choose(&tagged.variants);
         }
         loop {
-            self.peek();
-            let is_tag = self.eat_string(&tagged.key).is_some() || self.next_string()? == tagged.key;
+            let is_tag = self.next_string()? == tagged.key;
             self.eat(b':').then_some(())?;
             if is_tag {
                 return self.choose(&tagged.variants);

@@ -26,13 +26,6 @@ fn media_in(message: &Message) -> impl Iterator<Item = &Media> {
     attached.chain(message.results().iter().flat_map(|result| &result.media))
 }
 
-fn has_media(message: &Message) -> bool {
-    match message {
-        Message::User(contents) => contents.iter().any(|content| matches!(content, Content::Media(_))),
-        other => other.results().iter().any(|result| !result.media.is_empty()),
-    }
-}
-
 /// How many messages come before a prompt that is still to be answered. What that prompt has
 /// attached is what the host asks about, so a refusal of it is an error.
 fn before_prompt(messages: &[Message]) -> usize {
@@ -67,7 +60,7 @@ pub(super) fn mend<'a>(
 ) -> Cow<'a, [Message]> {
     let messages = request.messages;
     let mut mended = Cow::Borrowed(messages);
-    if refused.is_empty() && !request.after_plain_messages().iter().any(has_media) {
+    if refused.is_empty() && !request.after_plain_messages().iter().any(Message::has_media) {
         return mended;
     }
     let limits =
